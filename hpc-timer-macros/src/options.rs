@@ -1,0 +1,80 @@
+//! Parses what stands between the parentheses of `#[timed(…)]`.
+
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote};
+use syn::ext::IdentExt;
+use syn::parse::{Parse, ParseStream};
+use syn::{Error, Expr, Ident, LitStr, Path, Result, Token};
+
+const ACCEPTED: &str = "`name`, `flops`, `bytes`, `tag`, `parent`, `parallel`, `skip` and `crate`";
+
+#[derive(Default)]
+pub(crate) struct Options {
+    pub(crate) name: Option<LitStr>,
+    pub(crate) skip: bool,
+    pub(crate) crate_path: Option<Path>,
+    /// The options that are handed to the probe as written.
+    pub(crate) forwarded: Vec<TokenStream>,
+    keys: Vec<Ident>,
+}
+
+impl Options {
+    /// Fails on the first option that only makes sense on a single function.
+    pub(crate) fn check_for_group(&self) -> Result<()> {
+        match self.keys.iter().find(|key| *key != "skip" && *key != "crate") {
+            Some(key) => Err(Error::new(
+                key.span(),
+                format!("`{key}` describes one function: put `#[timed({key} …)]` on that function"),
+            )),
+            None => Ok(()),
+        }
+    }
+
+    fn parse_one(&mut self, input: ParseStream<'_>) -> Result<()> {
+        let key: Ident = input.call(Ident::parse_any).map_err(|error| {
+            Error::new(error.span(), format!("expected an option; the options are {ACCEPTED}"))
+        })?;
+        if self.keys.contains(&key) {
+            return Err(Error::new(key.span(), format!("`{key}` is given twice")));
+        }
+        match key.to_string().as_str() {
+            "name" => self.name = Some(value(&key, input)?),
+            "crate" => self.crate_path = Some(value(&key, input)?),
+            "flops" | "bytes" | "tag" | "parent" => {
+                let expression: Expr = value(&key, input)?;
+                self.forwarded.push(quote!(#key = #expression));
+            }
+            "parallel" | "skip" if input.peek(Token![=]) => {
+                return Err(Error::new(key.span(), format!("`{key}` takes no value")));
+            }
+            "parallel" => self.forwarded.push(key.to_token_stream()),
+            "skip" => self.skip = true,
+            _ => {
+                let message = format!("unknown option `{key}`; the options are {ACCEPTED}");
+                return Err(Error::new(key.span(), message));
+            }
+        }
+        self.keys.push(key);
+        Ok(())
+    }
+}
+
+impl Parse for Options {
+    fn parse(input: ParseStream<'_>) -> Result<Self> {
+        let mut options = Self::default();
+        while !input.is_empty() {
+            options.parse_one(input)?;
+            if !input.is_empty() {
+                input.parse::<Token![,]>()?;
+            }
+        }
+        Ok(options)
+    }
+}
+
+fn value<T: Parse>(key: &Ident, input: ParseStream<'_>) -> Result<T> {
+    if input.parse::<Option<Token![=]>>()?.is_none() {
+        return Err(Error::new(key.span(), format!("`{key}` needs a value: `{key} = …`")));
+    }
+    input.parse()
+}

@@ -1,0 +1,43 @@
+use crate::config::Settings;
+use crate::{Error, Profile};
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Context;
+
+#[derive(Debug)]
+pub(crate) struct Call;
+
+impl Call {
+    pub(crate) const NONE: Self = Self;
+
+    #[inline(always)]
+    pub(crate) fn declare(&self, _work: [Option<f64>; 2]) {}
+}
+
+#[inline(always)]
+pub(crate) fn context() -> Context {
+    Context
+}
+
+#[inline(always)]
+pub(crate) fn reset() {}
+
+#[inline(always)]
+pub(crate) fn pause() {}
+
+#[inline(always)]
+pub(crate) fn resume() {}
+
+#[inline(always)]
+pub(crate) fn metadata(_key: &str, _value: &dyn std::fmt::Display) {}
+
+#[inline(always)]
+pub(crate) fn finish() {}
+
+pub(crate) fn snapshot() -> Profile {
+    Profile::default()
+}
+
+pub(crate) fn configure(_settings: Settings) -> Result<(), Error> {
+    Ok(())
+}

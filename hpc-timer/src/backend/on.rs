@@ -1,0 +1,30 @@
+use crate::record::{CallId, Parent};
+use crate::session::local;
+pub(crate) use crate::session::{
+    configure, finish, local::context, metadata, pause, reset, resume, snapshot,
+};
+
+pub(crate) type Context = Option<Parent>;
+
+#[derive(Debug)]
+pub(crate) struct Call(pub(crate) CallId);
+
+impl Call {
+    pub(crate) const NONE: Self = Self(CallId::NONE);
+
+    #[inline(always)]
+    pub(crate) fn declare(&self, work: [Option<f64>; 2]) {
+        if self.0 != CallId::NONE {
+            local::declare(self.0, work);
+        }
+    }
+}
+
+impl Drop for Call {
+    #[inline(always)]
+    fn drop(&mut self) {
+        if self.0 != CallId::NONE {
+            local::exit(self.0);
+        }
+    }
+}

@@ -1,0 +1,191 @@
+//! Timestamps in ticks, and their conversion to nanoseconds.
+//!
+//! quanta decides whether the processor has a steady counter, calibrates it and reads it. On
+//! x86-64 the read is inlined here, which keeps every call out of the hot path. The only `unsafe`
+//! is single instructions that touch no memory.
+
+#![allow(unsafe_code)]
+
+use crate::config::ClockKind;
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+static QUANTA: LazyLock<quanta::Clock> = LazyLock::new(quanta::Clock::new);
+static OS_ORIGIN: LazyLock<Instant> = LazyLock::new(Instant::now);
+
+/// A timestamp is never 0, which rows take to mean "not open".
+#[derive(Clone, Copy)]
+pub(crate) enum Clock {
+    /// Waits for earlier instructions, so that short floating-point and memory work is seen.
+    Fenced,
+    Fast,
+    Os,
+    #[cfg(test)]
+    Mock(&'static AtomicU64),
+}
+
+impl Clock {
+    /// The clock to use, and the reason if it is not the one asked for.
+    pub(crate) fn choose(wanted: ClockKind) -> (Self, Option<&'static str>) {
+        let counter: Self = match wanted {
+            ClockKind::Os => return (Self::Os, None),
+            ClockKind::Fenced => Self::Fenced,
+            ClockKind::Fast => Self::Fast,
+        };
+        let sources = "/sys/devices/system/clocksource/clocksource0/available_clocksource";
+        let sources: Option<String> = std::fs::read_to_string(sources).ok();
+        if cfg!(target_arch = "x86_64") && !trusts_tsc(sources.as_deref()) {
+            (Self::Os, Some("the kernel distrusts the TSC"))
+        } else if QUANTA.delta_as_nanos(0, 1 << 40) == 1 << 40 {
+            // quanta has fallen back to nanoseconds.
+            (Self::Os, Some("the processor has no steady counter"))
+        } else {
+            (counter, None)
+        }
+    }
+
+    pub(crate) fn describe(self) -> String {
+        let counter: &str = if cfg!(target_arch = "x86_64") { "tsc" } else { "cntvct" };
+        match self {
+            Self::Fenced => format!("{counter}, fenced"),
+            Self::Fast => format!("{counter}, fast"),
+            Self::Os => "os".to_owned(),
+            #[cfg(test)]
+            Self::Mock(_) => "mock".to_owned(),
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn now(self) -> u64 {
+        match self {
+            Self::Os => os_now(),
+            _ => self.read_counter(),
+        }
+    }
+
+    /// `now`, for a caller that has ruled out the OS clock.
+    #[inline(always)]
+    pub(crate) fn read_counter(self) -> u64 {
+        #[cfg(test)]
+        if let Self::Mock(ticks) = self {
+            return ticks.load(Relaxed);
+        }
+        if matches!(self, Self::Fenced) {
+            fence();
+        }
+        #[cfg(target_arch = "x86_64")]
+        // SAFETY: every x86-64 processor has `rdtsc`.
+        return unsafe { std::arch::x86_64::_rdtsc() };
+        #[cfg(not(target_arch = "x86_64"))]
+        return QUANTA.raw();
+    }
+}
+
+#[inline(never)]
+fn os_now() -> u64 {
+    OS_ORIGIN.elapsed().as_nanos() as u64 + 1
+}
+
+#[inline(always)]
+fn fence() {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: `lfence` is part of SSE2, which every x86-64 processor has.
+    unsafe {
+        std::arch::x86_64::_mm_lfence();
+    }
+    #[cfg(target_arch = "aarch64")]
+    // SAFETY: `isb` only orders instructions.
+    unsafe {
+        std::arch::asm!("isb", options(nostack, preserves_flags));
+    }
+}
+
+/// Linux takes a TSC that it finds unsteady off the list. Where there is no list, trust it.
+fn trusts_tsc(available_sources: Option<&str>) -> bool {
+    available_sources.is_none_or(|sources| sources.split_whitespace().any(|name| name == "tsc"))
+}
+
+/// Nanoseconds per tick, with 32 binary places.
+#[derive(Clone, Copy)]
+pub(crate) struct Rate(u64);
+
+impl Rate {
+    const ONE: u64 = 1 << 32;
+
+    /// Rounds down, so that converted children never exceed their converted parent.
+    pub(crate) fn nanoseconds(self, ticks: u64) -> u128 {
+        (u128::from(ticks) * u128::from(self.0)) >> 32
+    }
+
+    pub(crate) fn per_tick(self) -> f64 {
+        self.0 as f64 / Self::ONE as f64
+    }
+}
+
+/// Checks quanta's quick calibration against the whole run so far.
+pub(crate) struct Calibration {
+    clock: Clock,
+    /// `None` where a tick is a nanosecond.
+    start: Option<(u64, Instant)>,
+    rate: AtomicU64,
+}
+
+impl Calibration {
+    pub(crate) fn new(clock: Clock) -> Self {
+        let counts: bool = matches!(clock, Clock::Fenced | Clock::Fast);
+        let rate: u64 = if counts { QUANTA.delta_as_nanos(0, Rate::ONE) } else { Rate::ONE };
+        Self { clock, start: counts.then(|| paired_reading(clock)), rate: AtomicU64::new(rate) }
+    }
+
+    /// The rate changes only when it proves 100 ppm off, so that snapshots agree with each other.
+    pub(crate) fn rate(&self) -> Rate {
+        let kept: u64 = self.rate.load(Relaxed);
+        let Some((first_tick, first)) = self.start else { return Rate(kept) };
+        let (last_tick, last) = paired_reading(self.clock);
+        if last - first < Duration::from_millis(10) || last_tick <= first_tick {
+            return Rate(kept);
+        }
+        let measured =
+            (((last - first).as_nanos() << 32) / u128::from(last_tick - first_tick)) as u64;
+        // A large gap means that one clock was stopped or set, as in a suspend, not a bad rate.
+        if (kept / 10_000..kept / 10).contains(&measured.abs_diff(kept)) {
+            self.rate.store(measured, Relaxed);
+        }
+        Rate(self.rate.load(Relaxed))
+    }
+}
+
+/// Both clocks at one instant: the tightest of a few tries, since any one may be interrupted.
+fn paired_reading(clock: Clock) -> (u64, Instant) {
+    let attempt = || -> (u64, u64, Instant) {
+        let (before, instant, after) = (clock.now(), Instant::now(), clock.now());
+        (after.wrapping_sub(before), before.midpoint(after), instant)
+    };
+    let (_, tick, instant) = attempt().min(attempt()).min(attempt());
+    (tick, instant)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_tsc_is_trusted_only_while_the_kernel_lists_it() {
+        assert!(trusts_tsc(Some("kvm-clock tsc acpi_pm \n")));
+        assert!(!trusts_tsc(Some("hpet acpi_pm\n")));
+        assert!(!trusts_tsc(Some("tsc-early hyperv_clocksource_tsc_page\n")));
+        assert!(trusts_tsc(None));
+    }
+
+    #[test]
+    fn a_poor_first_calibration_is_corrected() {
+        let (clock, _) = Clock::choose(ClockKind::Fenced);
+        let mut calibration = Calibration::new(clock);
+        calibration.start = Some(paired_reading(clock));
+        let true_rate = calibration.rate.load(Relaxed);
+        calibration.rate.store(true_rate / 100 * 105, Relaxed);
+        std::thread::sleep(Duration::from_millis(20));
+        assert!(calibration.rate().0.abs_diff(true_rate) < true_rate / 50);
+    }
+}

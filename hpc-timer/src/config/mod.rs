@@ -1,0 +1,84 @@
+//! Settings, from the environment and from code.
+
+#[cfg(feature = "enabled")]
+mod environment;
+mod settings;
+
+#[cfg(feature = "enabled")]
+pub(crate) use environment::{expand_placeholders, from_environment};
+pub(crate) use settings::Settings;
+#[cfg(feature = "enabled")]
+pub(crate) use settings::{ClockKind, Signals};
+
+use crate::{Error, backend};
+use std::ffi::{OsStr, OsString};
+use std::path::Path;
+
+/// The `HPC_TIMER_*` variables, set from code. Where both are set, the environment wins.
+///
+/// ```no_run
+/// hpc_timer::Config::new().report("tree,callers").out("profile-%p.json").apply()?;
+/// # Ok::<(), hpc_timer::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+#[must_use = "settings take effect only through `apply`"]
+pub struct Config {
+    values: Vec<(&'static str, OsString)>,
+}
+
+impl Config {
+    /// No settings.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The views to print at the end: any of `tree,flat,callers,threads`, or `off`. The default is
+    /// `tree,flat`.
+    pub fn report(self, views: impl AsRef<str>) -> Self {
+        self.with("report", views.as_ref())
+    }
+
+    /// The profile file to write at the end. `%r` stands for the rank, `%p` for the process id, `%h`
+    /// for the host and `%%` for a percent sign.
+    pub fn out(self, file: impl AsRef<Path>) -> Self {
+        self.with("out", file.as_ref())
+    }
+
+    /// `fenced` (the default), `fast` or `os`. It must come before the first probe.
+    pub fn clock(self, clock: impl AsRef<str>) -> Self {
+        self.with("clock", clock.as_ref())
+    }
+
+    /// How often to rewrite the profile file, such as `30s` or `10m`. It must come before the first
+    /// probe.
+    pub fn interval(self, interval: impl AsRef<str>) -> Self {
+        self.with("interval", interval.as_ref())
+    }
+
+    /// `on` (the default) reports on SIGTERM, SIGINT and SIGXCPU; `usr1` also reports on SIGUSR1 and
+    /// carries on; `off` installs no handler. It must come before the first probe.
+    pub fn signals(self, signals: impl AsRef<str>) -> Self {
+        self.with("signals", signals.as_ref())
+    }
+
+    /// Makes the settings take effect. With timing off, it only checks the values.
+    ///
+    /// # Errors
+    ///
+    /// If a value is not accepted, a setting comes too late, or the profile file cannot be written.
+    /// Then none of these settings takes effect.
+    pub fn apply(&self) -> Result<(), Error> {
+        let mut settings = Settings::default();
+        for (name, value) in &self.values {
+            settings.set(name, value).map_err(|accepted| {
+                Error::new(format!("`{name}` cannot be {value:?}: it takes {accepted}"))
+            })?;
+        }
+        backend::configure(settings)
+    }
+
+    fn with(mut self, name: &'static str, value: impl AsRef<OsStr>) -> Self {
+        self.values.push((name, value.as_ref().to_owned()));
+        self
+    }
+}

@@ -1,0 +1,163 @@
+//! What each setting accepts.
+
+use crate::report::Kind;
+use std::ffi::OsStr;
+use std::path::PathBuf;
+use std::time::Duration;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) enum ClockKind {
+    #[default]
+    Fenced,
+    Fast,
+    Os,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) enum Signals {
+    #[default]
+    On,
+    Off,
+    Usr1,
+}
+
+/// `None` is a setting that was not given.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Settings {
+    pub(crate) report: Option<Vec<Kind>>,
+    pub(crate) out: Option<PathBuf>,
+    pub(crate) clock: Option<ClockKind>,
+    pub(crate) interval: Option<Duration>,
+    pub(crate) signals: Option<Signals>,
+}
+
+impl Settings {
+    /// An empty value leaves the setting as it is. The error says what is accepted.
+    pub(crate) fn set(&mut self, name: &str, value: &OsStr) -> Result<(), &'static str> {
+        let text: String = value.to_string_lossy().trim().to_lowercase();
+        match name {
+            _ if text.is_empty() => {}
+            "report" => {
+                let accepted =
+                    "any of tree, flat, callers and threads, with commas between; or off";
+                self.report = Some(views(&text).ok_or(accepted)?);
+            }
+            "out" => self.out = Some(value.into()),
+            "clock" => {
+                let clocks = [
+                    ("fenced", ClockKind::Fenced),
+                    ("fast", ClockKind::Fast),
+                    ("os", ClockKind::Os),
+                ];
+                self.clock = Some(keyword(&text, clocks).ok_or("fenced, fast or os")?);
+            }
+            "interval" => {
+                let accepted =
+                    "a time of 1ms or more with its unit, such as 500ms, 30s, 10m or 1.5h";
+                self.interval = Some(interval(&text).ok_or(accepted)?);
+            }
+            "signals" => {
+                let modes = [("on", Signals::On), ("off", Signals::Off), ("usr1", Signals::Usr1)];
+                self.signals = Some(keyword(&text, modes).ok_or("on, off or usr1")?);
+            }
+            _ => return Err("nothing"),
+        }
+        Ok(())
+    }
+}
+
+#[cfg(feature = "enabled")]
+impl Settings {
+    pub(crate) const NAMES: [&str; 5] = ["report", "out", "clock", "interval", "signals"];
+
+    /// These settings, with `fallback` for those that were not given.
+    pub(crate) fn or(self, fallback: Self) -> Self {
+        Self {
+            report: self.report.or(fallback.report),
+            out: self.out.or(fallback.out),
+            clock: self.clock.or(fallback.clock),
+            interval: self.interval.or(fallback.interval),
+            signals: self.signals.or(fallback.signals),
+        }
+    }
+
+    /// The first setting that the first probe fixes, and on which `other` differs.
+    pub(crate) fn fixed_difference(&self, other: &Self) -> Option<&'static str> {
+        [
+            ("clock", self.clock.unwrap_or_default() != other.clock.unwrap_or_default()),
+            ("interval", self.interval != other.interval),
+            ("signals", self.signals.unwrap_or_default() != other.signals.unwrap_or_default()),
+        ]
+        .into_iter()
+        .find_map(|(name, differs)| differs.then_some(name))
+    }
+}
+
+fn keyword<T, const N: usize>(text: &str, choices: [(&str, T); N]) -> Option<T> {
+    choices.into_iter().find_map(|(word, choice)| (word == text).then_some(choice))
+}
+
+fn views(text: &str) -> Option<Vec<Kind>> {
+    let all = [
+        ("tree", Kind::Tree),
+        ("flat", Kind::Flat),
+        ("callers", Kind::Callers),
+        ("threads", Kind::Threads),
+    ];
+    let mut views: Vec<Kind> = Vec::new();
+    for word in text.split(',').map(str::trim).filter(|word| !word.is_empty()) {
+        if text != "off" && !views.contains(&keyword(word, all)?) {
+            views.extend(keyword(word, all));
+        }
+    }
+    (text == "off" || !views.is_empty()).then_some(views)
+}
+
+fn interval(text: &str) -> Option<Duration> {
+    let (number, unit) = text.split_at(text.find(char::is_alphabetic)?);
+    let units = [("ms", 1e-3), ("s", 1.0), ("m", 60.0), ("min", 60.0), ("h", 3600.0)];
+    let seconds: f64 = number.trim().parse::<f64>().ok()? * keyword(unit, units)?;
+    Duration::try_from_secs_f64(seconds).ok().filter(|it| *it >= Duration::from_millis(1))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn set(name: &str, value: &str) -> Result<Settings, &'static str> {
+        let mut settings = Settings::default();
+        settings.set(name, value.as_ref()).map(|()| settings)
+    }
+
+    #[test]
+    fn case_spaces_repeats_and_empty_values_are_fine() {
+        let views = set("report", " Flat , TREE,flat,").unwrap().report;
+        assert_eq!(views, Some(vec![Kind::Flat, Kind::Tree]));
+        assert_eq!(set("report", "OFF").unwrap().report, Some(vec![]));
+        assert_eq!(set("clock", "Fast ").unwrap().clock, Some(ClockKind::Fast));
+        assert_eq!(set("out", "My File.JSON").unwrap().out, Some("My File.JSON".into()));
+        assert_eq!(set("signals", " "), Ok(Settings::default()));
+    }
+
+    #[test]
+    fn intervals_need_a_unit() {
+        for (text, milliseconds) in
+            [("50ms", 50), ("30 S", 30_000), ("10m", 600_000), ("0.5h", 1_800_000)]
+        {
+            assert_eq!(
+                set("interval", text).unwrap().interval,
+                Some(Duration::from_millis(milliseconds))
+            );
+        }
+        for text in ["30", "0s", "-1s", "s", "infs", "1e400s", "3 days"] {
+            assert!(set("interval", text).is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn off_does_not_mix_with_views() {
+        for text in ["off,tree", "trees", ","] {
+            assert!(set("report", text).is_err(), "{text}");
+        }
+    }
+}

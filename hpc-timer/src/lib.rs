@@ -1,0 +1,176 @@
+//! Cheap region timers for HPC codes.
+//!
+//! Put [`#[timed]`](timed) on functions and [`region!`] around loops. Build with
+//! `--features hpc-timer/enabled`, and a call tree and a flat profile are printed when the program
+//! ends. Without the feature the probes are gone.
+//!
+//! ```
+//! use hpc_timer::{region, timed};
+//!
+//! #[timed(flops = 2 * x.len(), bytes = 16 * x.len())]
+//! fn dot(x: &[f64], y: &[f64]) -> f64 {
+//!     x.iter().zip(y).map(|(a, b)| a * b).sum()
+//! }
+//!
+//! let x = region!("set up", { vec![1.0; 1000] });
+//! assert_eq!(dot(&x, &x), 1000.0);
+//!
+//! // A program can read its own figures, too.
+//! if let Some(dot) = hpc_timer::snapshot().region("dot") {
+//!     assert_eq!(dot.flops(), Some(2000.0));
+//! }
+//! ```
+//!
+//! | feature | default | adds |
+//! |---|---|---|
+//! | `enabled` | off | recording. Libraries never name it; the final binary does |
+//! | `macros` | on | `#[timed]` |
+//! | `serde` | off | [`Profile::load`] and the rest of [`Profile`], without recording |
+//! | `coverage` | off | a list of the regions that never ran |
+//!
+//! What is printed and saved is set by `HPC_TIMER_*` variables, or by [`Config`].
+
+#![deny(missing_docs)]
+
+// Data flows one way: probe → record → snapshot → profile → report.
+mod backend;
+#[cfg(feature = "enabled")]
+mod clock;
+mod config;
+mod error;
+#[cfg(feature = "enabled")]
+mod os;
+mod probe;
+mod profile;
+#[cfg(feature = "enabled")]
+mod record;
+mod report;
+#[cfg(feature = "enabled")]
+mod session;
+#[cfg(feature = "enabled")]
+mod snapshot;
+
+pub use config::Config;
+pub use error::Error;
+pub use probe::{Context, Guard, context};
+pub use profile::{Count, Profile, Row, Stats};
+pub use report::View;
+
+/// Times every call of a function, or of every function in an `impl`, a trait or an inline `mod`.
+///
+/// | option | meaning |
+/// |---|---|
+/// | `name = "…"` | the region's name, in place of the function's path |
+/// | `flops = n`, `bytes = n` | the work of the whole call: any primitive number |
+/// | `tag = x` | an integer or a string; the region is then `name[x]` |
+/// | `parallel` | what other threads time meanwhile belongs under this region |
+/// | `parent = ctx` | puts the region under a [`Context`], from any thread |
+/// | `skip` | leaves out a member of a timed `impl`, trait or `mod` |
+/// | `crate = path` | where this crate is, if it was renamed or re-exported |
+///
+/// Values are evaluated on entry, and only when timing is on. A timed `impl`, trait or `mod` takes
+/// `skip` and `crate` alone, and passes over its `const` and `async` functions.
+///
+/// ```
+/// use hpc_timer::timed;
+///
+/// struct Grid(Vec<f64>);
+///
+/// #[timed]
+/// impl Grid {
+///     #[timed(tag = level, flops = self.len())]
+///     fn damp(&mut self, level: u32) {
+///         self.0.iter_mut().for_each(|value| *value *= 0.5);
+///     }
+///
+///     #[timed(skip)]
+///     fn len(&self) -> usize {
+///         self.0.len()
+///     }
+/// }
+/// # Grid(vec![1.0]).damp(0);
+/// ```
+#[cfg(feature = "macros")]
+pub use hpc_timer_macros::timed;
+
+/// Whether this build records: that is, whether the `enabled` feature is on.
+pub const ENABLED: bool = cfg!(feature = "enabled");
+
+/// Everything recorded so far, on all threads, which need not stop.
+///
+/// ```
+/// println!("{}", hpc_timer::snapshot().flat());
+/// ```
+#[must_use]
+pub fn snapshot() -> Profile {
+    backend::snapshot()
+}
+
+/// Forgets everything recorded so far, on all threads, to leave out a warm-up.
+///
+/// Open regions start again at this instant, without the work that they had declared. Metadata
+/// stays.
+#[inline]
+pub fn reset() {
+    backend::reset();
+}
+
+/// Stops recording on all threads until [`resume`]. Pauses do not nest.
+///
+/// Regions entered meanwhile are not recorded. Those already open, and the run's total, leave the
+/// paused time out.
+///
+/// ```
+/// hpc_timer::pause();
+/// // Read the input…
+/// hpc_timer::resume();
+/// ```
+#[inline]
+pub fn pause() {
+    backend::pause();
+}
+
+/// Ends a [`pause`], if there is one.
+#[inline]
+pub fn resume() {
+    backend::resume();
+}
+
+/// Records a fact about the run, for the report's header and the profile file. A later value for
+/// the same key replaces the earlier one.
+///
+/// ```
+/// hpc_timer::metadata("unknowns", 1 << 20);
+/// ```
+#[inline]
+pub fn metadata(key: impl AsRef<str>, value: impl std::fmt::Display) {
+    backend::metadata(key.as_ref(), &value);
+}
+
+/// Prints the report and writes the profile file now, in place of at exit. Only the first call
+/// does anything.
+#[inline]
+pub fn finish() {
+    backend::finish();
+}
+
+/// What the macros expand to. None of it is stable.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::probe::{AsWritten, Literal, Request, unknown_option, unrecorded_guard};
+    pub use crate::probe::{amount as bytes, amount as flops, parent, tag};
+    #[cfg(feature = "enabled")]
+    pub use crate::{
+        probe::{Witness, enter, enter_with},
+        record::Site,
+    };
+    #[cfg(feature = "macros")]
+    pub use hpc_timer_macros::timed_member;
+    #[cfg(all(feature = "enabled", feature = "coverage"))]
+    pub use {crate::session::coverage::Declared, inventory};
+
+    #[cfg(feature = "macros")]
+    pub mod attribute {
+        pub use hpc_timer_macros::timed;
+    }
+}

@@ -1,0 +1,218 @@
+//! `region!`, and the hidden macros behind it and `#[timed]`.
+//!
+//! The two definitions of `__probe!` are the only place where a probe meets the `enabled` feature.
+//! A `cfg` inside an expansion would read the user's features, not ours.
+
+/// Times a region of code, under a name that is a string constant.
+///
+/// With a block as the last argument, it gives the block's value, and `?`, `return` and `break`
+/// work inside. Without one, it gives a [`Guard`](crate::Guard), and the region ends when that is
+/// dropped.
+///
+/// The options are those of `#[timed]`, in any order: `flops =`, `bytes =`, `tag =`, `parent =`,
+/// `parallel` and `skip`. Their values are evaluated on entry, and only when timing is on.
+///
+/// ```
+/// use hpc_timer::region;
+///
+/// let x = vec![0.5_f64; 1000];
+/// let sum = region!("sum", flops = x.len(), { x.iter().sum::<f64>() });
+///
+/// for level in 0..3 {
+///     let _guard = region!("smooth", tag = level);
+///     // …
+/// }
+/// # assert_eq!(sum, 500.0);
+/// ```
+#[macro_export]
+macro_rules! region {
+    (name = $name:expr $(, $($rest:tt)*)?) => {
+        $crate::region!($name $(, $($rest)*)?)
+    };
+    ($name:expr $(, $($rest:tt)*)?) => {
+        $crate::__region!([$name] [] [] $($($rest)*)?)
+    };
+}
+
+/// Takes the options of a `region!` one at a time. The brackets hold the name, the options so far,
+/// and `skip` if that was one of them.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __region {
+    ([$name:expr] [$($options:tt)*] []) => {
+        $crate::__probe!(guard [$name] $($options)*)
+    };
+    ([$name:expr] [$($options:tt)*] [] $body:block $(,)?) => {{
+        $crate::__probe!(block [$name] $($options)*);
+        $body
+    }};
+    ([$name:expr] [$($options:tt)*] [skip]) => {{
+        $crate::__check!([$name] $($options)*);
+        $crate::__private::unrecorded_guard()
+    }};
+    ([$name:expr] [$($options:tt)*] [skip] $body:block $(,)?) => {{
+        $crate::__check!([$name] $($options)*);
+        $body
+    }};
+    ($name:tt $options:tt [] skip $(, $($rest:tt)*)?) => {
+        $crate::__region!($name $options [skip] $($($rest)*)?)
+    };
+    // `$crate` already knows the way.
+    ($name:tt $options:tt $skip:tt crate = $path:path $(, $($rest:tt)*)?) => {
+        $crate::__region!($name $options $skip $($($rest)*)?)
+    };
+    ($name:tt [$($options:tt)*] $skip:tt flops = $value:expr $(, $($rest:tt)*)?) => {
+        $crate::__region!($name [$($options)* flops = $value,] $skip $($($rest)*)?)
+    };
+    ($name:tt [$($options:tt)*] $skip:tt bytes = $value:expr $(, $($rest:tt)*)?) => {
+        $crate::__region!($name [$($options)* bytes = $value,] $skip $($($rest)*)?)
+    };
+    ($name:tt [$($options:tt)*] $skip:tt tag = $value:expr $(, $($rest:tt)*)?) => {
+        $crate::__region!($name [$($options)* tag = $value,] $skip $($($rest)*)?)
+    };
+    ($name:tt [$($options:tt)*] $skip:tt parent = $value:expr $(, $($rest:tt)*)?) => {
+        $crate::__region!($name [$($options)* parent = $value,] $skip $($($rest)*)?)
+    };
+    ($name:tt [$($options:tt)*] $skip:tt parallel $(, $($rest:tt)*)?) => {
+        $crate::__region!($name [$($options)* parallel,] $skip $($($rest)*)?)
+    };
+    // `compile_error!` would point at the whole call; this points at the word.
+    ($name:tt $options:tt $skip:tt $unknown:ident $($rest:tt)*) => {{
+        #[allow(non_camel_case_types)]
+        enum $unknown {}
+        $crate::__private::unknown_option::<$unknown>()
+    }};
+}
+
+/// No type has this trait. It is here for its error message.
+#[diagnostic::on_unimplemented(
+    message = "`region!` does not take `{Self}` like this",
+    label = "the options are `flops = n`, `bytes = n`, `tag = x`, `parent = ctx`, `parallel` and `skip`"
+)]
+pub trait RegionOption {}
+
+/// Fails to compile, at the word `Unknown`.
+pub fn unknown_option<Unknown: RegionOption>() -> super::Guard {
+    super::unrecorded_guard()
+}
+
+/// A probe: the expression of a `guard`, or the statement that opens a `block` or a `function`.
+#[cfg(feature = "enabled")]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __probe {
+    (guard [$name:expr] $($options:tt)*) => {
+        $crate::__enter!($crate::__private::Witness($crate::__site!($name)).0, $($options)*)
+    };
+    // The borrow keeps the guard until the block ends, under no name that could clash.
+    ($form:ident [$($name:expr)?] $($options:tt)*) => {
+        let _ = &$crate::__enter!($crate::__site!($($name)?), $($options)*);
+    };
+}
+
+/// A probe: the expression of a `guard`, or the statement that opens a `block` or a `function`.
+#[cfg(not(feature = "enabled"))]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __probe {
+    (guard $($rest:tt)*) => {{
+        $crate::__check!($($rest)*);
+        $crate::__private::unrecorded_guard()
+    }};
+    ($form:ident $($rest:tt)*) => {
+        $crate::__check!($($rest)*);
+    };
+}
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __enter {
+    ($site:expr,) => {
+        $crate::__private::enter($site)
+    };
+    ($site:expr, $($key:ident $(= $value:expr)?),+ $(,)?) => {
+        $crate::__private::enter_with($site, $crate::__request!($($key $(= $value)?),+))
+    };
+}
+
+/// Type-checks a probe's name and options, and evaluates nothing.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __check {
+    ([$($name:expr)?] $($key:ident $(= $value:expr)?),* $(,)?) => {
+        if false {
+            $(let _: &'static str = const { $name };)?
+            let _ = $crate::__request!($($key $(= $value)?),*);
+        }
+    };
+}
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __request {
+    ($($key:ident $(= $value:expr)?),*) => {
+        $crate::__private::Request {
+            $($key: $crate::__option!($key $(= $value)?),)*
+            ..$crate::__private::Request::NONE
+        }
+    };
+}
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __option {
+    (parallel) => {
+        true
+    };
+    (parent = $value:expr) => {
+        $crate::__private::parent(&$value)
+    };
+    ($key:ident = $value:literal) => {
+        $crate::__private::$key(&{
+            use $crate::__private::AsWritten as _;
+            $crate::__private::Literal($value).widened()
+        })
+    };
+    ($key:ident = $value:expr) => {
+        $crate::__private::$key(&$value)
+    };
+}
+
+/// The `&'static Site` of a probe: one with this name, or else that of the function around it.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __site {
+    () => {{
+        fn __hpc_timer_item() -> &'static str {
+            ::core::any::type_name_of_val(&__hpc_timer_item)
+        }
+        $crate::__site!(@function __hpc_timer_item)
+    }};
+    (@$constructor:ident $name:expr) => {{
+        static __HPC_TIMER_SITE: $crate::__private::Site =
+            $crate::__private::Site::$constructor($name, ::core::file!(), ::core::line!());
+        $crate::__declare!(__HPC_TIMER_SITE);
+        &__HPC_TIMER_SITE
+    }};
+    ($name:expr) => {
+        $crate::__site!(@named $name)
+    };
+}
+
+/// Lists a site, whether or not it ever runs.
+#[cfg(feature = "coverage")]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __declare {
+    ($site:ident) => {
+        $crate::__private::inventory::submit!($crate::__private::Declared(&$site));
+    };
+}
+
+/// Lists a site, whether or not it ever runs.
+#[cfg(not(feature = "coverage"))]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __declare {
+    ($site:ident) => {};
+}

@@ -1,0 +1,79 @@
+//! What users put in their code, and what the macros expand to.
+
+#[cfg(feature = "enabled")]
+mod entry;
+mod macros;
+mod values;
+
+#[cfg(feature = "enabled")]
+pub use entry::{Witness, enter, enter_with};
+pub use macros::unknown_option;
+pub use values::*;
+
+use crate::backend;
+use std::marker::PhantomData;
+
+/// Keeps a [`region!`](crate::region) open until it is dropped.
+///
+/// ```
+/// let guard = hpc_timer::region!("iterate");
+/// for _ in 0..10 {
+///     guard.add_flops(2_000);
+/// }
+/// ```
+///
+/// A region ends on the thread where it began, so a guard is not `Send`:
+///
+/// ```compile_fail,E0277
+/// let guard = hpc_timer::region!("moved");
+/// std::thread::spawn(move || drop(guard));
+/// ```
+#[derive(Debug)]
+#[must_use = "the region ends when its guard is dropped: write `let _guard = region!(…);`"]
+pub struct Guard {
+    // With timing off this has no size and no `Drop`. Even an empty `Drop` would keep rustc from
+    // inlining a small function into another crate.
+    call: backend::Call,
+    not_send: PhantomData<*const ()>,
+}
+
+impl Guard {
+    /// Adds flops that are known only as the region runs. They may be any primitive number.
+    #[inline(always)]
+    pub fn add_flops(&self, flops: impl Amount) {
+        self.call.declare([Some(flops.to_f64()), None]);
+    }
+
+    /// Adds bytes that are known only as the region runs. They may be any primitive number.
+    #[inline(always)]
+    pub fn add_bytes(&self, bytes: impl Amount) {
+        self.call.declare([None, Some(bytes.to_f64())]);
+    }
+}
+
+/// A guard that stands for no call.
+#[inline(always)]
+pub const fn unrecorded_guard() -> Guard {
+    Guard { call: backend::Call::NONE, not_send: PhantomData }
+}
+
+/// A place in the call tree, from [`context`]. Give it to a probe as `parent =`, on any thread.
+#[derive(Clone, Copy, Debug)]
+pub struct Context(backend::Context);
+
+/// The innermost open region of this thread, as a parent for regions on others.
+///
+/// ```
+/// use hpc_timer::region;
+///
+/// let _guard = region!("assemble");
+/// let assemble = hpc_timer::context();
+/// std::thread::scope(|scope| {
+///     scope.spawn(|| region!("elements", parent = assemble, { /* … */ }));
+/// });
+/// ```
+#[inline]
+#[must_use]
+pub fn context() -> Context {
+    Context(backend::context())
+}

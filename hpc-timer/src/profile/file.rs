@@ -1,0 +1,110 @@
+//! Profiles as JSON.
+
+use super::data::{Data, Note, Path, Region, Run, Thread};
+use super::{atomic_file, validate};
+use crate::Error;
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::Value;
+use serde_json::value::RawValue;
+use std::fs::File;
+use std::io::{Read, Write};
+
+const FORMAT: &str = "hpc-timer-profile";
+const VERSION: u64 = 1;
+const FOREIGN: &str = "not an hpc-timer profile";
+
+/// `Data` with the format in front. `serde(flatten)` would do, but it cannot carry a `u128`.
+#[derive(Serialize)]
+struct Document<'a> {
+    format: &'a str,
+    version: u64,
+    run: &'a Run,
+    threads: &'a [Thread],
+    regions: &'a [Region],
+    paths: &'a [Path],
+    never_ran: &'a [Region],
+    notes: &'a [Note],
+}
+
+#[derive(Deserialize)]
+struct Heading {
+    #[serde(default)]
+    format: Value,
+    #[serde(default)]
+    version: Value,
+}
+
+pub(super) fn save(data: &Data, file: &std::path::Path) -> Result<(), Error> {
+    let Data { run, threads, regions, paths, never_ran, notes } = data;
+    let document = Document {
+        format: FORMAT,
+        version: VERSION,
+        run,
+        threads,
+        regions,
+        paths,
+        never_ran,
+        notes,
+    };
+    atomic_file::write(file, |out| {
+        serde_json::to_writer(&mut *out, &document)?;
+        out.write_all(b"\n")
+    })
+}
+
+pub(super) fn load(file: &std::path::Path) -> Result<Data, Error> {
+    read(file)
+        .and_then(|text| parse(&text))
+        .map_err(|cause| Error::new(format!("cannot load {}: {cause}", file.display())))
+}
+
+/// The file's text, from its opening brace on. A foreign file is refused before it is read whole.
+fn read(file: &std::path::Path) -> Result<Vec<u8>, String> {
+    let mut file = File::open(file).map_err(|error| error.to_string())?;
+    let mut text: Vec<u8> = Vec::new();
+    (&mut file).take(4096).read_to_end(&mut text).map_err(|error| error.to_string())?;
+    if text.starts_with("\u{feff}".as_bytes()) {
+        text.drain(..3);
+    }
+    if text.trim_ascii_start().first().is_some_and(|&first| first != b'{') {
+        return Err(format!("{FOREIGN}: it is no JSON object in UTF-8"));
+    }
+    file.read_to_end(&mut text).map_err(|error| error.to_string())?;
+    Ok(text)
+}
+
+fn parse(text: &[u8]) -> Result<Data, String> {
+    if text.trim_ascii().is_empty() {
+        return Err("the file is empty".to_owned());
+    }
+    let heading: Heading = serde_json::from_slice(text).map_err(|error| match error.is_eof() {
+        true => format!("the file is truncated: {error}"),
+        false => format!("{FOREIGN}, or a damaged one: {error}"),
+    })?;
+    if heading.format != FORMAT {
+        return Err(format!("{FOREIGN}: its \"format\" is not \"{FORMAT}\""));
+    }
+    match heading.version.as_u64() {
+        Some(VERSION) => {}
+        Some(newer) if newer > VERSION => {
+            return Err(format!(
+                "its format version {newer} is newer than this release reads ({VERSION}); \
+                 update hpc-timer"
+            ));
+        }
+        _ => return Err("the file is damaged: it has no valid \"version\"".to_owned()),
+    }
+    serde_json::from_slice::<Data>(text)
+        .map_err(|error| error.to_string())
+        .and_then(|data| validate::check(&data).map(|()| data))
+        .map_err(|cause| format!("the file is damaged: {cause}"))
+}
+
+/// Reads back the very float that was written. serde_json's `float_roundtrip` feature would too,
+/// but it would change how the user's program parses its own JSON.
+pub(super) fn exact_float<'de, D: Deserializer<'de>>(input: D) -> Result<f64, D::Error> {
+    let number: Option<f64> = <&RawValue>::deserialize(input)?.get().parse().ok();
+    number
+        .filter(|number| number.is_finite() && *number >= 0.0)
+        .ok_or_else(|| serde::de::Error::custom("expected a finite number, 0 or more"))
+}

@@ -1,0 +1,272 @@
+//! Adds one profile's data to another's, by call path.
+
+use super::data::{
+    Calls, Counter, Data, FoldedCaller, Note, Parallel, Path, Region, Run, Section, Spread, Thread,
+    ThreadShare, Work,
+};
+use std::collections::{HashMap, HashSet};
+
+/// Threads of further ranks are folded together.
+const MAX_RANKS_KEPT: usize = 64;
+/// Stands for a fact on which the merged runs differ.
+const VARIOUS: &str = "(various)";
+
+impl Data {
+    pub(crate) fn merge(&mut self, other: &Data) {
+        self.run.add(&other.run);
+        let threads: Vec<usize> = self.merge_threads(&other.threads);
+        let regions: Vec<usize> = self.merge_regions(&other.regions);
+        let paths: Vec<usize> = self.place_paths(&other.paths, &regions);
+        for (path, &place) in other.paths.iter().zip(&paths) {
+            let mut path: Path = path.clone();
+            for share in &mut path.threads {
+                if self.threads[threads[share.thread]].number.is_none() {
+                    let label = || other.threads[share.thread].label();
+                    share.spread = Some(Box::new(share.to_spread(label)));
+                }
+            }
+            path.renumber(|thread| threads[thread], |path| paths[path]);
+            self.paths[place].add(&path);
+        }
+        for note in &other.notes {
+            self.add_note(Note { region: note.region.map(|index| regions[index]), ..note.clone() });
+        }
+        self.never_ran.extend(other.never_ran.iter().cloned());
+        self.tidy_never_ran();
+    }
+
+    pub(crate) fn add_note(&mut self, note: Note) {
+        let same = |ours: &&mut Note| ours.region == note.region && ours.text == note.text;
+        match self.notes.iter_mut().find(same) {
+            Some(ours) => ours.count = both(ours.count, note.count, u64::saturating_add),
+            None => self.notes.push(note),
+        }
+    }
+
+    /// Sorts the list, and drops the names that are repeated or did run.
+    pub(crate) fn tidy_never_ran(&mut self) {
+        let mut seen: HashSet<String> = self.regions.iter().map(|it| it.name.clone()).collect();
+        self.never_ran.sort_by(|a, b| (&a.file, a.line, &a.name).cmp(&(&b.file, b.line, &b.name)));
+        self.never_ran.retain(|region| seen.insert(region.name.clone()));
+    }
+
+    /// Gives the place of each of `theirs`. Repeats of a run share threads; ranks do not.
+    fn merge_threads(&mut self, theirs: &[Thread]) -> Vec<usize> {
+        let mut ranks: HashSet<u32> = self.threads.iter().filter_map(|it| it.rank).collect();
+        let mut places: HashMap<(Option<u32>, Option<u64>), usize> =
+            self.threads.iter().enumerate().map(|(at, it)| ((it.rank, it.number), at)).collect();
+        let place = |thread: &Thread| -> usize {
+            if ranks.len() < MAX_RANKS_KEPT {
+                ranks.extend(thread.rank);
+            }
+            let kept = thread.number.is_some() && thread.rank.is_none_or(|it| ranks.contains(&it));
+            let blank: Thread = if kept { thread.clone() } else { Thread::group(0) };
+            let place = *places.entry((blank.rank, blank.number)).or_insert_with(|| {
+                self.threads.push(blank);
+                self.threads.len() - 1
+            });
+            if !kept {
+                self.threads[place].count = self.threads[place].count.saturating_add(thread.count);
+            }
+            place
+        };
+        theirs.iter().map(place).collect()
+    }
+
+    fn merge_regions(&mut self, theirs: &[Region]) -> Vec<usize> {
+        let mut places: HashMap<(&str, Option<&str>), usize> =
+            self.regions.iter().enumerate().map(|(at, it)| (it.identity(), at)).collect();
+        let mut added: Vec<Region> = Vec::new();
+        let mut found: Vec<usize> = Vec::with_capacity(theirs.len());
+        for region in theirs {
+            found.push(*places.entry(region.identity()).or_insert_with(|| {
+                added.push(region.clone());
+                self.regions.len() + added.len() - 1
+            }));
+        }
+        self.regions.append(&mut added);
+        found
+    }
+
+    /// Gives the place of each of `theirs`, adding an empty path where we have none.
+    fn place_paths(&mut self, theirs: &[Path], regions: &[usize]) -> Vec<usize> {
+        let mut places: HashMap<(Option<usize>, Section, usize), usize> = (self.paths.iter())
+            .enumerate()
+            .map(|(at, path)| ((path.parent, path.section, path.region), at))
+            .collect();
+        let mut found: Vec<usize> = Vec::with_capacity(theirs.len());
+        for path in theirs {
+            let parent: Option<usize> = path.parent.map(|parent| found[parent]);
+            let (section, region) = (path.section, regions[path.region]);
+            found.push(*places.entry((parent, section, region)).or_insert_with(|| {
+                self.paths.push(Path { parent, section, region, ..Path::default() });
+                self.paths.len() - 1
+            }));
+        }
+        found
+    }
+}
+
+impl Run {
+    fn add(&mut self, other: &Run) {
+        fn agree(ours: &mut String, theirs: &str) {
+            if ours != theirs {
+                VARIOUS.clone_into(ours);
+            }
+        }
+        agree(&mut self.program, &other.program);
+        agree(&mut self.build_profile, &other.build_profile);
+        agree(&mut self.clock, &other.clock);
+        if self.arguments != other.arguments {
+            self.arguments = vec![VARIOUS.to_owned()];
+        }
+        for (ours, theirs) in [(&mut self.host, &other.host), (&mut self.cpu, &other.cpu)] {
+            if ours != theirs {
+                *ours = Some(VARIOUS.to_owned());
+            }
+        }
+        for (key, value) in &other.metadata {
+            agree(self.metadata.entry(key.clone()).or_insert_with(|| value.clone()), value);
+        }
+        self.job.take_if(|job| Some(&*job) != other.job.as_ref());
+        self.rank.take_if(|rank| Some(*rank) != other.rank);
+        self.start_unix_s = self.start_unix_s.min(other.start_unix_s);
+        self.processes = self.processes.saturating_add(other.processes);
+        self.wall_ns = self.wall_ns.saturating_add(other.wall_ns);
+        self.user_ns = self.user_ns.zip(other.user_ns).map(|(a, b)| a.saturating_add(b));
+        self.system_ns = self.system_ns.zip(other.system_ns).map(|(a, b)| a.saturating_add(b));
+        self.peak_memory_bytes = self.peak_memory_bytes.max(other.peak_memory_bytes);
+    }
+}
+
+impl Path {
+    /// Changes the numbers by which this path's figures refer to threads and to other paths.
+    pub(crate) fn renumber(
+        &mut self,
+        thread: impl Fn(usize) -> usize,
+        path: impl Fn(usize) -> usize,
+    ) {
+        let nested = [self.in_other_tag.as_deref_mut(), self.in_other_path.as_deref_mut()];
+        for calls in nested.into_iter().flatten().chain([&mut self.outermost]) {
+            if let Some(durations) = &mut calls.durations {
+                durations.min_thread = thread(durations.min_thread);
+                durations.max_thread = thread(durations.max_thread);
+            }
+        }
+        self.threads.iter_mut().for_each(|share| share.thread = thread(share.thread));
+        self.folded_callers.iter_mut().for_each(|caller| caller.path = path(caller.path));
+    }
+
+    /// Adds the figures of `other`, which numbers threads and paths as we do.
+    pub(crate) fn add(&mut self, other: &Path) {
+        self.on_workers |= other.on_workers;
+        self.outermost.add(&other.outermost);
+        for (ours, theirs) in [
+            (&mut self.in_other_tag, &other.in_other_tag),
+            (&mut self.in_other_path, &other.in_other_path),
+        ] {
+            if let Some(theirs) = theirs {
+                ours.get_or_insert_default().add(theirs);
+            }
+        }
+        self.recursive_calls = self.recursive_calls.saturating_add(other.recursive_calls);
+        self.exclusive_ns = self.exclusive_ns.saturating_add(other.exclusive_ns);
+        other.folded_callers.iter().for_each(|caller| self.add_folded_caller(caller));
+        self.parallel = both(self.parallel, other.parallel, Parallel::plus);
+        for share in &other.threads {
+            match self.threads.binary_search_by_key(&share.thread, |ours| ours.thread) {
+                Ok(found) => self.threads[found].add(share),
+                Err(gap) => self.threads.insert(gap, share.clone()),
+            }
+        }
+        for (name, counter) in &other.counters {
+            self.counters.entry(name.clone()).or_default().add(counter);
+        }
+    }
+
+    pub(crate) fn add_folded_caller(&mut self, caller: &FoldedCaller) {
+        match self.folded_callers.iter_mut().find(|ours| ours.path == caller.path) {
+            Some(ours) => {
+                ours.calls = ours.calls.saturating_add(caller.calls);
+                ours.inclusive_ns = ours.inclusive_ns.saturating_add(caller.inclusive_ns);
+            }
+            None => self.folded_callers.push(caller.clone()),
+        }
+    }
+}
+
+impl Calls {
+    pub(crate) fn add(&mut self, other: &Calls) {
+        self.count = self.count.saturating_add(other.count);
+        self.open = self.open.saturating_add(other.open);
+        self.untimed = self.untimed.saturating_add(other.untimed);
+        self.inclusive_ns = self.inclusive_ns.saturating_add(other.inclusive_ns);
+        self.add_work(other.work());
+        match (&mut self.durations, &other.durations) {
+            (Some(ours), Some(theirs)) => ours.add(theirs),
+            (None, theirs) => self.durations.clone_from(theirs),
+            (Some(_), None) => {}
+        }
+    }
+
+    pub(crate) fn add_work(&mut self, [flops, bytes]: [Option<Work>; 2]) {
+        self.flops = both(self.flops, flops, Work::plus);
+        self.bytes = both(self.bytes, bytes, Work::plus);
+    }
+}
+
+impl Work {
+    pub(crate) fn plus(self, other: Work) -> Work {
+        Work {
+            amount: (self.amount + other.amount).min(f64::MAX),
+            declared: self.declared || other.declared,
+        }
+    }
+}
+
+impl Parallel {
+    pub(crate) fn plus(self, other: Parallel) -> Parallel {
+        Parallel {
+            width: self.width.max(other.width),
+            busy_ns: self.busy_ns.saturating_add(other.busy_ns),
+            capacity_ns: self.capacity_ns.saturating_add(other.capacity_ns),
+            lost_ns: self.lost_ns.saturating_add(other.lost_ns),
+        }
+    }
+}
+
+impl ThreadShare {
+    fn add(&mut self, other: &ThreadShare) {
+        self.calls = self.calls.saturating_add(other.calls);
+        self.inclusive_ns = self.inclusive_ns.saturating_add(other.inclusive_ns);
+        self.exclusive_ns = self.exclusive_ns.saturating_add(other.exclusive_ns);
+        self.spread = both(self.spread.take(), other.spread.clone(), |a, b| Box::new(a.plus(*b)));
+    }
+}
+
+impl Spread {
+    pub(crate) fn plus(self, other: Spread) -> Spread {
+        Spread {
+            threads: self.threads.saturating_add(other.threads),
+            min_ns: self.min_ns.min(other.min_ns),
+            max_ns: self.max_ns.max(other.max_ns),
+            slowest: if other.max_ns > self.max_ns { other.slowest } else { self.slowest },
+        }
+    }
+}
+
+impl Counter {
+    pub(crate) fn add(&mut self, other: &Counter) {
+        self.inclusive = self.inclusive.saturating_add(other.inclusive);
+        self.exclusive = self.exclusive.saturating_add(other.exclusive);
+        self.estimate |= other.estimate;
+    }
+}
+
+/// Combines two values, or gives the one that there is.
+pub(crate) fn both<T>(a: Option<T>, b: Option<T>, combine: impl FnOnce(T, T) -> T) -> Option<T> {
+    match (a, b) {
+        (Some(a), Some(b)) => Some(combine(a, b)),
+        (a, b) => a.or(b),
+    }
+}

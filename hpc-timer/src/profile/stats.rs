@@ -1,0 +1,191 @@
+//! The figures of one region or one call path.
+
+use super::Recorded;
+use super::data::{Calls, Counter, Parallel, Path, Scope};
+use super::durations::Durations;
+use super::merge::both;
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+/// The figures of a region or of a call path, summed over threads.
+///
+/// ```
+/// hpc_timer::region!("axpy", flops = 2000, { std::hint::black_box(()) });
+///
+/// if let Some(axpy) = hpc_timer::snapshot().region("axpy") {
+///     assert_eq!(axpy.calls(), 1);
+///     assert_eq!(axpy.flops(), Some(2000.0));
+///     println!("p99 {:?}, {:?} flop/s", axpy.quantile(0.99), axpy.flop_rate());
+/// }
+/// ```
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Stats {
+    calls: u64,
+    open: bool,
+    threads: u64,
+    counters: BTreeMap<String, Counter>,
+    pub(crate) outermost: Calls,
+    pub(crate) exclusive_ns: u128,
+    pub(crate) partial_work: [bool; 2],
+    pub(crate) parallel: Option<Parallel>,
+}
+
+impl Stats {
+    pub(crate) fn sum(profile: &Recorded, paths: &[usize], scope: Scope) -> Self {
+        let mut stats = Self::default();
+        let mut threads: BTreeMap<usize, u64> = BTreeMap::new();
+        for &at in paths {
+            let path: &Path = &profile.data.paths[at];
+            stats.calls = stats.calls.saturating_add(path.calls());
+            stats.open |= path.outermost_in(Scope::Path).any(|calls| calls.open > 0);
+            stats.exclusive_ns = stats.exclusive_ns.saturating_add(path.exclusive_ns);
+            stats.parallel = both(stats.parallel, path.parallel, Parallel::plus);
+            for calls in path.outermost_in(scope).filter(|calls| calls.count > 0) {
+                stats.outermost.add(calls);
+                for (kind, work) in calls.work().into_iter().enumerate() {
+                    stats.partial_work[kind] |=
+                        work.is_none() || profile.index().partial_work[at][kind];
+                }
+            }
+            for share in &path.threads {
+                let count: &mut u64 = threads.entry(share.thread).or_default();
+                *count = share.thread_count().max(*count);
+            }
+            for (name, counter) in &path.counters {
+                stats.counters.entry(name.clone()).or_default().add(counter);
+            }
+        }
+        stats.threads = threads.into_values().fold(0, u64::saturating_add);
+        stats
+    }
+
+    /// Every call, recursive and open ones included.
+    pub fn calls(&self) -> u64 {
+        self.calls
+    }
+
+    /// The calls that no other of these calls encloses on their thread.
+    pub fn outermost_calls(&self) -> u64 {
+        self.outermost.count
+    }
+
+    /// The time from entry to exit of the outermost calls; for an open one, the time so far.
+    pub fn inclusive(&self) -> Duration {
+        duration(self.outermost.inclusive_ns)
+    }
+
+    /// The time spent as a thread's innermost open region.
+    pub fn exclusive(&self) -> Duration {
+        duration(self.exclusive_ns)
+    }
+
+    /// The shortest finished outermost call.
+    pub fn min(&self) -> Option<Duration> {
+        Some(Duration::from_nanos(self.durations()?.min_ns))
+    }
+
+    /// The longest finished outermost call.
+    pub fn max(&self) -> Option<Duration> {
+        Some(Duration::from_nanos(self.durations()?.max_ns))
+    }
+
+    /// The mean of the finished outermost calls.
+    pub fn mean(&self) -> Option<Duration> {
+        Some(duration(self.durations()?.mean_ns()))
+    }
+
+    /// The population standard deviation of the finished outermost calls.
+    pub fn std_dev(&self) -> Option<Duration> {
+        Some(duration(self.durations()?.std_dev_ns().round() as u128))
+    }
+
+    /// The duration, within 4%, that this share of the finished outermost calls do not exceed.
+    ///
+    /// `None` if no call has finished, or if `quantile` is not in `0.0..=1.0`.
+    pub fn quantile(&self, quantile: f64) -> Option<Duration> {
+        self.durations()?.quantile_ns(quantile).map(Duration::from_nanos)
+    }
+
+    /// The flops declared here or, failing that, by the regions inside.
+    pub fn flops(&self) -> Option<f64> {
+        Some(self.outermost.flops?.amount)
+    }
+
+    /// The bytes declared here or, failing that, by the regions inside.
+    pub fn bytes(&self) -> Option<f64> {
+        Some(self.outermost.bytes?.amount)
+    }
+
+    /// Flops per second of inclusive time.
+    pub fn flop_rate(&self) -> Option<f64> {
+        self.rate(self.flops()?)
+    }
+
+    /// Bytes per second of inclusive time.
+    pub fn byte_rate(&self) -> Option<f64> {
+        self.rate(self.bytes()?)
+    }
+
+    /// For a region with children on other threads, the share of the time, from 0 to 1, that the
+    /// threads which took part were busy in them.
+    pub fn efficiency(&self) -> Option<f64> {
+        let parallel: Parallel = self.parallel.filter(|parallel| parallel.capacity_ns > 0)?;
+        Some(parallel.busy_ns as f64 / parallel.capacity_ns as f64)
+    }
+
+    /// How many threads made these calls.
+    pub fn threads(&self) -> usize {
+        usize::try_from(self.threads).unwrap_or(usize::MAX)
+    }
+
+    /// Whether a call had not finished when the profile was taken.
+    pub fn is_open(&self) -> bool {
+        self.open
+    }
+
+    /// Whether some calls were counted but not timed, so that the times are not exact.
+    pub fn is_estimate(&self) -> bool {
+        self.outermost.untimed > 0
+    }
+
+    /// The named counter, if the profile holds it.
+    pub fn counter(&self, name: &str) -> Option<Count> {
+        self.counters.get(name).copied().map(Count)
+    }
+
+    fn durations(&self) -> Option<&Durations> {
+        self.outermost.durations.as_ref()
+    }
+
+    fn rate(&self, work: f64) -> Option<f64> {
+        let nanoseconds: u128 = self.outermost.inclusive_ns;
+        (nanoseconds > 0).then(|| work / (nanoseconds as f64 / 1e9))
+    }
+}
+
+/// What one counter counted in a region or on a call path.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Count(Counter);
+
+impl Count {
+    /// From entry to exit.
+    pub fn inclusive(&self) -> u128 {
+        self.0.inclusive
+    }
+
+    /// While this was a thread's innermost open region.
+    pub fn exclusive(&self) -> u128 {
+        self.0.exclusive
+    }
+
+    /// Whether the count was scaled up from part of the time.
+    pub fn is_estimate(&self) -> bool {
+        self.0.estimate
+    }
+}
+
+fn duration(nanoseconds: u128) -> Duration {
+    const BILLION: u128 = 1_000_000_000;
+    u64::try_from(nanoseconds / BILLION)
+        .map_or(Duration::MAX, |seconds| Duration::new(seconds, (nanoseconds % BILLION) as u32))
+}

@@ -1,0 +1,73 @@
+//! Refuses data that contradicts itself, so that nothing after loading has to doubt it.
+
+use super::data::{Calls, Data, MAX_PATH_LENGTH, Path, Scope};
+use super::durations::Durations;
+
+/// Far above 500,000 threads for a year, and far enough below `u128::MAX` for any sum.
+const MAX_NANOSECONDS: u128 = 1 << 90;
+
+pub(super) fn check(data: &Data) -> Result<(), String> {
+    let mut lengths: Vec<usize> = Vec::with_capacity(data.paths.len());
+    for (at, path) in data.paths.iter().enumerate() {
+        let length: Option<usize> = path.parent.map_or(Some(1), |it| Some(lengths.get(it)? + 1));
+        let fault: Option<&str> = match length {
+            None => Some("its parent does not come before it"),
+            Some(length) if length > MAX_PATH_LENGTH => Some("it is nested too deeply"),
+            Some(length) => {
+                lengths.push(length);
+                path_fault(path, data)
+            }
+        };
+        if let Some(fault) = fault {
+            return Err(format!("path {at}: {fault}"));
+        }
+    }
+    match data.notes.iter().position(|note| note.region >= Some(data.regions.len())) {
+        Some(at) => Err(format!("note {at}: its region is out of range")),
+        None => Ok(()),
+    }
+}
+
+fn path_fault(path: &Path, data: &Data) -> Option<&'static str> {
+    let shares = || path.threads.iter();
+    let times = (shares().map(|share| share.inclusive_ns))
+        .chain(path.folded_callers.iter().map(|caller| caller.inclusive_ns))
+        .chain([path.exclusive_ns, path.inclusive_ns(Scope::Path)]);
+    first_of([
+        (path.region >= data.regions.len(), "its region is out of range"),
+        (shares().any(|it| it.thread >= data.threads.len()), "a thread is out of range"),
+        (!shares().is_sorted_by(|a, b| a.thread < b.thread), "its threads are out of order"),
+        (shares().any(|it| it.thread_count() == 0), "a group has no threads"),
+        (
+            path.folded_callers.iter().any(|caller| caller.path >= data.paths.len()),
+            "a caller is out of range",
+        ),
+        (times.max() > Some(MAX_NANOSECONDS), "a time is absurdly long"),
+        (path.calls() == u64::MAX, "it has absurdly many calls"),
+        (
+            path.parallel.is_some_and(|it| it.busy_ns > it.capacity_ns),
+            "its threads were busy for longer than they had",
+        ),
+    ])
+    .or_else(|| path.outermost_in(Scope::Path).find_map(|calls| calls_fault(calls, data)))
+}
+
+fn calls_fault(calls: &Calls, data: &Data) -> Option<&'static str> {
+    let finished: u64 = calls.durations.as_ref().map_or(0, |durations| durations.count);
+    if calls.open.max(calls.untimed).max(finished) > calls.count {
+        return Some("it has more open, untimed or finished calls than calls");
+    }
+    let durations: &Durations = calls.durations.as_ref()?;
+    first_of([
+        (durations.count == 0 || durations.histogram.is_empty(), "it has durations of no call"),
+        (durations.min_ns > durations.max_ns, "its shortest call is longer than its longest"),
+        (
+            durations.min_thread.max(durations.max_thread) >= data.threads.len(),
+            "a thread is out of range",
+        ),
+    ])
+}
+
+fn first_of<const N: usize>(faults: [(bool, &'static str); N]) -> Option<&'static str> {
+    faults.into_iter().find_map(|(found, fault)| found.then_some(fault))
+}

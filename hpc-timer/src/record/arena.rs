@@ -1,0 +1,105 @@
+//! Memory for one thread's nodes and histograms, which never moves.
+//!
+//! Invariant: the references given out say `'static`, but last only as long as the [`Memory`].
+//! They are kept only in that memory, in its `Buffer` and in the `Recorder` that holds the buffer,
+//! and `Buffer::nodes` shortens them before they leave.
+
+#![allow(unsafe_code)]
+
+use super::sync::{Acquire, AtomicPtr, Release};
+use std::alloc::{GlobalAlloc, Layout, System, handle_alloc_error};
+use std::sync::{Arc, Mutex, PoisonError};
+
+const ALIGN: usize = 64;
+const CHUNK: Layout = match Layout::from_size_align(64 << 10, ALIGN) {
+    Ok(layout) => layout,
+    Err(_) => unreachable!(),
+};
+
+/// The chunks of one arena. They come from the system allocator, so that a rare new histogram
+/// bucket does not call back into the program's.
+#[derive(Default)]
+pub(super) struct Memory {
+    chunks: Mutex<Vec<Chunk>>,
+}
+
+struct Chunk(*mut u8);
+
+// SAFETY: a chunk is plain memory, and only values that are `Sync` are put in it.
+unsafe impl Send for Chunk {}
+
+impl Drop for Chunk {
+    fn drop(&mut self) {
+        // SAFETY: allocated with this layout, and by the invariant no reference into it is left.
+        unsafe { System.dealloc(self.0, CHUNK) };
+    }
+}
+
+pub(super) struct Arena {
+    memory: Arc<Memory>,
+    chunk: *mut u8,
+    used: usize,
+}
+
+impl Arena {
+    pub(super) fn new(memory: Arc<Memory>) -> Self {
+        Self { memory, chunk: std::ptr::null_mut(), used: CHUNK.size() }
+    }
+
+    /// The value is never dropped.
+    pub(super) fn keep<T: Sync>(&mut self, value: T) -> &'static T {
+        const { assert!(size_of::<T>() <= CHUNK.size() && align_of::<T>() <= ALIGN) };
+        let mut offset: usize = self.used.next_multiple_of(align_of::<T>());
+        if offset + size_of::<T>() > CHUNK.size() {
+            self.grow();
+            offset = 0;
+        }
+        self.used = offset + size_of::<T>();
+        // SAFETY: the place is inside the chunk, aligned for `T`, and given out only this once.
+        unsafe {
+            let place: *mut T = self.chunk.add(offset).cast();
+            place.write(value);
+            &*place
+        }
+    }
+
+    fn grow(&mut self) {
+        // SAFETY: the layout's size is not zero.
+        self.chunk = unsafe { System.alloc(CHUNK) };
+        if self.chunk.is_null() {
+            handle_alloc_error(CHUNK);
+        }
+        self.memory.chunks.lock().unwrap_or_else(PoisonError::into_inner).push(Chunk(self.chunk));
+    }
+}
+
+/// An optional reference into the arena, which the owner sets and any thread may follow.
+pub(super) struct Link<T>(AtomicPtr<T>);
+
+impl<T: Sync + 'static> Link<T> {
+    #[inline(always)]
+    pub(super) fn get(&self) -> Option<&'static T> {
+        // SAFETY: null, or a reference from `set`, whose release publishes what it refers to.
+        unsafe { self.0.load(Acquire).as_ref() }
+    }
+
+    #[inline(always)]
+    pub(super) fn set(&self, target: Option<&'static T>) {
+        self.0.store(target.map_or(std::ptr::null(), std::ptr::from_ref).cast_mut(), Release);
+    }
+
+    pub(super) fn get_or_create(&self, arena: &mut Arena) -> &'static T
+    where
+        T: Default,
+    {
+        let target: &'static T = self.get().unwrap_or_else(|| arena.keep(T::default()));
+        self.set(Some(target));
+        target
+    }
+}
+
+impl<T> Default for Link<T> {
+    fn default() -> Self {
+        Self(AtomicPtr::new(std::ptr::null_mut()))
+    }
+}

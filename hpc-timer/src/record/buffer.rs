@@ -1,0 +1,90 @@
+//! The part of a thread's recording that other threads read.
+
+use super::arena::{Link, Memory};
+use super::launch::Launches;
+use super::node::{Node, Reading};
+use super::row::{Row, RowCopy};
+use super::sync::{Word, give_way};
+use super::{Recording, Timeline};
+use std::sync::Arc;
+use std::time::Instant;
+
+pub(crate) struct Buffer {
+    /// 0 for the main thread.
+    pub(crate) thread: u64,
+    pub(super) newest: Link<Node>,
+    /// How many resets the owner has applied.
+    pub(super) resets: Word,
+    pub(super) memory: Arc<Memory>,
+}
+
+/// All the nodes of a buffer that hold a call.
+pub(crate) struct Readings<'a> {
+    pub(crate) nodes: Vec<(&'a Node, Reading)>,
+    /// Whether the reader had to give up waiting for a consistent row.
+    pub(crate) torn: bool,
+}
+
+impl Buffer {
+    /// Newest first, so children come before their parents.
+    pub(super) fn nodes(&self) -> impl Iterator<Item = &Node> {
+        std::iter::successors(self.newest.get(), |node| node.older)
+    }
+
+    /// Reads while the owner runs. No reset, pause or resume may come between the taking of
+    /// `timeline` and the return. A thread that reads its own buffer passes the instant to read at.
+    pub(crate) fn read(
+        &self,
+        recording: &Recording,
+        timeline: Timeline,
+        instant: Option<u64>,
+        deadline: Instant,
+    ) -> Readings<'_> {
+        let unapplied_reset =
+            (self.resets.acquire() != timeline.resets).then_some(timeline.reset_at);
+        let mut reader =
+            Reader { recording, timeline, instant, deadline, unapplied_reset, torn: false };
+        // Children first: a parent that is read later covers all the time that they showed.
+        let nodes = self.nodes().map(|node| (node, node.read(&mut reader)));
+        let nodes: Vec<(&Node, Reading)> = nodes.filter(|(_, reading)| reading.calls > 0).collect();
+        Readings { nodes, torn: reader.torn }
+    }
+}
+
+pub(super) struct Reader<'a> {
+    recording: &'a Recording,
+    timeline: Timeline,
+    instant: Option<u64>,
+    deadline: Instant,
+    /// The instant of a reset that the owner has not seen yet.
+    pub(super) unapplied_reset: Option<u64>,
+    torn: bool,
+}
+
+impl Reader<'_> {
+    pub(super) fn launches(&self) -> &Launches {
+        &self.recording.launches
+    }
+
+    /// A copy of the row, and an instant just before it was taken.
+    pub(super) fn copy(&mut self, row: &Row) -> (RowCopy, u64) {
+        const TRIES_BETWEEN_WAITS: u32 = if cfg!(loom) { 1 } else { 200 };
+        let mut tries: u32 = 0;
+        loop {
+            let now = self.instant.unwrap_or_else(|| self.timeline.now(self.recording.clock));
+            let (copy, consistent) = row.try_copy();
+            if consistent {
+                return (copy, now);
+            }
+            tries = (tries + 1) % TRIES_BETWEEN_WAITS;
+            if tries == 0 {
+                // The owner may never go on: a debugger or a signal handler can hold it.
+                if Instant::now() > self.deadline {
+                    self.torn = true;
+                    return (copy, now);
+                }
+                give_way();
+            }
+        }
+    }
+}

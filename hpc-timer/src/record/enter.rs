@@ -1,0 +1,165 @@
+//! Opening a call: a short way for the common case, and a general way for all.
+
+use super::catalog::{PathId, RegionId};
+use super::launch::Adopter;
+use super::node::{Incident, Key, Nesting, Node};
+use super::recorder::{Frame, Open};
+use super::{CallId, Parent, Recorder, Site};
+
+/// What a probe says beside its site.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Options<'a> {
+    /// Flops, then bytes.
+    pub(crate) work: [Option<f64>; 2],
+    pub(crate) tag: Option<&'a str>,
+    pub(crate) parent: Option<Parent>,
+    pub(crate) parallel: bool,
+}
+
+impl Recorder {
+    /// The short way, for a known path with no options and no recursion. It calls nothing, and
+    /// changes nothing when it gives `None`.
+    #[inline(always)]
+    pub(crate) fn enter_quickly(&mut self, site: &'static Site) -> Option<CallId> {
+        if !self.is_quick() || (self.depth == 0 && self.recording.launches.adopters() != 0) {
+            return None;
+        }
+        let [top, frame, ..] = self.frames.get_mut(self.depth..)? else { return None };
+        let node: &'static Node = self.lookup.find(Key::new(site, top.path, PathId::NONE, None))?;
+        if node.open_name.get().is_some() {
+            return None;
+        }
+        let now: u64 = self.clock.read_counter();
+        let call = CallId(self.last_call.0 + 1);
+        (frame.node, frame.call, frame.path) = (Some(node), call, node.path);
+        node.open_name.set(Some(node));
+        self.last_call = call;
+        self.depth += 1;
+        node.row.begin(now.wrapping_sub(self.timeline.paused_ticks));
+        Some(call)
+    }
+
+    /// The general way. `None` if the call is not recorded, or only counted.
+    #[inline(always)]
+    pub(crate) fn enter(&mut self, site: &'static Site, options: &Options<'_>) -> Option<CallId> {
+        self.catch_up();
+        if self.timeline.paused_at.is_some() {
+            self.recording.control.mute_while_paused(site);
+            return None;
+        }
+        let tag: Option<RegionId> = match options.tag {
+            Some(tag) => Some(self.tags.region(self.recording, site, tag)?),
+            None => None,
+        };
+        let enclosing: PathId = self.frames[self.depth].path;
+        if self.depth >= self.recording.limits.depth {
+            return self.count_only(site, tag, Incident::TooDeep);
+        }
+        let adopter: Adopter = options.parent.map_or_else(|| self.adopter(), Adopter::One);
+        let parent: Option<Parent> = adopter.parent();
+        let key = Key::new(site, enclosing, parent.map_or(PathId::NONE, |it| it.path), tag);
+        let within_limits = ![enclosing, key.caller()].contains(&PathId::OVER_LIMIT);
+        let Some(node) = within_limits.then(|| self.nested_node(site, key)).flatten() else {
+            return self.count_only(site, tag, Incident::TooManyPaths);
+        };
+
+        let call: CallId = self.push(Some(node), node.path);
+        self.mark_open(node);
+        match adopter {
+            Adopter::Nobody => {}
+            Adopter::One(parent) => self.attach(node, parent),
+            Adopter::Ambiguous => node.count(Incident::AmbiguousParent, &mut self.arena),
+        }
+        if options.work != [None; 2] {
+            self.declare_at(self.depth, options.work);
+        }
+        if options.parallel {
+            self.start_adopting();
+        }
+        let now: u64 = self.timeline.now(self.clock);
+        match node.nesting {
+            Nesting::Recursive => node.row.reenter(now),
+            _ => node.row.begin(now),
+        }
+        Some(call)
+    }
+
+    #[inline(always)]
+    fn nested_node(&mut self, site: &'static Site, key: Key) -> Option<&'static Node> {
+        let node: &'static Node = self.node(site, key, Nesting::Outermost)?;
+        let Some(outermost) = node.open_name.get() else { return Some(node) };
+        let nesting =
+            if outermost.path == node.path || self.nested.contains_key(&Open::Path(node.path)) {
+                Nesting::Recursive
+            } else if outermost.region == node.region
+                || self.nested.contains_key(&Open::Region(node.region))
+            {
+                Nesting::InOtherPath
+            } else {
+                Nesting::InOtherTag
+            };
+        self.node(site, key, nesting)
+    }
+
+    #[inline(always)]
+    fn mark_open(&mut self, node: &'static Node) {
+        if node.nesting == Nesting::Outermost {
+            return node.open_name.set(Some(node));
+        }
+        self.frames[self.depth].plain = false;
+        self.nested.extend(Open::opened_by(node).map(|open| (open, ())));
+    }
+
+    #[inline(always)]
+    fn push(&mut self, node: Option<&'static Node>, path: PathId) -> CallId {
+        self.depth += 1;
+        if self.depth == self.frames.len() {
+            self.grow_stack();
+        }
+        self.last_call.0 += 1;
+        let frame: &mut Frame = &mut self.frames[self.depth];
+        (frame.node, frame.call, frame.path) = (node, self.last_call, path);
+        self.last_call
+    }
+
+    #[cold]
+    fn grow_stack(&mut self) {
+        // The short way fills any frame that there is, so none may lie ready past the limit.
+        let length: usize = (2 * self.depth).max(32).min(self.recording.limits.depth + 1);
+        self.frames.reserve_exact(length.saturating_sub(self.depth).max(1) + 1);
+        self.frames.resize(length.max(self.depth + 1), Frame::empty());
+    }
+
+    /// Counts a call that is past a limit. The first gets a frame without a node, which sends all
+    /// calls inside it here too.
+    #[cold]
+    fn count_only(
+        &mut self,
+        site: &'static Site,
+        tag: Option<RegionId>,
+        limit: Incident,
+    ) -> Option<CallId> {
+        let key = Key::new(site, PathId::OVER_LIMIT, PathId::OVER_LIMIT, tag);
+        let mut node: &'static Node = self.node(site, key, Nesting::Outermost)?;
+        if node.open_name.get().is_some() {
+            node = self.node(site, key, Nesting::Recursive)?;
+        }
+        node.untimed.add(1);
+        node.count(limit, &mut self.arena);
+        (self.frames[self.depth].path != PathId::OVER_LIMIT)
+            .then(|| self.push(None, PathId::OVER_LIMIT))
+    }
+}
+
+impl Open {
+    /// What a call that is not its name's outermost is the first to open.
+    #[inline]
+    pub(super) fn opened_by(node: &Node) -> impl Iterator<Item = Open> {
+        let opened: usize = match node.nesting {
+            Nesting::InOtherTag => 2,
+            Nesting::InOtherPath => 1,
+            Nesting::Outermost | Nesting::Recursive => 0,
+        };
+        [Open::Path(node.path), Open::Region(node.region)].into_iter().take(opened)
+    }
+}

@@ -1,0 +1,96 @@
+//! Finds the node of a call in constant time, in whatever order calls come.
+
+use super::node::{Key, Node};
+use std::collections::HashMap;
+use std::hash::{BuildHasherDefault, Hasher};
+
+/// 2⁶⁴ over the golden ratio. It spreads evenly spaced keys, such as neighbouring sites, evenly.
+const SPREAD: u64 = 0x9e37_79b9_7f4a_7c15;
+
+/// An open-addressed table, at most a quarter full, so that the first slot is nearly always right.
+pub(super) struct Lookup {
+    slots: Box<[Option<&'static Node>]>,
+    len: usize,
+}
+
+impl Lookup {
+    pub(super) fn new() -> Self {
+        Self { slots: vec![None; 256].into(), len: 0 }
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.len
+    }
+
+    #[inline(always)]
+    pub(super) fn find(&self, key: Key) -> Option<&'static Node> {
+        let mut at: usize = first_slot(key);
+        loop {
+            let node: &'static Node = (*self.slots.get(at & self.slots.len().wrapping_sub(1))?)?;
+            if node.key == key {
+                return Some(node);
+            }
+            at += 1;
+        }
+    }
+
+    pub(super) fn insert(&mut self, node: &'static Node) {
+        self.len += 1;
+        if self.len * 4 > self.slots.len() {
+            let larger = vec![None; self.slots.len() * 2].into();
+            let old: Box<[Option<&'static Node>]> = std::mem::replace(&mut self.slots, larger);
+            old.iter().flatten().for_each(|node| self.place(node));
+        }
+        self.place(node);
+    }
+
+    fn place(&mut self, node: &'static Node) {
+        let mask: usize = self.slots.len() - 1;
+        let mut at: usize = first_slot(node.key);
+        while self.slots[at & mask].is_some() {
+            at += 1;
+        }
+        self.slots[at & mask] = Some(node);
+    }
+}
+
+#[inline(always)]
+fn first_slot(key: Key) -> usize {
+    (key.digest().wrapping_mul(SPREAD) >> 36) as usize
+}
+
+/// A map for keys that no adversary chooses.
+pub(super) type QuickMap<K, V> = HashMap<K, V, BuildHasherDefault<QuickHasher>>;
+
+#[derive(Clone, Default)]
+pub(super) struct QuickHasher(u64);
+
+impl Hasher for QuickHasher {
+    #[inline]
+    fn write(&mut self, bytes: &[u8]) {
+        for chunk in bytes.chunks(8) {
+            self.write_u64(chunk.iter().fold(0, |word, &byte| word << 8 | u64::from(byte)));
+        }
+    }
+
+    #[inline]
+    fn write_u32(&mut self, word: u32) {
+        self.write_u64(word.into());
+    }
+
+    #[inline]
+    fn write_usize(&mut self, word: usize) {
+        self.write_u64(word as u64);
+    }
+
+    #[inline]
+    fn write_u64(&mut self, word: u64) {
+        let product: u128 = u128::from(self.0 ^ word) * u128::from(SPREAD);
+        self.0 = product as u64 ^ (product >> 64) as u64;
+    }
+
+    #[inline]
+    fn finish(&self) -> u64 {
+        self.0
+    }
+}

@@ -1,0 +1,84 @@
+//! The hot path: per-thread call trees, and what they share. No profile and no text.
+//!
+//! A [`Recorder`] belongs to one thread. It keeps a stack of open calls, and writes their times
+//! into the [`Node`]s of its [`Buffer`], which any thread may read. A [`Recording`] is what the
+//! recorders of a process share.
+
+mod arena;
+mod attach;
+mod buffer;
+mod catalog;
+mod enter;
+mod exit;
+mod histogram;
+mod launch;
+mod lookup;
+mod node;
+mod recorder;
+mod row;
+mod site;
+pub(crate) mod sync;
+mod tags;
+mod timeline;
+mod work;
+
+pub(crate) use buffer::{Buffer, Readings};
+pub(crate) use catalog::{Listing, PathId, RegionId};
+pub(crate) use enter::Options;
+pub use launch::Parent;
+pub(crate) use node::{Incident, Nesting, Node, Reading};
+pub(crate) use recorder::{CallId, Recorder};
+pub(crate) use row::Finished;
+pub use site::Site;
+pub(crate) use timeline::Timeline;
+pub(crate) use work::{Origin, Work};
+
+use crate::clock::Clock;
+use catalog::Catalog;
+use launch::Launches;
+use sync::Lock;
+use timeline::Control;
+
+/// Past a limit the program runs on, calls are still counted, and a note names the limit.
+#[derive(Clone, Copy)]
+pub(crate) struct Limits {
+    /// Open calls on one thread.
+    pub(crate) depth: usize,
+    /// Call paths in the process, and nodes on one thread.
+    pub(crate) paths: usize,
+    /// Regions on one call path, after recursion is folded.
+    pub(crate) path_length: usize,
+    /// Tags of one name.
+    pub(crate) tags: usize,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { depth: 131_072, paths: 250_000, path_length: 8192, tags: 4096 }
+    }
+}
+
+pub(crate) struct Recording {
+    pub(crate) clock: Clock,
+    pub(crate) limits: Limits,
+    pub(crate) control: Control,
+    launches: Launches,
+    catalog: Lock<Catalog>,
+}
+
+impl Recording {
+    pub(crate) fn new(clock: Clock, limits: Limits) -> Self {
+        Self {
+            clock,
+            limits,
+            control: Control::new(clock),
+            launches: Launches::new(),
+            catalog: Lock::new(Catalog::new(limits)),
+        }
+    }
+
+    /// What the numbers of regions and paths stand for, as of now.
+    pub(crate) fn listing(&self) -> Option<Listing> {
+        Some(self.catalog.lock()?.listing.clone())
+    }
+}

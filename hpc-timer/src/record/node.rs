@@ -1,0 +1,225 @@
+//! A node: the calls that one thread makes through one site from one call path.
+
+use super::arena::{Arena, Link};
+use super::buffer::Reader;
+use super::catalog::{PathId, RegionId};
+use super::launch::Ticket;
+use super::row::{Finished, Row, RowCopy};
+use super::sync::Word;
+use super::{Site, Work};
+
+/// What was already open on the thread when a call began. Each kind has its own node, because
+/// which calls are outermost depends on whether a name, a region or a path is being summed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Nesting {
+    Outermost,
+    /// The name, but with another tag.
+    InOtherTag,
+    /// The region, but on another path.
+    InOtherPath,
+    /// This very path.
+    Recursive,
+}
+
+/// Packed into words, so that the hot path compares few.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Key {
+    site: usize,
+    /// The enclosing path, and above it the parent's path if the call was attached to one.
+    paths: u64,
+    /// One more than the region if there is a tag, and above that the nesting.
+    variant: u64,
+}
+
+impl Key {
+    #[inline(always)]
+    pub(super) fn new(
+        site: &Site,
+        enclosing: PathId,
+        parent: PathId,
+        tag: Option<RegionId>,
+    ) -> Self {
+        Self {
+            site: std::ptr::from_ref(site).addr(),
+            paths: u64::from(enclosing.0) | u64::from(parent.0) << 32,
+            variant: tag.map_or(0, |region| u64::from(region.0) + 1),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn nested(self, nesting: Nesting) -> Self {
+        Self { variant: self.variant | (nesting as u64) << 32, ..self }
+    }
+
+    #[inline(always)]
+    pub(super) fn digest(self) -> u64 {
+        let paths: u64 = self.paths ^ self.paths >> 21;
+        let variant: u64 = self.variant ^ self.variant >> 19;
+        (self.site as u64).wrapping_add(paths << 12).wrapping_add(variant << 3)
+    }
+
+    pub(super) fn tag(self) -> Option<RegionId> {
+        (self.variant as u32).checked_sub(1).map(RegionId)
+    }
+
+    pub(super) fn enclosing(self) -> PathId {
+        PathId(self.paths as u32)
+    }
+
+    #[inline(always)]
+    pub(super) fn caller(self) -> PathId {
+        self.parent().unwrap_or(self.enclosing())
+    }
+
+    #[inline(always)]
+    pub(super) fn parent(self) -> Option<PathId> {
+        Some(PathId((self.paths >> 32) as u32)).filter(|&parent| parent != PathId::NONE)
+    }
+}
+
+/// What can go wrong with a call. Each is counted, and becomes a note.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Incident {
+    Abandoned,
+    BadWork,
+    ClockSteppedBack,
+    AmbiguousParent,
+    OutlivedParent,
+    TooDeep,
+    TooManyPaths,
+}
+
+impl Incident {
+    pub(crate) const ALL: [Self; 7] = [
+        Self::Abandoned,
+        Self::BadWork,
+        Self::ClockSteppedBack,
+        Self::AmbiguousParent,
+        Self::OutlivedParent,
+        Self::TooDeep,
+        Self::TooManyPaths,
+    ];
+}
+
+#[repr(C, align(64))]
+pub(crate) struct Node {
+    pub(super) key: Key,
+    /// The outermost open call of this name on this thread.
+    pub(super) open_name: &'static Link<Node>,
+    pub(crate) path: PathId,
+    pub(super) region: RegionId,
+    /// Calls that were counted but not timed.
+    pub(super) untimed: Word,
+    pub(super) row: Row,
+    pub(crate) site: &'static Site,
+    pub(crate) nesting: Nesting,
+    /// Whether `path` is the caller's own or an ancestor of it.
+    pub(crate) folded: bool,
+    pub(super) rare: Link<Rare>,
+    pub(super) older: Option<&'static Node>,
+}
+
+/// What few nodes need.
+#[derive(Default)]
+pub(super) struct Rare {
+    /// Of the parent of the latest attached call.
+    pub(super) ticket: Word,
+    /// 1 if a parent was on another thread.
+    pub(super) crossed: Word,
+    /// The most other threads that had joined a parent's call when this one did, itself included.
+    pub(super) joined: Word,
+    /// The most threads that took part in one of these calls.
+    pub(super) width: Word,
+    pub(super) outlived_ticks: Word,
+    pub(super) incidents: [Word; Incident::ALL.len()],
+}
+
+/// A node's figures at one instant, in ticks.
+#[derive(Default)]
+pub(crate) struct Reading {
+    pub(crate) calls: u64,
+    pub(crate) open: u64,
+    pub(crate) untimed: u64,
+    /// Of all calls, open ones included. For `Nesting::Recursive` it may have wrapped.
+    pub(crate) ticks: u64,
+    pub(crate) finished: Option<Finished>,
+    pub(crate) finished_work: Work,
+    pub(crate) open_work: Work,
+    pub(crate) crossed: bool,
+    pub(crate) joined: u64,
+    pub(crate) width: u64,
+    pub(crate) outlived_ticks: u64,
+    pub(crate) incidents: [u64; Incident::ALL.len()],
+}
+
+impl Node {
+    /// The path of the call around these on their own thread.
+    pub(crate) fn enclosing(&self) -> PathId {
+        self.key.enclosing()
+    }
+
+    /// The path of the parent that these calls were attached to.
+    pub(crate) fn parent(&self) -> Option<PathId> {
+        self.key.parent()
+    }
+
+    /// The parent's path, or else the enclosing one.
+    pub(crate) fn caller(&self) -> PathId {
+        self.key.caller()
+    }
+
+    #[inline(always)]
+    pub(super) fn rare(&self, arena: &mut Arena) -> &'static Rare {
+        self.rare.get().unwrap_or_else(|| self.rare.get_or_create(arena))
+    }
+
+    #[cold]
+    pub(super) fn count(&self, incident: Incident, arena: &mut Arena) {
+        self.rare(arena).incidents[incident as usize].add(1);
+    }
+
+    pub(super) fn restart(&self, instant: u64) {
+        self.row.restart(instant);
+        self.untimed.set(0);
+        if let Some(rare) = self.rare.get() {
+            let sums = [&rare.joined, &rare.width, &rare.outlived_ticks];
+            sums.into_iter().chain(&rare.incidents).for_each(|word| word.set(0));
+        }
+    }
+
+    pub(super) fn read(&self, reader: &mut Reader<'_>) -> Reading {
+        let ticket = || self.rare.get().and_then(|rare| Ticket::from_bits(rare.ticket.acquire()));
+        let ended_parent: Option<Ticket> = ticket().filter(|&it| !reader.launches().is_open(it));
+        let (mut copy, now): (RowCopy, u64) = reader.copy(&self.row);
+        let open: u64 = copy.reentries + u64::from(copy.start != 0);
+        let mut reading = Reading { calls: open, open, ..Reading::default() };
+        reading.crossed = self.rare.get().is_some_and(|rare| rare.crossed.get() != 0);
+        if let Some(reset) = reader.unapplied_reset {
+            reading.ticks = open.wrapping_mul(now.saturating_sub(copy.start.max(reset)));
+            return reading;
+        }
+
+        reading.untimed = self.untimed.get();
+        reading.calls += copy.finished.count + reading.untimed;
+        reading.finished_work = copy.finished_work;
+        let so_far: u64 = if copy.start == 0 { 0 } else { now.saturating_sub(copy.start) };
+        if self.nesting == Nesting::Recursive {
+            reading.ticks = copy.finished.sum.wrapping_add(open.wrapping_mul(now));
+        } else {
+            self.row.complete(&mut copy);
+            reading.ticks = copy.finished.sum.wrapping_add(so_far);
+            reading.finished = (copy.finished.count > 0).then_some(copy.finished);
+            reading.open_work = if open > 0 { copy.open_work } else { Work::default() };
+        }
+        if let Some(rare) = self.rare.get() {
+            (reading.joined, reading.width) = (rare.joined.get(), rare.width.get());
+            reading.outlived_ticks = rare.outlived_ticks.get();
+            reading.incidents = rare.incidents.each_ref().map(Word::get);
+        }
+        if copy.start != 0 && ended_parent.is_some() && ended_parent == ticket() {
+            reading.outlived_ticks += so_far;
+            reading.incidents[Incident::OutlivedParent as usize] += 1;
+        }
+        reading
+    }
+}

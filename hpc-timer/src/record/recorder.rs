@@ -1,0 +1,244 @@
+//! One thread's recorder: its stack of open calls, and the making of its nodes.
+
+use super::arena::{Arena, Link};
+use super::attach::Attachments;
+use super::catalog::{PathId, RegionId};
+use super::launch::Ticket;
+use super::lookup::{Lookup, QuickMap};
+use super::node::{Incident, Key, Nesting, Node};
+use super::tags::TagCache;
+use super::{Buffer, Recording, Site, Timeline, Work};
+use crate::clock::Clock;
+use std::sync::Arc;
+
+/// Which call a guard stands for. They rise through a recorder's life.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct CallId(pub(super) u64);
+
+impl CallId {
+    /// A call that is not recorded.
+    pub(crate) const NONE: Self = Self(0);
+}
+
+/// An open call. Above the top of the stack, the fields from `plain` on are as in `empty`.
+#[derive(Clone, Copy)]
+pub(super) struct Frame {
+    /// `None` at the bottom of the stack, and for a call past a limit.
+    pub(super) node: Option<&'static Node>,
+    pub(super) call: CallId,
+    /// Where the calls inside it are made from.
+    pub(super) path: PathId,
+    /// Whether the short way out will do.
+    pub(super) plain: bool,
+    pub(super) work: Work,
+    /// Of the parent that this call is attached to.
+    pub(super) parent: Option<Ticket>,
+    /// Of this call, once others may be attached to it.
+    pub(super) launch: Option<Ticket>,
+}
+
+impl Frame {
+    pub(super) fn empty() -> Self {
+        Self {
+            node: None,
+            call: CallId::NONE,
+            path: PathId::NONE,
+            plain: true,
+            work: Work::default(),
+            parent: None,
+            launch: None,
+        }
+    }
+}
+
+/// What a nested call can find open, apart from the outermost call of its name.
+#[derive(PartialEq, Eq, Hash)]
+pub(super) enum Open {
+    Region(RegionId),
+    Path(PathId),
+}
+
+pub(crate) struct Recorder {
+    pub(super) recording: &'static Recording,
+    pub(super) clock: Clock,
+    /// The timeline's version while the short ways in and out may be taken, and otherwise none.
+    pub(super) quick_version: u64,
+    pub(super) timeline: Timeline,
+    pub(super) frames: Vec<Frame>,
+    /// The index of the top frame.
+    pub(super) depth: usize,
+    pub(super) last_call: CallId,
+    pub(super) lookup: Lookup,
+    pub(super) nested: QuickMap<Open, ()>,
+    pub(super) tags: TagCache,
+    pub(super) attachments: Attachments,
+    pub(super) arena: Arena,
+    /// By the number of the name.
+    open_names: QuickMap<usize, &'static Link<Node>>,
+    out_of_paths: bool,
+    pub(crate) buffer: Arc<Buffer>,
+}
+
+impl Recorder {
+    /// `thread` is 0 for the main thread.
+    pub(crate) fn new(recording: &'static Recording, thread: u64) -> Self {
+        let (newest, resets, memory) = Default::default();
+        let buffer = Arc::new(Buffer { thread, newest, resets, memory });
+        let root: PathId = if thread == 0 { PathId::MAIN } else { PathId::UNATTACHED };
+        let mut recorder = Self {
+            recording,
+            clock: recording.clock,
+            quick_version: u64::MAX,
+            timeline: Timeline::default(),
+            frames: vec![Frame { path: root, ..Frame::empty() }],
+            depth: 0,
+            last_call: CallId::NONE,
+            lookup: Lookup::new(),
+            nested: QuickMap::default(),
+            tags: TagCache::default(),
+            attachments: Attachments::default(),
+            arena: Arena::new(buffer.memory.clone()),
+            open_names: QuickMap::default(),
+            out_of_paths: false,
+            buffer,
+        };
+        recorder.adopt_timeline();
+        recorder
+    }
+
+    /// Closes what the thread left open, and gives the timeline as of its end.
+    pub(crate) fn end(&mut self) -> Timeline {
+        let now: u64 = self.now();
+        self.abandon_above(0, now);
+        self.recording.launches.return_slots(&mut self.attachments.spare_slots);
+        self.timeline
+    }
+
+    /// Adds flops and bytes to an open call.
+    pub(crate) fn declare(&mut self, call: CallId, amounts: [Option<f64>; 2]) {
+        self.catch_up();
+        if let Some(depth) = self.depth_of(call) {
+            self.declare_at(depth, amounts);
+        }
+    }
+
+    #[inline]
+    pub(super) fn declare_at(&mut self, depth: usize, amounts: [Option<f64>; 2]) {
+        let frame: &mut Frame = &mut self.frames[depth];
+        let Some(node) = frame.node else { return };
+        if !frame.work.declare(amounts) {
+            node.count(Incident::BadWork, &mut self.arena);
+        }
+        frame.plain = false;
+        node.row.show_open_work(&frame.work);
+    }
+
+    pub(crate) fn is_open(&self, site: &Site) -> bool {
+        let mut nodes = self.frames[..=self.depth].iter().rev().filter_map(|frame| frame.node);
+        nodes.any(|node| std::ptr::eq(node.site, site))
+    }
+
+    /// `None` if the call has been closed.
+    #[inline]
+    pub(super) fn depth_of(&self, call: CallId) -> Option<usize> {
+        match self.frames[self.depth].call == call {
+            true => Some(self.depth),
+            false => self.frames[..self.depth].binary_search_by_key(&call, |it| it.call).ok(),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn is_quick(&self) -> bool {
+        self.quick_version == self.recording.control.version()
+    }
+
+    /// Applies any reset, pause or resume since the last probe, and tells whether there was one.
+    #[inline(always)]
+    pub(super) fn catch_up(&mut self) -> bool {
+        let behind: bool = self.timeline.version != self.recording.control.version();
+        if behind {
+            self.adopt_timeline();
+        }
+        behind
+    }
+
+    /// The recorded time, on an up-to-date timeline.
+    #[inline(always)]
+    pub(super) fn now(&mut self) -> u64 {
+        let now: u64 = self.timeline.now(self.clock);
+        if self.catch_up() { self.timeline.now(self.clock) } else { now }
+    }
+
+    #[cold]
+    fn adopt_timeline(&mut self) {
+        let Some(timeline) = self.recording.control.timeline() else { return };
+        if timeline.resets != self.timeline.resets {
+            self.buffer.nodes().for_each(|node| node.restart(timeline.reset_at));
+            self.frames[..=self.depth].iter_mut().for_each(|frame| frame.work = Work::default());
+            self.buffer.resets.release(timeline.resets);
+        }
+        self.timeline = timeline;
+        let quick: bool = timeline.paused_at.is_none() && !matches!(self.clock, Clock::Os);
+        self.quick_version = if quick { timeline.version } else { u64::MAX };
+        // A call that raced with a pause may have begun in what is now the future.
+        if let Some(node) = self.frames[self.depth].node {
+            node.row.begin(node.row.start().min(timeline.now(self.clock)));
+        }
+    }
+
+    /// `None` past the limit on paths.
+    #[inline(always)]
+    pub(super) fn node(
+        &mut self,
+        site: &'static Site,
+        key: Key,
+        nesting: Nesting,
+    ) -> Option<&'static Node> {
+        let key: Key = key.nested(nesting);
+        self.lookup.find(key).or_else(|| self.create_node(site, key, nesting))
+    }
+
+    #[cold]
+    fn create_node(
+        &mut self,
+        site: &'static Site,
+        key: Key,
+        nesting: Nesting,
+    ) -> Option<&'static Node> {
+        let caller: PathId = key.caller();
+        self.out_of_paths |= self.lookup.len() >= self.recording.limits.paths;
+        if self.out_of_paths && caller != PathId::OVER_LIMIT {
+            return None;
+        }
+        let mut catalog = self.recording.catalog.lock()?;
+        if !site.has_run() {
+            site.mark_run();
+            site.ask_for_witness();
+        }
+        let region: RegionId = key.tag().unwrap_or_else(|| catalog.region(site, None));
+        let name: usize = catalog.listing.region(region).name;
+        let placement = catalog.place(caller, region);
+        self.out_of_paths |= placement.is_none() && catalog.is_full();
+        drop(catalog);
+
+        let placement = placement?;
+        let open_name =
+            *self.open_names.entry(name).or_insert_with(|| self.arena.keep(Link::default()));
+        let node: &'static Node = self.arena.keep(Node {
+            key,
+            open_name,
+            path: placement.path,
+            region,
+            untimed: Default::default(),
+            row: Default::default(),
+            site,
+            nesting,
+            folded: placement.folded,
+            rare: Link::default(),
+            older: self.buffer.newest.get(),
+        });
+        self.buffer.newest.set(Some(node));
+        self.lookup.insert(node);
+        Some(node)
+    }
+}

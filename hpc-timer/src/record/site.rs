@@ -1,0 +1,99 @@
+//! One probe in the source.
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+/// What each probe keeps in a `static`. Its address is its identity.
+#[derive(Debug)]
+pub struct Site {
+    /// Probes test this inline: while it is set, they do nothing else.
+    muted: AtomicBool,
+    ran: AtomicBool,
+    /// Set until it is known whether the statement that makes the guard also drops it.
+    unwitnessed: AtomicBool,
+    dropped_at_once: AtomicBool,
+    pub(crate) line: u32,
+    pub(crate) file: &'static str,
+    name: Name,
+}
+
+#[derive(Debug)]
+enum Name {
+    Given(&'static str),
+    /// Gives the type name of an item inside the function.
+    OfFunction(fn() -> &'static str),
+}
+
+impl Site {
+    /// The site of a region that the user named.
+    pub const fn named(name: &'static str, file: &'static str, line: u32) -> Self {
+        Self::new(Name::Given(name), file, line)
+    }
+
+    /// The site of the function that holds the item which `inner_item` names.
+    pub const fn function(inner_item: fn() -> &'static str, file: &'static str, line: u32) -> Self {
+        Self::new(Name::OfFunction(inner_item), file, line)
+    }
+
+    const fn new(name: Name, file: &'static str, line: u32) -> Self {
+        Self {
+            muted: AtomicBool::new(false),
+            ran: AtomicBool::new(false),
+            unwitnessed: AtomicBool::new(false),
+            dropped_at_once: AtomicBool::new(false),
+            line,
+            file,
+            name,
+        }
+    }
+
+    pub(crate) fn name(&self) -> &'static str {
+        match self.name {
+            Name::Given(name) => name,
+            Name::OfFunction(inner_item) => {
+                let path: &'static str = inner_item();
+                path.rsplit_once("::").map_or(path, |(function, _)| function)
+            }
+        }
+    }
+
+    pub(crate) fn is_function(&self) -> bool {
+        matches!(self.name, Name::OfFunction(_))
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_muted(&self) -> bool {
+        self.muted.load(Relaxed)
+    }
+
+    /// Gives the earlier state.
+    pub(super) fn set_muted(&self, muted: bool) -> bool {
+        self.muted.swap(muted, Relaxed)
+    }
+
+    pub(crate) fn has_run(&self) -> bool {
+        self.ran.load(Relaxed)
+    }
+
+    pub(super) fn mark_run(&self) {
+        self.ran.store(true, Relaxed);
+    }
+
+    #[inline(always)]
+    pub(crate) fn wants_witness(&self) -> bool {
+        self.unwitnessed.load(Relaxed)
+    }
+
+    pub(super) fn ask_for_witness(&self) {
+        self.unwitnessed.store(true, Relaxed);
+    }
+
+    pub(crate) fn witness(&self, still_open: bool) {
+        if self.unwitnessed.swap(false, Relaxed) {
+            self.dropped_at_once.store(!still_open, Relaxed);
+        }
+    }
+
+    pub(crate) fn is_dropped_at_once(&self) -> bool {
+        self.dropped_at_once.load(Relaxed)
+    }
+}

@@ -1,0 +1,101 @@
+//! Flops and bytes, and how they roll up from a call to its caller.
+
+use super::sync::Word;
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Origin {
+    #[default]
+    Nothing,
+    Children,
+    Declared,
+}
+
+/// Flops, then bytes.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Work {
+    pub(crate) amounts: [f64; 2],
+    pub(crate) origins: [Origin; 2],
+}
+
+impl Work {
+    #[inline]
+    pub(crate) fn is_nothing(&self) -> bool {
+        self.origins == [Origin::Nothing; 2]
+    }
+
+    /// A declaration covers the whole call, so it replaces what children brought.
+    /// False if an amount is negative or not finite, and so was dropped.
+    #[inline]
+    pub(super) fn declare(&mut self, amounts: [Option<f64>; 2]) -> bool {
+        let mut valid = true;
+        for (kind, amount) in amounts.into_iter().enumerate() {
+            match amount {
+                None => {}
+                Some(amount @ 0.0..=f64::MAX) => {
+                    let declared: bool = self.origins[kind] == Origin::Declared;
+                    self.amounts[kind] = amount + if declared { self.amounts[kind] } else { 0.0 };
+                    self.origins[kind] = Origin::Declared;
+                }
+                Some(_) => valid = false,
+            }
+        }
+        valid
+    }
+
+    #[inline]
+    pub(crate) fn roll_up(&mut self, child: &Work) {
+        for kind in 0..2 {
+            if self.origins[kind] != Origin::Declared && child.origins[kind] != Origin::Nothing {
+                self.amounts[kind] += child.amounts[kind];
+                self.origins[kind] = Origin::Children;
+            }
+        }
+    }
+
+    /// What is left once the kinds that `caller` declares are taken out.
+    pub(crate) fn outside(mut self, caller: &Work) -> Work {
+        for kind in (0..2).filter(|&kind| caller.origins[kind] == Origin::Declared) {
+            (self.amounts[kind], self.origins[kind]) = (0.0, Origin::Nothing);
+        }
+        self
+    }
+
+    /// Adds the work of another call.
+    #[inline]
+    pub(crate) fn add(&mut self, other: &Work) {
+        for kind in 0..2 {
+            self.amounts[kind] += other.amounts[kind];
+            self.origins[kind] = self.origins[kind].max(other.origins[kind]);
+        }
+    }
+}
+
+/// `Work` that other threads can read.
+#[derive(Default)]
+pub(super) struct SharedWork {
+    amounts: [Word; 2],
+    origins: Word,
+}
+
+impl SharedWork {
+    #[inline]
+    pub(super) fn get(&self) -> Work {
+        let origin = |byte: u8| match byte {
+            0 => Origin::Nothing,
+            1 => Origin::Children,
+            _ => Origin::Declared,
+        };
+        Work {
+            amounts: self.amounts.each_ref().map(|word| f64::from_bits(word.get())),
+            origins: (self.origins.get() as u16).to_le_bytes().map(origin),
+        }
+    }
+
+    #[inline]
+    pub(super) fn set(&self, work: &Work) {
+        for (word, amount) in self.amounts.iter().zip(work.amounts) {
+            word.set(amount.to_bits());
+        }
+        self.origins.set(u16::from_le_bytes(work.origins.map(|origin| origin as u8)).into());
+    }
+}

@@ -1,0 +1,86 @@
+//! The cells that several views share.
+
+use super::Page;
+use super::style::{counted, grouped, three_digits};
+use super::table::Column;
+use crate::Stats;
+use std::time::Duration;
+
+pub(super) const RATES: &[Column] =
+    &[Column::figure("GFLOP/s", 1), Column::figure("GB/s", 1), Column::figure("flop/B", 2)];
+
+pub(super) fn percent(part: f64, whole: f64) -> String {
+    if whole > 0.0 { format!("{:.1}", 100.0 * part / whole) } else { String::new() }
+}
+
+/// The name of a row that stands for several.
+pub(super) fn more(rows: usize) -> String {
+    format!("{} more", grouped(rows as u64))
+}
+
+/// `1+53,843`, as in gprof: outermost calls, and recursive ones.
+pub(super) fn calls(stats: &Stats) -> String {
+    match stats.calls().saturating_sub(stats.outermost_calls()) {
+        0 => grouped(stats.calls()),
+        recursive => format!("{}+{}", grouped(stats.outermost_calls()), grouped(recursive)),
+    }
+}
+
+impl Page<'_> {
+    pub(super) fn label(&self, region: usize) -> String {
+        self.style.escape(&self.profile.label(region))
+    }
+
+    /// The region's label, and in brackets what a reader must know of its row.
+    pub(super) fn name(&self, region: usize, stats: &Stats) -> String {
+        let threads = (stats.threads() > 1).then(|| counted(stats.threads() as u64, "thread"));
+        let open: Option<String> = stats.is_open().then(|| "open".to_owned());
+        let remarks: Vec<String> = threads.into_iter().chain(open).collect();
+        match remarks.is_empty() {
+            true => self.label(region),
+            false => format!("{} ({})", self.label(region), remarks.join(", ")),
+        }
+    }
+
+    pub(super) fn total(&self, stats: &Stats) -> String {
+        self.sum(stats, stats.outermost.inclusive_ns)
+    }
+
+    pub(super) fn own(&self, stats: &Stats) -> String {
+        self.sum(stats, stats.exclusive_ns)
+    }
+
+    fn sum(&self, stats: &Stats, nanoseconds: u128) -> String {
+        if stats.outermost.untimed == stats.outermost.count && nanoseconds == 0 {
+            return self.style.dash();
+        }
+        format!("{}{}", if stats.is_estimate() { "~" } else { "" }, self.style.time(nanoseconds))
+    }
+
+    pub(super) fn duration(&self, duration: Option<Duration>) -> String {
+        duration.map_or_else(|| self.style.dash(), |it| self.style.time(it.as_nanos()))
+    }
+
+    /// The cells under `RATES`.
+    pub(super) fn rates(&self, stats: &Stats) -> [String; 3] {
+        let marked = |value: Option<f64>, mark: &str| {
+            value.map_or_else(String::new, |value| format!("{mark}{}", three_digits(value)))
+        };
+        let rate = |rate: Option<f64>, partial: bool| {
+            let mark: &str = match (partial, stats.is_estimate()) {
+                (true, _) => self.style.pick("≥", ">="),
+                (false, true) => "~",
+                (false, false) => "",
+            };
+            marked(rate.map(|rate| rate / 1e9), mark)
+        };
+        let [partial_flops, partial_bytes] = stats.partial_work;
+        let bytes: Option<f64> = stats.bytes().filter(|bytes| *bytes > 0.0);
+        let intensity: Option<f64> = stats.flops().zip(bytes).map(|(flops, bytes)| flops / bytes);
+        [
+            rate(stats.flop_rate(), partial_flops),
+            rate(stats.byte_rate(), partial_bytes),
+            marked(intensity, if partial_flops || partial_bytes { "~" } else { "" }),
+        ]
+    }
+}

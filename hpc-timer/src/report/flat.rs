@@ -1,0 +1,48 @@
+//! The flat profile.
+
+use super::Page;
+use super::cells::{self, RATES};
+use super::style::{Paint, grouped};
+use super::table::{Column, Table};
+
+const COLUMNS: &[Column] = &[
+    Column::figure("cum %", 0),
+    Column::figure("self", 0),
+    Column::figure("total", 0),
+    Column::figure("calls", 0),
+    Column::figure("mean", 3),
+    Column::figure("std dev", 5),
+    Column::figure("min", 4),
+    Column::figure("max", 4),
+];
+
+pub(super) fn table(page: &Page<'_>) -> Table {
+    let data = &page.profile.data;
+    let threaded: bool = data.threads.len() > 1 || data.threads.iter().any(|it| it.count > 1);
+    let share = Column::figure(if threaded { "% thread time" } else { "%" }, 0);
+    let mut table = Table::new("flat profile", &[&[share], COLUMNS, RATES]);
+
+    let mut cumulative_ns: f64 = 0.0;
+    let mut shares = |exclusive_ns: u128| -> Vec<String> {
+        cumulative_ns += exclusive_ns as f64;
+        [exclusive_ns as f64, cumulative_ns].map(|it| cells::percent(it, page.timed_ns)).to_vec()
+    };
+    let (shown, folded) = Page::fold(page.profile.flat_stats(), |(_, stats)| page.is_small(stats));
+    for (region, stats) in &shown {
+        let mut cells: Vec<String> = shares(stats.exclusive_ns);
+        cells.extend([page.own(stats), page.total(stats), cells::calls(stats)]);
+        let durations = [stats.mean(), stats.std_dev(), stats.min(), stats.max()];
+        cells.extend(durations.map(|duration| page.duration(duration)));
+        cells.extend(page.rates(stats));
+        table.row("", page.name(*region, stats), cells, Paint::Plain);
+    }
+    if !folded.is_empty() {
+        let exclusive_ns: u128 = folded.iter().map(|(_, stats)| stats.exclusive_ns).sum();
+        let calls: u64 = folded.iter().map(|(_, stats)| stats.calls()).fold(0, u64::saturating_add);
+        let mut cells: Vec<String> = shares(exclusive_ns);
+        // These regions may enclose each other, so their totals do not add up.
+        cells.extend([page.style.time(exclusive_ns), String::new(), grouped(calls)]);
+        table.row("", cells::more(folded.len()), cells, Paint::Dim);
+    }
+    table
+}

@@ -1,0 +1,40 @@
+//! The facts of the run, above the tables.
+
+use super::style::{Paint, Style, counted, flow, size};
+use crate::profile::Recorded;
+use crate::profile::data::Run;
+
+pub(super) fn header(profile: &Recorded, style: Style) -> Vec<String> {
+    let run: &Run = &profile.data.run;
+    let time = |nanoseconds: Option<u128>, kind: &str| -> String {
+        nanoseconds
+            .map_or(format!("{kind} time unknown"), |it| format!("{} {kind}", style.time(it)))
+    };
+    let threads: u64 = profile.data.threads.iter().map(|it| it.count).fold(0, u64::saturating_add);
+    let memory = |bytes: u64| format!("{} peak memory", size(bytes));
+    let usage: Vec<String> = [
+        Some(style.escape(&run.program)),
+        run.rank.map(|rank| format!("rank {rank}")),
+        (run.processes > 1).then(|| format!("sum of {} processes", run.processes)),
+        Some(time(Some(run.wall_ns), "wall")),
+        Some(time(run.user_ns, "user")),
+        Some(time(run.system_ns, "system")),
+        Some(run.peak_memory_bytes.map_or("peak memory unknown".to_owned(), memory)),
+        Some(counted(threads, "thread")),
+    ]
+    .into_iter()
+    .flatten()
+    .collect();
+    let setting: Vec<String> = [format!("clock: {}", run.clock)]
+        .into_iter()
+        .chain((run.build_profile == "debug").then(|| "debug build".to_owned()))
+        .chain(run.metadata.iter().map(|(key, value)| format!("{key} = {value}")))
+        .map(|fact| style.escape(&fact))
+        .collect();
+
+    let lines = |facts: &[String], paint: Paint| {
+        let lines = flow(facts.iter().map(String::as_str), style.pick(" · ", " | "), style.width);
+        lines.into_iter().map(move |line| style.paint(paint, &line))
+    };
+    lines(&usage, Paint::Bold).chain(lines(&setting, Paint::Plain)).collect()
+}

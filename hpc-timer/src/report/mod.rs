@@ -1,0 +1,195 @@
+//! Text views of a profile. A view builds rows, and `table` lays them out.
+
+mod callers;
+mod cells;
+mod flat;
+mod header;
+mod notes;
+mod outline;
+mod style;
+mod table;
+mod threads;
+mod tree;
+
+use crate::Profile;
+use crate::profile::Recorded;
+use crate::profile::data::Path;
+use std::fmt;
+pub(crate) use style::Style;
+use table::Table;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Kind {
+    Tree,
+    Flat,
+    Callers,
+    Threads,
+}
+
+/// A profile as text: a header, a table and notes.
+///
+/// ```
+/// let profile = hpc_timer::snapshot();
+/// println!("{}", profile.tree().depth(3).threshold(1.0).width(120));
+/// println!("{}", profile.flat().header(false).notes(false));
+/// ```
+#[derive(Clone, Debug)]
+#[must_use = "a view does nothing until it is printed"]
+pub struct View {
+    profile: Profile,
+    kinds: Vec<Kind>,
+    style: Style,
+    threshold_percent: f64,
+    depth: usize,
+    header: bool,
+    notes: bool,
+}
+
+impl Profile {
+    /// The call tree, with recursion folded.
+    pub fn tree(&self) -> View {
+        self.view(&[Kind::Tree])
+    }
+
+    /// One row for each region, by falling exclusive time.
+    pub fn flat(&self) -> View {
+        self.view(&[Kind::Flat])
+    }
+
+    /// For each region, who called it and what it called.
+    pub fn callers(&self) -> View {
+        self.view(&[Kind::Callers])
+    }
+
+    /// For each call path, how its time varies over threads.
+    pub fn threads(&self) -> View {
+        self.view(&[Kind::Threads])
+    }
+
+    /// Whatever makes a number in this profile doubtful, as sentences.
+    pub fn notes(&self) -> Vec<String> {
+        self.recorded.as_ref().map_or_else(Vec::new, |it| notes::notes(it, Style::default()))
+    }
+
+    pub(crate) fn view(&self, kinds: &[Kind]) -> View {
+        View {
+            profile: self.clone(),
+            kinds: kinds.to_vec(),
+            style: Style::for_locale(),
+            threshold_percent: 0.1,
+            depth: usize::MAX,
+            header: true,
+            notes: true,
+        }
+    }
+}
+
+impl View {
+    /// Folds the rows that take less than this percentage of the time. The default is 0.1, and 0
+    /// shows every row.
+    pub fn threshold(self, percent: f64) -> Self {
+        Self { threshold_percent: percent, ..self }
+    }
+
+    /// Shows this many levels of call paths. The default is all.
+    pub fn depth(self, levels: usize) -> Self {
+        Self { depth: levels.max(1), ..self }
+    }
+
+    /// Fits this many columns, by leaving out the lesser figures and wrapping long names. The
+    /// default is 100.
+    pub fn width(self, columns: usize) -> Self {
+        Self { style: Style { width: columns, ..self.style }, ..self }
+    }
+
+    /// Uses ANSI colours. The default is not to.
+    pub fn color(self, color: bool) -> Self {
+        Self { style: Style { color, ..self.style }, ..self }
+    }
+
+    /// Uses ASCII alone. The default is to do so outside a UTF-8 locale.
+    pub fn ascii(self, ascii: bool) -> Self {
+        Self { style: Style { ascii, ..self.style }, ..self }
+    }
+
+    /// Begins with the facts of the run. The default is to.
+    pub fn header(self, header: bool) -> Self {
+        Self { header, ..self }
+    }
+
+    /// Ends with the notes and the regions that never ran. The default is to.
+    pub fn notes(self, notes: bool) -> Self {
+        Self { notes, ..self }
+    }
+
+    fn blocks(&self, profile: &Recorded) -> Vec<Vec<String>> {
+        let page = Page::new(self, profile);
+        let mut blocks: Vec<Vec<String>> = Vec::new();
+        if self.header {
+            blocks.push(header::header(profile, self.style));
+        }
+        if profile.data.paths.is_empty() {
+            blocks.push(vec!["No region was recorded.".to_owned()]);
+        } else {
+            blocks.extend(self.kinds.iter().map(|&kind| page.table(kind).lines(self.style)));
+        }
+        if self.notes {
+            blocks.push(notes::never_ran(profile, self.style));
+            blocks.push(notes::paragraphs(profile, self.style));
+        }
+        blocks
+    }
+}
+
+impl fmt::Display for View {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Some(profile) = &self.profile.recorded else {
+            return out.write_str("Timing is off: build with `--features hpc-timer/enabled`.");
+        };
+        let blocks = self.blocks(profile).into_iter().filter(|block| !block.is_empty());
+        out.write_str(&blocks.map(|block| block.join("\n")).collect::<Vec<String>>().join("\n\n"))
+    }
+}
+
+/// What every table is built from.
+struct Page<'a> {
+    profile: &'a Recorded,
+    style: Style,
+    depth: usize,
+    /// The sum of all exclusive time.
+    timed_ns: f64,
+    /// Rows shorter than this are folded.
+    threshold_ns: f64,
+}
+
+impl<'a> Page<'a> {
+    fn new(view: &View, profile: &'a Recorded) -> Self {
+        let exclusive = |path: &Path| path.exclusive_ns as f64;
+        let timed_ns: f64 = profile.data.paths.iter().map(exclusive).sum();
+        // Many threads must not hide the serial regions, nor an untimed start all of them.
+        let whole_ns: f64 = timed_ns.min(profile.data.run.wall_ns as f64);
+        let threshold_ns: f64 = whole_ns * view.threshold_percent / 100.0;
+        Self { profile, style: view.style, depth: view.depth, timed_ns, threshold_ns }
+    }
+
+    fn table(&self, kind: Kind) -> Table {
+        match kind {
+            Kind::Tree => tree::table(self),
+            Kind::Flat => flat::table(self),
+            Kind::Callers => callers::table(self),
+            Kind::Threads => threads::table(self),
+        }
+    }
+
+    /// Splits off the rows to fold. A single one is kept: its summary would be no shorter.
+    fn fold<T>(rows: Vec<T>, is_small: impl Fn(&T) -> bool) -> (Vec<T>, Vec<T>) {
+        if rows.iter().filter(|row| is_small(row)).count() < 2 {
+            return (rows, Vec::new());
+        }
+        rows.into_iter().partition(|row| !is_small(row))
+    }
+
+    fn is_small(&self, stats: &crate::Stats) -> bool {
+        !stats.is_open() && (stats.outermost.inclusive_ns as f64) < self.threshold_ns
+    }
+}

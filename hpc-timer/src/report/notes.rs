@@ -1,0 +1,113 @@
+//! What ends a report: whatever makes a number doubtful, and the regions that never ran.
+
+use super::style::{Paint, Style, counted, flow, grouped};
+use crate::profile::Recorded;
+use crate::profile::data::{Note, Parallel, Path, Region, Scope, Section};
+use crate::profile::merge::both;
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+
+/// A note names this many regions, and this many regions get a note on their efficiency.
+const MOST_NAMED: usize = 5;
+
+pub(super) fn notes(profile: &Recorded, style: Style) -> Vec<String> {
+    (profile.data.notes.iter().map(|note| recorded(profile, note)))
+        .chain(open(profile))
+        .chain(unattached(profile))
+        .chain(efficiency(profile, style))
+        .collect()
+}
+
+pub(super) fn paragraphs(profile: &Recorded, style: Style) -> Vec<String> {
+    let paragraph = |note: String| hanging("note: ", style.escape(&note).split(' '), " ", style);
+    notes(profile, style).into_iter().flat_map(paragraph).collect()
+}
+
+pub(super) fn never_ran(profile: &Recorded, style: Style) -> Vec<String> {
+    let describe = |region: &Region| {
+        let name: String = profile.index().names.label(region);
+        style.escape(&format!("{name} ({}:{})", region.file, region.line))
+    };
+    let regions: Vec<String> = profile.data.never_ran.iter().map(describe).collect();
+    hanging("never ran: ", regions.iter().map(String::as_str), ", ", style)
+}
+
+fn hanging<'a>(
+    lead: &str,
+    parts: impl Iterator<Item = &'a str>,
+    separator: &str,
+    style: Style,
+) -> Vec<String> {
+    let lines: Vec<String> = flow(parts, separator, style.width.saturating_sub(lead.len()));
+    let margin = |at: usize| match at {
+        0 => style.paint(Paint::Yellow, lead),
+        _ => " ".repeat(lead.len()),
+    };
+    lines.iter().enumerate().map(|(at, line)| margin(at) + line).collect()
+}
+
+fn recorded(profile: &Recorded, note: &Note) -> String {
+    let subject: String = note.region.map_or_else(String::new, |it| profile.label(it) + " ");
+    let count: String =
+        note.count.map_or_else(String::new, |it| format!(" ({})", counted(it, "time")));
+    format!("{subject}{}{count}.", note.text)
+}
+
+fn open(profile: &Recorded) -> Option<String> {
+    let open_calls = |path: &Path| -> Vec<bool> {
+        let open = path.outermost_in(Scope::Path).filter(|calls| calls.open > 0);
+        open.map(|calls| calls.work().iter().flatten().any(|work| work.declared)).collect()
+    };
+    let names: String = list(profile, |path| !open_calls(path).is_empty())?;
+    let work: &str = match profile.data.paths.iter().flat_map(open_calls).any(|declared| declared) {
+        true => " Work that it declared counts in full, so its rate may read high.",
+        false => "",
+    };
+    Some(format!("still open: {names}. An open call counts with its time so far.{work}"))
+}
+
+fn unattached(profile: &Recorded) -> Option<String> {
+    let names = list(profile, |path| path.parent.is_none() && path.section == Section::Unattached)?;
+    Some(format!(
+        "{names} began on other threads with no parent. To attach them, mark the region that \
+         launches the work `parallel`, or give them `parent = ctx`, with `ctx` from \
+         `hpc_timer::context()`."
+    ))
+}
+
+/// The regions that lose the most time to waiting.
+fn efficiency(profile: &Recorded, style: Style) -> Vec<String> {
+    let sum = |paths: &[usize]| -> Option<Parallel> {
+        let each = paths.iter().map(|&path| profile.data.paths[path].parallel);
+        each.fold(None, |sum, next| both(sum, next, Parallel::plus))
+    };
+    let mut regions: Vec<(usize, Parallel)> = (profile.index().paths_of.iter().enumerate())
+        .filter_map(|(region, paths)| Some((region, sum(paths)?)))
+        .filter(|(_, parallel)| parallel.capacity_ns > 0)
+        .collect();
+    regions.sort_by_key(|(_, parallel)| Reverse(parallel.lost_ns));
+    let describe = |(region, parallel): &(usize, Parallel)| {
+        format!(
+            "{} kept its {} busy {:.0}% of the time; {} went to waiting.",
+            profile.label(*region),
+            counted(parallel.width, "thread"),
+            100.0 * parallel.busy_ns as f64 / parallel.capacity_ns as f64,
+            style.time(parallel.lost_ns),
+        )
+    };
+    let rest = (regions.len() > MOST_NAMED)
+        .then(|| "the threads view has the efficiency of the other parallel regions.".to_owned());
+    regions.iter().take(MOST_NAMED).map(describe).chain(rest).collect()
+}
+
+/// The regions of the chosen paths, by name; `None` if there are none.
+fn list(profile: &Recorded, chosen: impl Fn(&Path) -> bool) -> Option<String> {
+    let paths = profile.data.paths.iter().filter(|path| chosen(path));
+    let regions: BTreeSet<usize> = paths.map(|path| path.region).collect();
+    let named: Vec<String> = regions.iter().take(MOST_NAMED).map(|&it| profile.label(it)).collect();
+    match regions.len() - named.len() {
+        _ if named.is_empty() => None,
+        0 => Some(named.join(", ")),
+        rest => Some(format!("{} and {} more", named.join(", "), grouped(rest as u64))),
+    }
+}

@@ -1,0 +1,88 @@
+//! The order, the folding and the branch lines of call paths, for the views that show a tree.
+
+use super::Page;
+use crate::profile::data::{Path, Scope, Section};
+
+/// Deeper rows are not indented further, and carry their level as a number.
+const MAX_INDENT: usize = 12;
+
+pub(super) enum Entry {
+    Heading(&'static str),
+    Path(usize),
+    /// Siblings that are folded into one row.
+    More(Vec<usize>),
+}
+
+/// An entry that waits for its turn.
+struct Pending {
+    entry: Entry,
+    depth: usize,
+    /// The lines of the ancestors' later siblings.
+    trunk: String,
+    is_last: bool,
+}
+
+/// Each entry, after the branch lines that lead to it.
+pub(super) fn outline(page: &Page<'_>) -> Vec<(String, Entry)> {
+    let (paths, index) = (&page.profile.data.paths, page.profile.index());
+    let small: Vec<bool> = small_subtrees(page);
+    let siblings = |group: &[usize], depth: usize, trunk: &str| -> Vec<Pending> {
+        let (shown, folded) = Page::fold(group.to_vec(), |&path| small[path]);
+        let more: Option<Entry> = (!folded.is_empty()).then_some(Entry::More(folded));
+        let last_first = shown.into_iter().map(Entry::Path).chain(more).rev().enumerate();
+        last_first
+            .map(|(at, entry)| Pending { entry, depth, trunk: trunk.to_owned(), is_last: at == 0 })
+            .collect()
+    };
+
+    let mut entries: Vec<(String, Entry)> = Vec::new();
+    for roots in index.roots.chunk_by(|&a, &b| paths[a].section == paths[b].section) {
+        entries
+            .extend(heading(paths[roots[0]].section).map(|it| (String::new(), Entry::Heading(it))));
+        let mut pending: Vec<Pending> = siblings(roots, 0, "");
+        while let Some(next) = pending.pop() {
+            let (branch, below) = branch_lines(page, &next);
+            if let Entry::Path(path) = next.entry
+                && next.depth + 1 < page.depth
+            {
+                let trunk: String = next.trunk.clone() + below;
+                pending.extend(siblings(&index.children[path], next.depth + 1, &trunk));
+            }
+            entries.push((next.trunk + &branch, next.entry));
+        }
+    }
+    entries
+}
+
+/// What stands before this entry's name, and what stands below that, beside its children.
+fn branch_lines(page: &Page<'_>, entry: &Pending) -> (String, &'static str) {
+    let style = page.style;
+    match entry.depth {
+        0 => (String::new(), ""),
+        depth if depth > MAX_INDENT => (format!("[{depth}] "), ""),
+        _ if entry.is_last => (style.pick("└─ ", "`- ").to_owned(), "   "),
+        _ => (style.pick("├─ ", "|- ").to_owned(), style.pick("│  ", "|  ")),
+    }
+}
+
+fn heading(section: Section) -> Option<&'static str> {
+    match section {
+        Section::Main => None,
+        Section::Unattached => Some("on other threads, with no parent:"),
+        Section::OverLimit => Some("past a limit, counted but not timed:"),
+    }
+}
+
+/// For each path, whether it and everything under it is under the threshold and finished.
+fn small_subtrees(page: &Page<'_>) -> Vec<bool> {
+    let paths: &[Path] = &page.profile.data.paths;
+    let mut small: Vec<bool> = vec![true; paths.len()];
+    for (at, path) in paths.iter().enumerate().rev() {
+        small[at] &= (path.inclusive_ns(Scope::Path) as f64) < page.threshold_ns
+            && path.outermost_in(Scope::Path).all(|calls| calls.open == 0);
+        if let Some(parent) = path.parent {
+            small[parent] &= small[at];
+        }
+    }
+    small
+}

@@ -1,0 +1,194 @@
+//! How text, numbers and units are written.
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Style {
+    pub(super) ascii: bool,
+    pub(super) color: bool,
+    pub(super) width: usize,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Paint {
+    Plain,
+    Bold,
+    Dim,
+    Yellow,
+}
+
+impl Default for Style {
+    fn default() -> Self {
+        Self { ascii: false, color: false, width: 100 }
+    }
+}
+
+impl Style {
+    pub(crate) fn for_locale() -> Self {
+        let locale = ["LC_ALL", "LC_CTYPE", "LANG"]
+            .into_iter()
+            .find_map(|name| std::env::var(name).ok().filter(|value| !value.is_empty()));
+        let utf8 = locale.is_some_and(|it| it.to_lowercase().replace('-', "").contains("utf8"));
+        Self { ascii: !utf8, ..Self::default() }
+    }
+
+    pub(super) fn pick(self, unicode: &'static str, ascii: &'static str) -> &'static str {
+        if self.ascii { ascii } else { unicode }
+    }
+
+    /// Stands where a figure has no meaning.
+    pub(super) fn dash(self) -> String {
+        self.pick("–", "-").to_owned()
+    }
+
+    pub(super) fn paint(self, paint: Paint, text: &str) -> String {
+        let code: &str = match paint {
+            Paint::Bold if self.color => "1",
+            Paint::Dim if self.color => "2",
+            Paint::Yellow if self.color => "33",
+            _ => return text.to_owned(),
+        };
+        format!("\x1b[{code}m{text}\x1b[0m")
+    }
+
+    /// Users' text with nothing in it that a terminal would act on. Different texts stay different.
+    pub(crate) fn escape(self, text: &str) -> String {
+        let mut escaped = String::with_capacity(text.len());
+        for character in text.chars() {
+            let invisible = matches!(
+                character,
+                '\u{61c}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}'
+                    | '\u{2060}'..='\u{2069}' | '\u{feff}'
+            );
+            let unwritable: bool = self.ascii && !character.is_ascii();
+            if character == '\\' || character.is_control() || invisible || unwritable {
+                escaped.extend(character.escape_default());
+            } else {
+                escaped.push(character);
+            }
+        }
+        escaped
+    }
+
+    pub(super) fn time(self, nanoseconds: u128) -> String {
+        let value: f64 = nanoseconds as f64;
+        match nanoseconds {
+            ..1_000 => format!("{nanoseconds} ns"),
+            1_000..999_500 => format!("{} {}", three_digits(value / 1e3), self.pick("µs", "us")),
+            999_500..999_500_000 => format!("{} ms", three_digits(value / 1e6)),
+            999_500_000..9_999_500_000_000 => format!("{} s", three_digits(value / 1e9)),
+            _ => format!("{} h", three_digits(value / 3.6e12)),
+        }
+    }
+}
+
+pub(super) fn three_digits(value: f64) -> String {
+    match value {
+        0.0 => "0".to_owned(),
+        0.000_999_5..0.009_995 => format!("{value:.5}"),
+        0.009_995..0.099_95 => format!("{value:.4}"),
+        0.099_95..0.999_5 => format!("{value:.3}"),
+        0.999_5..9.995 => format!("{value:.2}"),
+        9.995..99.95 => format!("{value:.1}"),
+        99.95..999_999.5 => format!("{value:.0}"),
+        _ => format!("{value:.2e}"),
+    }
+}
+
+pub(super) fn grouped(count: u64) -> String {
+    match count {
+        ..1000 => count.to_string(),
+        _ => format!("{},{:03}", grouped(count / 1000), count % 1000),
+    }
+}
+
+/// `1 call`, `2,000 calls`.
+pub(super) fn counted(count: u64, noun: &str) -> String {
+    format!("{} {noun}{}", grouped(count), if count == 1 { "" } else { "s" })
+}
+
+pub(super) fn size(bytes: u64) -> String {
+    match bytes {
+        ..999_500_000 => format!("{} MB", three_digits(bytes as f64 / 1e6)),
+        _ => format!("{} GB", three_digits(bytes as f64 / 1e9)),
+    }
+}
+
+/// The columns that `text` takes on a terminal.
+pub(super) fn width(text: &str) -> usize {
+    #[cfg(feature = "serde")]
+    return unicode_width::UnicodeWidthStr::width(text);
+    #[cfg(not(feature = "serde"))]
+    return text.chars().count();
+}
+
+/// Cuts `text` into pieces of at most `columns`; there is always at least one.
+pub(super) fn cut(text: &str, columns: usize) -> Vec<&str> {
+    let mut pieces: Vec<&str> = Vec::new();
+    let (mut start, mut used): (usize, usize) = (0, 0);
+    for (at, character) in text.char_indices() {
+        // A variation selector has no width itself, but widens what it follows.
+        let needed =
+            width(character.encode_utf8(&mut [0; 4])) + usize::from(character == '\u{fe0f}');
+        if used + needed > columns && at > start {
+            pieces.push(&text[start..at]);
+            (start, used) = (at, 0);
+        }
+        used += needed;
+    }
+    pieces.push(&text[start..]);
+    pieces
+}
+
+/// Joins `parts` into lines of at most `columns`, breaking inside a part only if it is too long.
+pub(super) fn flow<'a>(
+    parts: impl Iterator<Item = &'a str>,
+    separator: &str,
+    columns: usize,
+) -> Vec<String> {
+    let mut lines: Vec<String> = Vec::new();
+    for part in parts {
+        match lines.last_mut() {
+            Some(line) if width(line) + width(separator) + width(part) <= columns => {
+                line.extend([separator, part]);
+            }
+            _ => lines.extend(cut(part, columns).into_iter().map(str::to_owned)),
+        }
+    }
+    lines
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn times_round_into_the_next_unit() {
+        for (nanoseconds, text) in [
+            (0, "0 ns"),
+            (999, "999 ns"),
+            (1_000, "1.00 µs"),
+            (9_996, "10.0 µs"),
+            (999_499, "999 µs"),
+            (999_500, "1.00 ms"),
+            (999_600_000, "1.00 s"),
+            (3_600_000_000_000, "3600 s"),
+            (86_400_000_000_000, "24.0 h"),
+            (500_000 * 86_400_000_000_000, "1.20e7 h"),
+        ] {
+            assert_eq!(Style::default().time(nanoseconds), text);
+        }
+    }
+
+    #[test]
+    fn counts_are_grouped() {
+        assert_eq!([0, 999, 1_000, 12_003_040].map(grouped), ["0", "999", "1,000", "12,003,040"]);
+    }
+
+    #[test]
+    fn escaping_keeps_different_texts_apart() {
+        let escape = |text| Style::default().escape(text);
+        assert_eq!(escape("a\nb"), r"a\nb");
+        assert_eq!(escape(r"a\nb"), r"a\\nb");
+        assert_eq!(escape("\x1b[31m\u{202e}\"数\""), r#"\u{1b}[31m\u{202e}"数""#);
+        assert_eq!(Style { ascii: true, ..Style::default() }.escape("é"), r"\u{e9}");
+    }
+}

@@ -1,0 +1,137 @@
+//! Lays rows out in aligned columns.
+
+use super::style::{Paint, Style, cut, width};
+
+const GAP: usize = 2;
+/// Lesser columns give way until names have this much room. Longer names wrap.
+const ROOM_FOR_NAMES: usize = 40;
+/// However narrow the page, a wrapped name gets this much.
+const LEAST_ROOM: usize = 12;
+
+#[derive(Clone, Copy)]
+pub(super) struct Column {
+    title: &'static str,
+    /// Columns with the highest number go first when the page is too narrow; 0 never goes.
+    expendable: u8,
+    is_text: bool,
+}
+
+impl Column {
+    pub(super) const fn figure(title: &'static str, expendable: u8) -> Self {
+        Self { title, expendable, is_text: false }
+    }
+
+    pub(super) const fn text(title: &'static str) -> Self {
+        Self { title, expendable: 0, is_text: true }
+    }
+}
+
+struct Row {
+    indent: String,
+    name: String,
+    /// May stop short of the last columns.
+    cells: Vec<String>,
+    paint: Paint,
+}
+
+enum Line {
+    Row(Row),
+    /// Runs across all columns.
+    Text(&'static str),
+}
+
+pub(super) struct Table {
+    title: &'static str,
+    columns: Vec<Column>,
+    lines: Vec<Line>,
+}
+
+impl Table {
+    /// `title` heads the column of names.
+    pub(super) fn new(title: &'static str, columns: &[&[Column]]) -> Self {
+        Self { title, columns: columns.concat(), lines: Vec::new() }
+    }
+
+    /// `name` and `cells` must have been escaped.
+    pub(super) fn row(&mut self, indent: &str, name: String, cells: Vec<String>, paint: Paint) {
+        self.lines.push(Line::Row(Row { indent: indent.to_owned(), name, cells, paint }));
+    }
+
+    pub(super) fn text(&mut self, text: &'static str) {
+        self.lines.push(Line::Text(text));
+    }
+
+    pub(super) fn lines(&self, style: Style) -> Vec<String> {
+        let layout: Layout = self.layout(style);
+        let cells = self.columns.iter().map(|column| column.title.to_owned()).collect();
+        let titles =
+            Row { indent: String::new(), name: self.title.to_owned(), cells, paint: Paint::Bold };
+        let mut lines: Vec<String> = self.write(&titles, &layout, style);
+        for line in &self.lines {
+            match line {
+                Line::Row(row) => lines.extend(self.write(row, &layout, style)),
+                Line::Text("") => lines.push(String::new()),
+                Line::Text(text) => lines.push(style.paint(Paint::Dim, text)),
+            }
+        }
+        lines
+    }
+
+    fn rows(&self) -> impl Iterator<Item = &Row> {
+        self.lines.iter().filter_map(|line| match line {
+            Line::Row(row) => Some(row),
+            Line::Text(_) => None,
+        })
+    }
+
+    fn layout(&self, style: Style) -> Layout {
+        let dash: String = style.dash();
+        let mut shown: Vec<(usize, usize)> = Vec::new();
+        for (at, column) in self.columns.iter().enumerate() {
+            let cells = self.rows().filter_map(|row| row.cells.get(at));
+            let widest =
+                cells.filter(|it| !it.is_empty() && **it != dash).map(|it| width(it)).max();
+            shown.extend(widest.map(|widest| (at, widest.max(width(column.title)))));
+        }
+        let wanted: usize = (self.rows().map(|row| width(&row.indent) + width(&row.name)))
+            .fold(width(self.title), usize::max);
+        let needed: usize = (self.rows().map(|row| width(&row.indent) + LEAST_ROOM))
+            .fold(width(self.title), usize::max)
+            .min(wanted);
+        loop {
+            let room = style.width.saturating_sub(shown.iter().map(|(_, it)| GAP + it).sum());
+            let least: u8 = shown.iter().map(|it| self.columns[it.0].expendable).max().unwrap_or(0);
+            if least == 0 || room >= wanted.min(ROOM_FOR_NAMES).max(needed) {
+                return Layout { names: room.clamp(needed, wanted), shown };
+            }
+            shown.retain(|it| self.columns[it.0].expendable < least);
+        }
+    }
+
+    fn write(&self, row: &Row, layout: &Layout, style: Style) -> Vec<String> {
+        let room: usize = layout.names - width(&row.indent);
+        let pieces: Vec<&str> =
+            if width(&row.name) <= room { vec![&row.name] } else { cut(&row.name, room) };
+        let padding = |text: &str, columns: usize| " ".repeat(columns.saturating_sub(width(text)));
+        let mut first: String = [pieces[0], &padding(pieces[0], room)].concat();
+        for &(at, columns) in &layout.shown {
+            let cell: &str = row.cells.get(at).map_or("", String::as_str);
+            let (gap, padding) = (" ".repeat(GAP), padding(cell, columns));
+            match self.columns[at].is_text {
+                true => first.extend([&gap, cell, &padding]),
+                false => first.extend([&gap, &padding, cell]),
+            }
+        }
+        let indent = if row.indent.is_empty() { Paint::Plain } else { Paint::Dim };
+        let first = style.paint(indent, &row.indent) + &style.paint(row.paint, first.trim_end());
+        let blank: String = padding("", width(&row.indent));
+        let rest = pieces[1..].iter().map(|piece| blank.clone() + &style.paint(row.paint, piece));
+        [first].into_iter().chain(rest).collect()
+    }
+}
+
+struct Layout {
+    names: usize,
+    /// The index and the width of each column that is shown.
+    shown: Vec<(usize, usize)>,
+}

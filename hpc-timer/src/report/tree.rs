@@ -1,0 +1,62 @@
+//! The call tree.
+
+use super::Page;
+use super::cells::{self, RATES};
+use super::outline::{Entry, outline};
+use super::style::{Paint, grouped};
+use super::table::{Column, Table};
+use crate::Stats;
+use crate::profile::data::{Path, Scope, Section};
+
+const COLUMNS: &[Column] = &[
+    Column::figure("calls", 0),
+    Column::figure("total", 0),
+    Column::figure("self", 0),
+    Column::figure("% run", 0),
+    Column::figure("mean", 3),
+    Column::figure("p99", 4),
+];
+
+pub(super) fn table(page: &Page<'_>) -> Table {
+    let profile = page.profile;
+    let on_workers: Vec<bool> = on_workers(&profile.data.paths);
+    let sums = |stats: &Stats, paths: &[usize], calls: String| -> Vec<String> {
+        let wall_ns: f64 = profile.data.run.wall_ns as f64;
+        let share: String = match paths.iter().any(|&path| on_workers[path]) {
+            true => page.style.dash(),
+            false => cells::percent(stats.outermost.inclusive_ns as f64, wall_ns),
+        };
+        vec![calls, page.total(stats), page.own(stats), share]
+    };
+
+    let mut table = Table::new("call tree", &[COLUMNS, RATES]);
+    for (indent, entry) in outline(page) {
+        match entry {
+            Entry::Heading(text) => table.text(text),
+            Entry::Path(path) => {
+                let stats: Stats = profile.path_stats(path);
+                let mut cells: Vec<String> = sums(&stats, &[path], cells::calls(&stats));
+                cells.extend([stats.mean(), stats.quantile(0.99)].map(|it| page.duration(it)));
+                cells.extend(page.rates(&stats));
+                let name: String = page.name(profile.data.paths[path].region, &stats);
+                table.row(&indent, name, cells, Paint::Plain);
+            }
+            Entry::More(paths) => {
+                let stats: Stats = Stats::sum(profile, &paths, Scope::Path);
+                let cells: Vec<String> = sums(&stats, &paths, grouped(stats.calls()));
+                table.row(&indent, cells::more(paths.len()), cells, Paint::Dim);
+            }
+        }
+    }
+    table
+}
+
+/// For each path, whether its time is workers' time, and so no share of the wall time.
+fn on_workers(paths: &[Path]) -> Vec<bool> {
+    let mut found: Vec<bool> = Vec::with_capacity(paths.len());
+    for path in paths {
+        let inherited: bool = path.parent.is_some_and(|parent| found[parent]);
+        found.push(inherited || path.on_workers || path.section != Section::Main);
+    }
+    found
+}

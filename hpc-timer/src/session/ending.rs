@@ -1,0 +1,132 @@
+//! Every way in which a run ends gives its output, once.
+
+use super::{local, output, with_session};
+use crate::Profile;
+use crate::config::{Settings, Signals};
+use crate::os::{self, signals::Event};
+use crate::record::sync::Lock;
+use crate::report::Kind;
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
+
+/// However the output goes, a signal or an abort takes effect after this long.
+const PATIENCE_WHEN_DYING: Duration = Duration::from_secs(4);
+
+/// Held while output is written: a second ending waits for the first, and no earlier snapshot can
+/// replace the final file.
+static WRITER: LazyLock<Lock<Writer>> = LazyLock::new(Lock::default);
+static FINISHED: AtomicBool = AtomicBool::new(false);
+
+#[derive(Default)]
+struct Writer {
+    /// Whether the last write of the file failed, and so has been warned of.
+    failing: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Occasion {
+    /// Only the file is written.
+    Checkpoint,
+    Interim,
+    /// With what ended the run, if that was not the program's own choice.
+    End(Option<&'static str>),
+}
+
+pub(super) fn install(settings: &Settings) {
+    extern "C" fn at_exit() {
+        if !os::is_forked_child() {
+            os::signals::die_if_signalled();
+            finish();
+            os::signals::die_if_signalled();
+        }
+    }
+    os::stay_loaded();
+    os::at_exit(at_exit);
+
+    // An unwinding panic ends in `at_exit`, or is caught and ends nothing.
+    if cfg!(panic = "abort") && !std::thread::panicking() {
+        let earlier = std::panic::take_hook();
+        std::panic::set_hook(Box::new(move |panic| {
+            earlier(panic);
+            write_while_dying("a panic");
+        }));
+    }
+    match settings.signals.unwrap_or_default() {
+        Signals::Off => {}
+        signals => os::signals::watch(signals == Signals::Usr1, on_signal),
+    }
+    if let Some(interval) = settings.interval {
+        os::spawn(move || {
+            while !has_finished() {
+                std::thread::sleep(interval);
+                write(Occasion::Checkpoint);
+            }
+        });
+    }
+}
+
+pub(crate) fn finish() {
+    write(Occasion::End(None));
+}
+
+pub(super) fn has_finished() -> bool {
+    FINISHED.load(Relaxed)
+}
+
+fn on_signal(event: Event) {
+    // Off this thread, which must stay free for a fatal signal.
+    let carry_on =
+        |occasion: Occasion| output::within(Duration::from_millis(500), move || write(occasion));
+    match event {
+        Event::Fatal(signal) => write_while_dying(signal),
+        Event::Handled => _ = carry_on(Occasion::Checkpoint),
+        Event::Usr1 => _ = carry_on(Occasion::Interim),
+    }
+}
+
+fn write_while_dying(cause: &'static str) {
+    if !os::is_forked_child() {
+        local::unobserved(|_| {
+            output::within(PATIENCE_WHEN_DYING, move || write(Occasion::End(Some(cause))))
+        });
+    }
+}
+
+fn write(occasion: Occasion) {
+    if os::is_forked_child() {
+        return;
+    }
+    local::unobserved(|thread| {
+        let mut writer = WRITER.lock().filter(|_| !has_finished())?;
+        let (profile, settings, warnings): (Profile, Settings, Vec<String>) =
+            with_session(|session, _| {
+                let settings: Settings = session.settings();
+                if let Occasion::End(cause) = occasion {
+                    FINISHED.store(true, Relaxed);
+                    session
+                        .notes
+                        .extend(cause.map(|cause| format!("the run was ended by {cause}")));
+                }
+                let wanted: bool = settings.out.is_some() || occasion != Occasion::Checkpoint;
+                wanted.then(|| {
+                    (session.snapshot(thread), settings, std::mem::take(&mut session.warnings))
+                })
+            })??;
+        output::warn(&warnings);
+
+        let failure: Option<String> =
+            settings.out.and_then(|file| output::save(&profile, file).err());
+        let repeated: bool = std::mem::replace(&mut writer.failing, failure.is_some());
+        if occasion != Occasion::Checkpoint {
+            output::report(
+                &profile,
+                settings.report.as_deref().unwrap_or(&[Kind::Tree, Kind::Flat]),
+            );
+        }
+        if occasion != Occasion::Checkpoint || !repeated {
+            output::warn(failure.as_slice());
+        }
+        Some(())
+    });
+}

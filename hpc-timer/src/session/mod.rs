@@ -1,0 +1,195 @@
+//! The one run of this process: its settings, its start at the first probe, and its controls.
+
+#[cfg(feature = "coverage")]
+pub(crate) mod coverage;
+mod ending;
+mod facts;
+pub(crate) mod local;
+mod output;
+mod stopwatch;
+
+pub(crate) use ending::finish;
+
+use crate::clock::Clock;
+use crate::config::{self, Settings};
+use crate::profile::atomic_file;
+use crate::profile::data::{Data, Note, Run};
+use crate::record::Limits;
+use crate::record::sync::Lock;
+use crate::snapshot::Registry;
+use crate::{Error, Profile, os};
+use std::path::{Path, PathBuf};
+use std::sync::{LazyLock, OnceLock};
+use stopwatch::{Stopwatch, Times};
+
+/// `metadata` takes this many keys.
+const MOST_KEYS: usize = 1000;
+
+/// Set by the first probe.
+static REGISTRY: OnceLock<Registry> = OnceLock::new();
+/// Held through a snapshot, which keeps resets and pauses out of it. Only the first probe takes it.
+static SESSION: LazyLock<Lock<Session>> = LazyLock::new(|| Lock::new(Session::new()));
+
+struct Session {
+    run: Run,
+    stopwatch: Stopwatch,
+    from_environment: Settings,
+    from_code: Settings,
+    /// Waiting for the first probe or `finish`, before which nothing is printed.
+    warnings: Vec<String>,
+    notes: Vec<String>,
+}
+
+/// `None` in a forked child.
+fn with_session<T>(action: impl FnOnce(&mut Session, Option<u64>) -> T) -> Option<T> {
+    if os::is_forked_child() {
+        return None;
+    }
+    local::unobserved(|thread| Some(action(&mut *SESSION.lock()?, thread)))
+}
+
+impl Session {
+    fn new() -> Self {
+        let (settings, warnings) = config::from_environment();
+        let mut session = Self {
+            run: facts::gather(),
+            stopwatch: Stopwatch::since_process_start(),
+            from_environment: Settings::default(),
+            from_code: Settings::default(),
+            warnings,
+            notes: Vec::new(),
+        };
+        session.from_environment = session.resolved(settings);
+        session
+    }
+
+    fn settings(&self) -> Settings {
+        self.from_environment.clone().or(self.from_code.clone())
+    }
+
+    /// Fixes the file now, since the program may change its folder later.
+    fn resolved(&self, settings: Settings) -> Settings {
+        let resolve = |pattern: &Path| -> PathBuf {
+            let host: &str = self.run.host.as_deref().unwrap_or("unknown");
+            let file = config::expand_placeholders(pattern, self.run.rank.unwrap_or(0), host);
+            std::path::absolute(&file).unwrap_or(file)
+        };
+        Settings { out: settings.out.as_deref().map(resolve), ..settings }
+    }
+
+    fn start(&mut self) -> Registry {
+        let settings: Settings = self.settings();
+        let (clock, reason) = Clock::choose(settings.clock.unwrap_or_default());
+        self.run.clock = clock.describe();
+        self.notes
+            .extend(reason.map(|reason| format!("{reason}, so the slower OS clock was used")));
+        if let Some(Err(error)) = settings.out.as_deref().map(atomic_file::check_writable) {
+            self.warnings.push(format!("{error}; the profile will be lost unless that is mended"));
+        }
+        if settings.interval.is_some() && settings.out.is_none() {
+            self.warnings.push("HPC_TIMER_INTERVAL does nothing without HPC_TIMER_OUT".to_owned());
+        }
+        output::warn(&std::mem::take(&mut self.warnings));
+        ending::install(&settings);
+
+        let registry = Registry::new(clock, Limits::default());
+        if self.stopwatch.is_paused() {
+            registry.recording.control.pause();
+        }
+        registry
+    }
+
+    fn snapshot(&self, thread: Option<u64>) -> Profile {
+        let mut data: Data = REGISTRY.get().and_then(|it| it.snapshot(thread)).unwrap_or_default();
+        // Read last, so that no region is longer than the run.
+        let Times { wall, usage } = self.stopwatch.read();
+        data.run = Run {
+            wall_ns: wall.as_nanos(),
+            user_ns: usage.map(|usage| usage.user.as_nanos()),
+            system_ns: usage.map(|usage| usage.system.as_nanos()),
+            peak_memory_bytes: os::peak_memory_bytes(),
+            ..self.run.clone()
+        };
+        data.threads.iter_mut().for_each(|thread| thread.rank = self.run.rank);
+        data.notes.splice(..0, self.notes.iter().map(|text| Note::plain(text)));
+        #[cfg(feature = "coverage")]
+        coverage::list_never_ran(&mut data);
+        Profile::new(data)
+    }
+
+    fn note(&mut self, text: String) {
+        if !self.notes.contains(&text) {
+            self.notes.push(text);
+        }
+    }
+}
+
+/// What a thread's first probe calls.
+fn start() -> Option<&'static Registry> {
+    REGISTRY.get().or_else(|| with_session(|session, _| REGISTRY.get_or_init(|| session.start())))
+}
+
+pub(crate) fn snapshot() -> Profile {
+    with_session(|session, thread| session.snapshot(thread)).unwrap_or_else(|| {
+        let notes: Vec<Note> = vec![Note::plain("a forked child is not recorded")];
+        Profile::new(Data { notes, run: facts::gather(), ..Data::default() })
+    })
+}
+
+pub(crate) fn configure(settings: Settings) -> Result<(), Error> {
+    let apply = |session: &mut Session, _| -> Result<(), Error> {
+        let from_code: Settings = session.resolved(settings).or(session.from_code.clone());
+        let (old, new) =
+            (session.settings(), session.from_environment.clone().or(from_code.clone()));
+        if ending::has_finished() && new != old {
+            return Err(Error::new("settings come too late: the run has finished".to_owned()));
+        }
+        if let Some(name) = new.fixed_difference(&old).filter(|_| REGISTRY.get().is_some()) {
+            return Err(Error::new(format!(
+                "`{name}` comes too late: set it before the first probe"
+            )));
+        }
+        if let Some(file) = new.out.as_ref().filter(|_| new.out != old.out) {
+            atomic_file::check_writable(file)?;
+        }
+        session.from_code = from_code;
+        Ok(())
+    };
+    with_session(apply).unwrap_or(Ok(()))
+}
+
+pub(crate) fn metadata(key: &str, value: &dyn std::fmt::Display) {
+    // The user's `Display` runs outside our lock, and its error is no cause to panic.
+    let mut text = String::new();
+    let _ = std::fmt::write(&mut text, format_args!("{value}"));
+    with_session(|session, _| {
+        if session.run.metadata.len() < MOST_KEYS || session.run.metadata.contains_key(key) {
+            session.run.metadata.insert(key.to_owned(), text);
+        } else {
+            session.note(format!("metadata past the limit of {MOST_KEYS} keys was dropped"));
+        }
+    });
+}
+
+// The stopwatch starts before the regions' time does, and stops after it.
+
+pub(crate) fn reset() {
+    with_session(|session, _| {
+        session.stopwatch.reset();
+        REGISTRY.get().inspect(|registry| registry.recording.control.reset());
+    });
+}
+
+pub(crate) fn pause() {
+    with_session(|session, _| {
+        REGISTRY.get().inspect(|registry| registry.recording.control.pause());
+        session.stopwatch.pause();
+    });
+}
+
+pub(crate) fn resume() {
+    with_session(|session, _| {
+        session.stopwatch.resume();
+        REGISTRY.get().inspect(|registry| registry.recording.control.resume());
+    });
+}

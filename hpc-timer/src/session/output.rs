@@ -1,0 +1,62 @@
+//! Writing to stderr and to the profile file, in ways that cannot harm the program.
+//!
+//! Each write runs on a thread of its own. The signals that it raises stay there, and if it blocks,
+//! the caller gives up on it.
+
+use crate::report::{Kind, Style};
+use crate::{Profile, os};
+use std::io::IsTerminal;
+use std::path::PathBuf;
+use std::sync::{Arc, Condvar, Mutex, PoisonError};
+use std::time::Duration;
+
+const STDERR_PATIENCE: Duration = Duration::from_secs(3);
+/// A parallel file system can be this slow and still succeed.
+const FILE_PATIENCE: Duration = Duration::from_secs(60);
+
+pub(super) fn warn(warnings: &[String]) {
+    let line = |warning: &String| format!("hpc-timer: {}\n", Style::for_locale().escape(warning));
+    if !warnings.is_empty() {
+        print(warnings.iter().map(line).collect());
+    }
+}
+
+pub(super) fn report(profile: &Profile, views: &[Kind]) {
+    let variable = |name: &str| std::env::var_os(name).unwrap_or_default();
+    let color = std::io::stderr().is_terminal()
+        && variable("NO_COLOR").is_empty()
+        && variable("TERM") != "dumb";
+    if !views.is_empty() {
+        print(format!("\n{}\n", profile.view(views).color(color)));
+    }
+}
+
+/// The error is a warning to print.
+pub(super) fn save(profile: &Profile, file: PathBuf) -> Result<(), String> {
+    let stuck: String = format!("gave up on writing {}", file.display());
+    let profile: Profile = profile.clone();
+    within(FILE_PATIENCE, move || profile.save(&file).map_err(|it| it.to_string())).ok_or(stuck)?
+}
+
+fn print(text: String) {
+    within(STDERR_PATIENCE, move || os::write_to_stderr(text.as_bytes()));
+}
+
+/// Runs `job` on a new thread, or here if there is none to be had. `None` if it takes too long.
+pub(super) fn within<T: Send + 'static>(
+    patience: Duration,
+    job: impl FnOnce() -> T + Clone + Send + 'static,
+) -> Option<T> {
+    // Not a channel: that needs thread-locals, which are gone by the time of `atexit`.
+    let outcome: Arc<(Mutex<Option<T>>, Condvar)> = Arc::default();
+    let (theirs, their_job) = (outcome.clone(), job.clone());
+    let spawned: bool = os::spawn(move || {
+        let result: T = their_job();
+        *theirs.0.lock().unwrap_or_else(PoisonError::into_inner) = Some(result);
+        theirs.1.notify_one();
+    });
+    if !spawned {
+        return Some(job());
+    }
+    outcome.1.wait_timeout_while(outcome.0.lock().ok()?, patience, |it| it.is_none()).ok()?.0.take()
+}

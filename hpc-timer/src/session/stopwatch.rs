@@ -1,0 +1,56 @@
+//! The run's wall, user and system time, which a reset restarts and a pause stops.
+
+use crate::os::{self, Usage};
+use std::time::{Duration, Instant};
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Times {
+    pub(super) wall: Duration,
+    pub(super) usage: Option<Usage>,
+}
+
+pub(super) struct Stopwatch {
+    /// Up to `running_since`.
+    counted: Times,
+    running_since: Option<(Instant, Option<Usage>)>,
+}
+
+impl Stopwatch {
+    const ZERO: Times = Times {
+        wall: Duration::ZERO,
+        usage: Some(Usage { user: Duration::ZERO, system: Duration::ZERO }),
+    };
+
+    pub(super) fn since_process_start() -> Self {
+        Self { counted: Self::ZERO, running_since: Some((os::START.instant, os::START.usage)) }
+    }
+
+    pub(super) fn is_paused(&self) -> bool {
+        self.running_since.is_none()
+    }
+
+    pub(super) fn read(&self) -> Times {
+        let Some((instant, before)) = self.running_since else { return self.counted };
+        let add = |((counted, before), now): ((Usage, Usage), Usage)| Usage {
+            user: counted.user + now.user.saturating_sub(before.user),
+            system: counted.system + now.system.saturating_sub(before.system),
+        };
+        let usage: Option<Usage> = self.counted.usage.zip(before).zip(os::usage()).map(add);
+        Times { wall: self.counted.wall + instant.elapsed(), usage }
+    }
+
+    pub(super) fn reset(&mut self) {
+        self.counted = Self::ZERO;
+        if self.running_since.take().is_some() {
+            self.resume();
+        }
+    }
+
+    pub(super) fn pause(&mut self) {
+        *self = Self { counted: self.read(), running_since: None };
+    }
+
+    pub(super) fn resume(&mut self) {
+        self.running_since.get_or_insert_with(|| (Instant::now(), os::usage()));
+    }
+}

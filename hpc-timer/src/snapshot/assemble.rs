@@ -1,0 +1,119 @@
+//! Makes a profile's data from the tally of all threads.
+
+use super::notes::notes;
+use super::tally::{PathTally, Tally};
+use super::thread::plain_work;
+use crate::profile::data::{Calls, Data, Parallel, Path, Region, Scope, Section, Thread};
+use crate::record::{Limits, Listing, Origin, PathId, RegionId, Site, Work};
+use std::collections::{BTreeMap, BTreeSet};
+
+/// `threads` come with the numbers by which the tally knows them, in rising order.
+pub(super) fn assemble(
+    mut tally: Tally,
+    threads: impl Iterator<Item = (usize, Thread)>,
+    listing: &Listing,
+    limits: Limits,
+) -> Data {
+    join_threads(&mut tally, listing);
+    let (numbers, threads): (Vec<usize>, Vec<Thread>) = threads.unzip();
+    let ids: Vec<usize> = tally.paths.keys().map(|path| path.number()).collect();
+    let place = |list: &[usize], number: usize| list.partition_point(|&it| it < number);
+
+    let mut data = Data { threads, ..Data::default() };
+    let mut regions: BTreeMap<RegionId, usize> = BTreeMap::new();
+    for entry in tally.paths.keys().filter_map(|&path| listing.path(path)) {
+        regions.entry(entry.region).or_insert_with(|| {
+            let entry = listing.region(entry.region);
+            data.regions.push(region(entry.site, entry.tag.as_deref()));
+            data.regions.len() - 1
+        });
+    }
+    for note in notes(&tally, listing, &regions, limits) {
+        data.add_note(note);
+    }
+    for (id, PathTally { figures: mut path, .. }) in tally.paths {
+        let Some(entry) = listing.path(id) else { continue };
+        path.renumber(|thread| place(&numbers, thread), |path| place(&ids, path));
+        path.region = regions[&entry.region];
+        path.parent = (!entry.parent.is_root()).then(|| place(&ids, entry.parent.number()));
+        path.section = match (path.parent, entry.parent) {
+            (Some(parent), _) => data.paths[parent].section,
+            (None, PathId::UNATTACHED) => Section::Unattached,
+            (None, PathId::OVER_LIMIT) => Section::OverLimit,
+            (None, _) => Section::Main,
+        };
+        data.paths.push(path);
+    }
+    promote_lone_thread(&mut data.paths);
+    data
+}
+
+pub(crate) fn region(site: &Site, tag: Option<&str>) -> Region {
+    Region {
+        name: site.name().to_owned(),
+        tag: tag.map(str::to_owned),
+        function: site.is_function(),
+        file: site.file.to_owned(),
+        line: site.line,
+    }
+}
+
+/// From the leaves up: works out what needs all threads, and adds any ancestor that has no calls.
+fn join_threads(tally: &mut Tally, listing: &Listing) {
+    let mut next: Option<PathId> = tally.paths.keys().next_back().copied();
+    while let Some(id) = next {
+        let path: &mut PathTally = tally.path(id);
+        path.figures.parallel = parallel(path);
+        let work: Work = adopt_work(&mut path.figures, path.children.attached_work);
+        if let Some(entry) = listing.path(id).filter(|entry| !entry.parent.is_root()) {
+            tally.path(entry.parent).children.attached_work.add(&work);
+        }
+        next = tally.paths.range(..id).next_back().map(|(&id, _)| id);
+    }
+}
+
+fn parallel(path: &PathTally) -> Option<Parallel> {
+    let children = &path.children;
+    let width: u64 = children.width.max(children.joined + u64::from(children.beside_open_parent));
+    let capacity_ns: u128 = u128::from(width) * path.figures.inclusive_ns(Scope::Path);
+    let busy_ns: u128 = children.busy_ns.min(capacity_ns);
+    (children.on_other_threads && children.joined > 0).then(|| Parallel {
+        width,
+        busy_ns,
+        capacity_ns,
+        lost_ns: (capacity_ns - busy_ns) / u128::from(width),
+    })
+}
+
+/// Adds the attached children's work where the path declares none, and gives what was added.
+fn adopt_work(path: &mut Path, mut work: Work) -> Work {
+    for kind in 0..2 {
+        let declares = |calls: &Calls| calls.work()[kind].is_some_and(|work| work.declared);
+        if path.outermost_in(Scope::Path).any(declares) {
+            (work.amounts[kind], work.origins[kind]) = (0.0, Origin::Nothing);
+        }
+        work.origins[kind] = work.origins[kind].min(Origin::Children);
+    }
+    let all = [
+        Some(&mut path.outermost),
+        path.in_other_tag.as_deref_mut(),
+        path.in_other_path.as_deref_mut(),
+    ];
+    if let Some(calls) = all.into_iter().flatten().find(|calls| calls.count > 0) {
+        calls.add_work(plain_work(&work));
+    }
+    work
+}
+
+/// A program that leaves all its work to one spawned thread has that thread as its main one.
+fn promote_lone_thread(paths: &mut [Path]) {
+    let roots =
+        || paths.iter().filter(|it| it.parent.is_none() && it.section != Section::OverLimit);
+    let shares = || roots().flat_map(|path| &path.threads);
+    let threads: BTreeSet<usize> = shares().map(|share| share.thread).collect();
+    let lone: bool = threads.len() == 1 && shares().all(|share| share.thread_count() == 1);
+    if lone && roots().all(|path| path.section == Section::Unattached) {
+        let unattached = paths.iter_mut().filter(|path| path.section == Section::Unattached);
+        unattached.for_each(|path| path.section = Section::Main);
+    }
+}

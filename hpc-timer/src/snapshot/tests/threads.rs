@@ -1,0 +1,191 @@
+//! One tree across threads.
+
+use super::*;
+
+fn parallel() -> Options<'static> {
+    Options { parallel: true, ..plain() }
+}
+
+fn flops(amount: f64) -> Options<'static> {
+    Options { work: [Some(amount), None], ..plain() }
+}
+
+/// Starts a call on each thread at once, and ends each after its own time.
+fn side_by_side(
+    rig: &Rig,
+    site: &'static Site,
+    options: Options,
+    mut jobs: Vec<(&mut Recorder, i64)>,
+) {
+    jobs.sort_by_key(|(_, ticks)| *ticks);
+    let calls: Vec<_> = jobs.iter_mut().map(|(thread, _)| enter(thread, site, options)).collect();
+    let mut elapsed = 0;
+    for ((thread, ticks), call) in jobs.into_iter().zip(calls) {
+        rig.advance(ticks - std::mem::replace(&mut elapsed, ticks));
+        exit(thread, call);
+    }
+}
+
+#[test]
+fn an_imbalance_that_swaps_threads_shows_in_the_efficiency() {
+    let rig = Rig::new();
+    let [mut main, mut a, mut b] = ["main", "a", "b"].map(|name| rig.thread(name));
+    let [solve, step, rows] = ["solve", "step", "rows"].map(site);
+    let outer = enter(&mut main, solve, plain());
+    for times in [[45, 5], [5, 45]] {
+        let call = enter(&mut main, step, parallel());
+        side_by_side(&rig, rows, flops(900.0), vec![(&mut a, times[0]), (&mut b, times[1])]);
+        exit(&mut main, call);
+    }
+    exit(&mut main, outer);
+
+    let profile = rig.profile();
+    let step = profile.path(&["solve", "step"]).unwrap();
+    let rows = profile.path(&["solve", "step", "rows"]).unwrap();
+    assert_eq!((step.inclusive(), step.exclusive()), (ns(90), ns(90)));
+    assert_eq!((rows.inclusive(), rows.threads(), rows.efficiency()), (ns(100), 2, None));
+    assert_eq!(step.efficiency(), Some(100.0 / 180.0));
+    assert_eq!(
+        (step.flop_rate().unwrap().round(), rows.flop_rate().unwrap().round()),
+        (40e9, 36e9)
+    );
+    assert_eq!(profile.region("solve").unwrap().flops(), Some(3600.0));
+    assert_eq!(
+        profile.notes(),
+        ["step kept its 2 threads busy 56% of the time; 40 ns went to waiting."]
+    );
+}
+
+#[test]
+fn fresh_threads_for_each_call_do_not_widen_it_and_are_folded_when_many() {
+    let rig = Rig::new();
+    let (mut main, step, rows) = (rig.thread("main"), site("step"), site("rows"));
+    for round in 0..500 {
+        let call = enter(&mut main, step, parallel());
+        let mut workers = [0, 1, 2, 3].map(|at| rig.thread(&format!("worker {round}.{at}")));
+        let slow = if round == 400 { 30 } else { 10 };
+        side_by_side(&rig, rows, plain(), workers.iter_mut().zip([10, 10, slow, 5]).collect());
+        workers.into_iter().for_each(|worker| rig.registry.end_thread(worker));
+        exit(&mut main, call);
+    }
+    let profile = rig.profile();
+    let rows = profile.path(&["step", "rows"]).unwrap();
+    assert_eq!((rows.calls(), rows.threads()), (2000, 2000));
+    assert_eq!(profile.region("step").unwrap().efficiency(), Some(17_520.0 / (4.0 * 5_020.0)));
+    assert_eq!(profile.recorded.as_ref().unwrap().data.threads.len(), 1 + 256 + 1);
+    let view = profile.threads().threshold(0.0).to_string();
+    let row: Vec<_> =
+        view.lines().find(|it| it.contains("rows")).unwrap().split_whitespace().collect();
+    assert_eq!(row[2..], ["2,000", "5", "ns", "8", "ns", "30", "ns", "3.75", "worker", "400.2"]);
+}
+
+#[test]
+fn the_innermost_parallel_region_adopts_and_the_launcher_counts_if_it_takes_part() {
+    let rig = Rig::new();
+    let [mut main, mut worker] = ["main", "worker"].map(|name| rig.thread(name));
+    let [outer, inner, rows] = ["outer", "inner", "rows"].map(site);
+    let first = enter(&mut main, outer, parallel());
+    let second = enter(&mut main, inner, parallel());
+    side_by_side(&rig, rows, plain(), vec![(&mut main, 10), (&mut worker, 5)]);
+    assert_eq!(rig.profile().region("inner").unwrap().efficiency(), Some(0.75));
+    exit(&mut main, second);
+    rig.call(&mut worker, rows, plain(), 3);
+    exit(&mut main, first);
+    rig.call(&mut worker, rows, plain(), 2);
+
+    let profile = rig.profile();
+    let paths = [&["outer", "inner", "rows"][..], &["outer", "rows"], &["rows"]];
+    assert_eq!(paths.map(|path| profile.path(path).unwrap().inclusive()), [15, 3, 2].map(ns));
+    assert_eq!(profile.region("inner").unwrap().efficiency(), Some(0.75));
+    assert!(has_note(&profile, &["rows began on other threads", "`parallel`", "`parent = ctx`"]));
+}
+
+#[test]
+fn two_different_parallel_regions_adopt_nothing_but_two_calls_of_one_do() {
+    for (second_name, adopted) in [("other", false), ("first", true)] {
+        let rig = Rig::new();
+        let [mut main, mut a, mut b, mut worker] = ["main", "a", "b", "w"].map(|it| rig.thread(it));
+        enter(&mut main, site("top"), plain());
+        let under_top = Options { parent: Some(main.context()), ..parallel() };
+        enter(&mut a, site("first"), under_top);
+        enter(&mut b, site(second_name), under_top);
+        rig.call(&mut worker, site("rows"), plain(), 4);
+
+        let profile = rig.profile();
+        assert_eq!(profile.path(&["top", "first", "rows"]).is_some(), adopted);
+        assert_eq!(profile.path(&["rows"]).is_some(), !adopted);
+        assert_eq!(has_note(&profile, &["rows", "ambiguous", "`parent =`"]), !adopted);
+    }
+}
+
+#[test]
+fn stolen_work_goes_to_its_parent_and_leaves_the_waiting_region() {
+    let rig = Rig::new();
+    let [mut main, mut worker] = ["main", "worker"].map(|name| rig.thread(name));
+    let [top, outer, wait] = ["top", "outer", "wait"].map(site);
+    let call = enter(&mut main, top, plain());
+    let under_top = Options { parent: Some(main.context()), ..flops(10.0) };
+    let first = enter(&mut worker, outer, under_top);
+    let waiting = enter(&mut worker, wait, plain());
+    rig.advance(1);
+    rig.call(&mut worker, outer, under_top, 20);
+    exit(&mut worker, waiting);
+    exit(&mut worker, first);
+    exit(&mut main, call);
+
+    let profile = rig.profile();
+    let names: Vec<_> = profile.tree_rows().iter().map(|row| row.key()).collect();
+    assert_eq!(names, ["top", "outer", "wait"]);
+    let (outer, wait) = (profile.region("outer").unwrap(), profile.region("wait").unwrap());
+    assert_eq!((outer.calls(), outer.inclusive(), outer.exclusive()), (2, ns(21), ns(20)));
+    assert_eq!((wait.exclusive(), wait.flops()), (ns(1), None));
+    assert_eq!((outer.flops(), profile.region("top").unwrap().flops()), (Some(20.0), Some(20.0)));
+}
+
+#[test]
+fn a_worker_that_outlives_its_parent_is_noted_and_left_out_of_efficiency() {
+    let rig = Rig::new();
+    let [mut main, mut a, mut b] = ["main", "a", "b"].map(|name| rig.thread(name));
+    let call = enter(&mut main, site("step"), parallel());
+    let late = enter(&mut a, site("logger"), plain());
+    rig.call(&mut b, site("rows"), plain(), 10);
+    exit(&mut main, call);
+    rig.advance(1000);
+    let open = rig.profile();
+    exit(&mut a, late);
+    for profile in [open, rig.profile()] {
+        assert_eq!(profile.region("step").unwrap().efficiency(), Some(0.5));
+        assert!(has_note(&profile, &["logger outlived its parent", "1 time"]));
+    }
+}
+
+#[test]
+fn a_declaration_covers_the_workers_too() {
+    let rig = Rig::new();
+    let [mut main, mut worker] = ["main", "worker"].map(|name| rig.thread(name));
+    let outer = enter(&mut main, site("solve"), plain());
+    let inner = enter(&mut main, site("step"), Options { parallel: true, ..flops(100.0) });
+    rig.call(&mut worker, site("rows"), Options { work: [Some(7.0), Some(8.0)], ..plain() }, 1);
+    exit(&mut main, inner);
+    exit(&mut main, outer);
+    let solve = rig.profile().region("solve").unwrap();
+    assert_eq!((solve.flops(), solve.bytes()), (Some(100.0), Some(8.0)));
+}
+
+#[test]
+fn a_reset_reaches_idle_and_ended_threads() {
+    let rig = Rig::new();
+    let [mut idle, mut ended, mut late] = ["idle", "ended", "late"].map(|name| rig.thread(name));
+    let step = site("step");
+    for thread in [&mut idle, &mut ended, &mut late] {
+        rig.call(thread, step, plain(), 10);
+    }
+    enter(&mut idle, step, plain());
+    rig.registry.end_thread(ended);
+    rig.advance(100);
+    rig.registry.recording.control.reset();
+    rig.advance(3);
+    rig.registry.end_thread(late);
+    let step = rig.profile().region("step").unwrap();
+    assert_eq!((step.calls(), step.inclusive(), step.threads(), step.min()), (1, ns(3), 1, None));
+}
