@@ -7,7 +7,7 @@ use std::sync::Barrier;
 const REGIONS: usize = 64 * 1024;
 const ROUNDS: usize = 101;
 
-type Shape = fn(usize);
+type Shape<'a> = &'a (dyn Fn(usize) + Sync);
 
 /// The median nanoseconds of the shape, and its median ratio to the floor measured just before.
 fn measure(floor: Shape, shape: Shape, in_step: &Barrier) -> (f64, f64) {
@@ -33,24 +33,29 @@ fn measure_on(threads: usize, floor: Shape, shape: Shape) -> (f64, f64) {
 }
 
 pub fn run(clock: &str) {
-    let floor: Shape = if clock == "fenced" { floor::<true> } else { floor::<false> };
+    let floor: Shape = if clock == "fenced" { &floor::<true> } else { &floor::<false> };
     let alone = |shape: Shape| measure(floor, shape, &Barrier::new(1));
     let row = |name: &str, (nanoseconds, ratio): (f64, f64)| {
         println!("  {name:<34} {nanoseconds:>6.1} ns  {ratio:>5.2}x");
     };
     println!("A region on the {clock} clock, against two reads of it");
     row("two reads", alone(floor));
-    row("leaf", alone(shapes::leaf));
-    row("8 deep", alone(shapes::nest));
-    row("64 siblings", alone(shapes::siblings));
-    row("2 threads", measure_on(2, floor, shapes::leaf));
-    let attached = hpc_timer::region!("launch", parallel, { measure_on(2, floor, shapes::leaf) });
+    row("leaf", alone(&shapes::leaf));
+    row("8 deep", alone(&shapes::nest));
+    row("64 siblings", alone(&shapes::siblings));
+    row("2 threads", measure_on(2, floor, &shapes::leaf));
+    let attached = hpc_timer::region!("launch", parallel, { measure_on(2, floor, &shapes::leaf) });
     row("2 threads under a parallel region", attached);
-    row("leaf with flops and bytes", alone(shapes::with_work));
-    row("leaf with a tag", alone(shapes::with_tag));
-    row("recursion, 8 deep", alone(shapes::recursive));
+    let given = hpc_timer::region!("launch", {
+        let parent = hpc_timer::context();
+        measure_on(2, floor, &|regions| shapes::with_parent(regions, parent))
+    });
+    row("2 threads with parent =", given);
+    row("leaf with flops and bytes", alone(&shapes::with_work));
+    row("leaf with a tag", alone(&shapes::with_tag));
+    row("recursion, 8 deep", alone(&shapes::recursive));
     hpc_timer::pause();
-    row("paused", alone(shapes::leaf));
+    row("paused", alone(&shapes::leaf));
     hpc_timer::resume();
 
     let recorded = hpc_timer::snapshot().path(&["launch", "leaf"]).map(|leaf| leaf.calls());

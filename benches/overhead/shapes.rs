@@ -34,6 +34,13 @@ pub fn siblings(regions: usize) {
 }
 
 #[inline(never)]
+pub fn with_parent(regions: usize, parent: hpc_timer::Context) {
+    for _ in 0..regions {
+        region!("child", parent = parent, {});
+    }
+}
+
+#[inline(never)]
 pub fn with_work(regions: usize) {
     for count in 0..regions {
         region!("work", flops = count, bytes = 8, {});

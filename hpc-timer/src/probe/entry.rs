@@ -1,6 +1,6 @@
 //! What a probe calls when timing is on. All of this is inlined at each site, so it is small.
 
-use super::{Guard, Request, Tag, unrecorded_guard};
+use super::{Context, Guard, Request, Tag, unrecorded_guard};
 use crate::backend::Call;
 use crate::record::{Options, Site};
 use crate::session::local;
@@ -29,7 +29,14 @@ pub fn enter_with(site: &'static Site, request: Request<'_>) -> Guard {
     if site.is_muted() {
         return unrecorded_guard();
     }
-    Guard { call: open(site, &request), not_send: PhantomData }
+    // Which options a site has is known when it is compiled, so one of these remains.
+    let call: Call = match &request {
+        Request { flops: None, bytes: None, tag: None, parent: Some(Context(Some(parent))), parallel: false } => {
+            Call(local::enter_under(site, parent))
+        }
+        _ => open(site, &request),
+    };
+    Guard { call, not_send: PhantomData }
 }
 
 /// A temporary of the statement that makes a guard. It is dropped when that statement ends, and

@@ -3,8 +3,8 @@
 use super::Recorder;
 use super::launch::{Adopter, Parent, Ticket};
 use super::lookup::QuickMap;
-use super::node::{Incident, Node, Rare};
-use super::recorder::Frame;
+use super::node::{Incident, Nesting, Node, Rare};
+use super::stack::{Frame, NO_STAMP};
 
 #[derive(Default)]
 pub(super) struct Attachments {
@@ -17,11 +17,21 @@ pub(super) struct Attachments {
     adopter: (u64, Adopter),
 }
 
+impl Attachments {
+    #[inline(always)]
+    pub(super) fn known_adopter(&self, adopters: u64) -> Option<&Parent> {
+        match &self.adopter {
+            (asked, Adopter::One(parent)) if *asked == adopters => Some(parent),
+            _ => None,
+        }
+    }
+}
+
 impl Recorder {
     /// The innermost open call, as a parent for regions on any thread.
     pub(crate) fn context(&mut self) -> Parent {
         self.adopter().parent().unwrap_or_else(|| Parent {
-            path: self.frames[self.depth].path,
+            path: self.stack.top().scope.enclosing(),
             ticket: self.launch(),
             thread: self.buffer.thread,
         })
@@ -30,7 +40,7 @@ impl Recorder {
     /// Who takes a region that begins now on this thread.
     #[inline(always)]
     pub(super) fn adopter(&mut self) -> Adopter {
-        if self.depth > 0 {
+        if !self.stack.is_empty() {
             return Adopter::Nobody;
         }
         let adopters: u64 = self.recording.launches.adopters();
@@ -49,11 +59,11 @@ impl Recorder {
 
     /// Makes the top frame a launch, if it is not one yet.
     fn launch(&mut self) -> Option<Ticket> {
-        let (launches, frame) = (&self.recording.launches, &mut self.frames[self.depth]);
+        let (launches, frame) = (&self.recording.launches, self.stack.top());
         if frame.launch.is_none() && frame.node.is_some() {
             let slot: u16 = self.attachments.spare_slots.pop().or_else(|| launches.take_slot())?;
-            frame.launch = launches.open(slot, frame.path, self.buffer.thread);
-            frame.plain = false;
+            frame.launch = launches.open(slot, frame.scope.enclosing(), self.buffer.thread);
+            frame.stamp = NO_STAMP;
         }
         frame.launch
     }
@@ -61,37 +71,36 @@ impl Recorder {
     /// Attaches the top frame, whose node this is.
     #[inline(always)]
     pub(super) fn attach(&mut self, node: &Node, parent: Parent) {
-        let frame: &mut Frame = &mut self.frames[self.depth];
-        (frame.parent, frame.plain) = (parent.ticket, false);
-        let rare: &Rare = node.rare(&mut self.arena);
-        let known: bool =
-            rare.ticket.get() == Ticket::bits(parent.ticket) && rare.joined.get() != 0;
-        if !known {
-            self.join(rare, parent);
+        if node.pass.get() != parent.pass(self.stamp) || self.stamp == NO_STAMP {
+            self.join(node, parent);
         }
     }
 
     #[inline(never)]
-    fn join(&mut self, rare: &Rare, parent: Parent) {
+    fn join(&mut self, node: &Node, parent: Parent) {
+        let (launches, rare) = (&self.recording.launches, node.rare(&mut self.arena));
+        let crosses: bool = parent.thread != self.buffer.thread;
         rare.ticket.release(Ticket::bits(parent.ticket));
-        if parent.thread == self.buffer.thread {
-            return;
+        rare.crossed.set(rare.crossed.get() | u64::from(crosses));
+        let is_open: bool = parent.ticket.is_none_or(|ticket| launches.is_open(ticket));
+        if let Some(ticket) = parent.ticket.filter(|_| crosses && is_open) {
+            let is_new = self.attachments.joined.insert(ticket.slot().into(), ticket) != Some(ticket);
+            rare.joined.set(rare.joined.get().max(launches.join(ticket, is_new.into())));
         }
-        rare.crossed.set(1);
-        if let Some(ticket) = parent.ticket.filter(|&it| self.recording.launches.is_open(it)) {
-            let is_new =
-                self.attachments.joined.insert(ticket.slot().into(), ticket) != Some(ticket);
-            let joined: u64 = self.recording.launches.join(ticket, is_new.into());
-            rare.joined.set(rare.joined.get().max(joined));
+        node.pass.set(if is_open { parent.pass(self.stamp) } else { 0 });
+        if !is_open {
+            self.stack.top().stamp = NO_STAMP;
         }
     }
 
     /// Ends what a frame, just popped, had to do with other threads.
     #[inline(always)]
     pub(super) fn detach(&mut self, node: &Node, frame: &Frame, ticks: u64) {
-        if frame.parent.is_some_and(|ticket| !self.recording.launches.is_open(ticket)) {
-            node.count(Incident::OutlivedParent, &mut self.arena);
-            node.rare(&mut self.arena).outlived_ticks.add(ticks);
+        if let Some(rare) = node.rare.get().filter(|_| node.nesting != Nesting::Recursive)
+            && Ticket::from_bits(rare.ticket.get()).is_some_and(|it| !self.recording.launches.is_open(it))
+        {
+            rare.incidents[Incident::OutlivedParent as usize].add(1);
+            rare.outlived_ticks.add(ticks);
         }
         if let Some(ticket) = frame.launch {
             self.close_launch(node, ticket, self.last_call != frame.call);
@@ -104,9 +113,13 @@ impl Recorder {
         if adopting.pop_if(|innermost| *innermost == ticket).is_some() {
             launches.replace_adopter(Some(ticket), adopting.last().copied());
         }
-        let width: u64 = launches.close(ticket) + u64::from(took_part);
+        let joined: u64 = launches.close(ticket);
+        if joined > 0 {
+            // Any call that is still attached now takes the general way out, and is found.
+            self.recording.control.announce_change();
+        }
         self.attachments.spare_slots.push(ticket.slot());
         let rare: &Rare = node.rare(&mut self.arena);
-        rare.width.set(rare.width.get().max(width));
+        rare.width.set(rare.width.get().max(joined + u64::from(took_part)));
     }
 }

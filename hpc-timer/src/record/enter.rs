@@ -2,8 +2,9 @@
 
 use super::catalog::{PathId, RegionId};
 use super::launch::Adopter;
-use super::node::{Incident, Key, Nesting, Node};
-use super::recorder::{Frame, Open};
+use super::node::{Incident, Key, Nesting, Node, Scope};
+use super::recorder::Open;
+use super::stack::{Frame, NO_STAMP};
 use super::{CallId, Parent, Recorder, Site};
 
 /// What a probe says beside its site.
@@ -17,24 +18,34 @@ pub(crate) struct Options<'a> {
 }
 
 impl Recorder {
-    /// The short way, for a known path with no options and no recursion. It calls nothing, and
-    /// changes nothing when it gives `None`.
+    /// The short way, for a known path with no recursion and no option but `parent`. It calls
+    /// nothing, and changes nothing when it gives `None`.
     #[inline(always)]
-    pub(crate) fn enter_quickly(&mut self, site: &'static Site) -> Option<CallId> {
-        if !self.is_quick() || (self.depth == 0 && self.recording.launches.adopters() != 0) {
+    pub(crate) fn enter_quickly(&mut self, site: &'static Site, parent: Option<&Parent>) -> Option<CallId> {
+        let stamp: u64 = self.recording.control.changes();
+        if stamp != self.stamp || self.stack.is_full() {
             return None;
         }
-        let [top, frame, ..] = self.frames.get_mut(self.depth..)? else { return None };
-        let node: &'static Node = self.lookup.find(Key::new(site, top.path, PathId::NONE, None))?;
+        let scope: Scope = self.stack.top().scope;
+        let attached = |parent: &Parent| -> Option<&'static Node> {
+            let node = self.lookup.find(Key::new(site, scope.under(parent.path), None))?;
+            (node.pass.get() == parent.pass(stamp)).then_some(node)
+        };
+        let adopters: u64 = if self.stack.is_empty() { self.recording.launches.adopters() } else { 0 };
+        let node: &'static Node = match parent {
+            Some(parent) => attached(parent)?,
+            None if adopters == 0 => self.lookup.find(Key::new(site, scope, None))?,
+            None => attached(self.attachments.known_adopter(adopters)?)?,
+        };
         if node.open_name.get().is_some() {
             return None;
         }
+        let frame: &mut Frame = self.stack.push()?;
         let now: u64 = self.clock.read_counter();
         let call = CallId(self.last_call.0 + 1);
-        (frame.node, frame.call, frame.path) = (Some(node), call, node.path);
-        node.open_name.set(Some(node));
+        (frame.node, frame.call, frame.scope, frame.stamp) = (Some(node), call, node.inner_scope, stamp);
         self.last_call = call;
-        self.depth += 1;
+        node.open_name.set(Some(node));
         node.row.begin(now.wrapping_sub(self.timeline.paused_ticks));
         Some(call)
     }
@@ -51,19 +62,19 @@ impl Recorder {
             Some(tag) => Some(self.tags.region(self.recording, site, tag)?),
             None => None,
         };
-        let enclosing: PathId = self.frames[self.depth].path;
-        if self.depth >= self.recording.limits.depth {
+        let scope: Scope = self.stack.top().scope;
+        if self.stack.depth() >= self.recording.limits.depth {
             return self.count_only(site, tag, Incident::TooDeep);
         }
         let adopter: Adopter = options.parent.map_or_else(|| self.adopter(), Adopter::One);
         let parent: Option<Parent> = adopter.parent();
-        let key = Key::new(site, enclosing, parent.map_or(PathId::NONE, |it| it.path), tag);
-        let within_limits = ![enclosing, key.caller()].contains(&PathId::OVER_LIMIT);
+        let key = Key::new(site, scope.under(parent.map_or(PathId::NONE, |it| it.path)), tag);
+        let within_limits = ![scope.enclosing(), key.scope.caller()].contains(&PathId::OVER_LIMIT);
         let Some(node) = within_limits.then(|| self.nested_node(site, key)).flatten() else {
             return self.count_only(site, tag, Incident::TooManyPaths);
         };
 
-        let call: CallId = self.push(Some(node), node.path);
+        let call: CallId = self.push(Some(node), node.inner_scope)?;
         self.mark_open(node);
         match adopter {
             Adopter::Nobody => {}
@@ -71,7 +82,7 @@ impl Recorder {
             Adopter::Ambiguous => node.count(Incident::AmbiguousParent, &mut self.arena),
         }
         if options.work != [None; 2] {
-            self.declare_at(self.depth, options.work);
+            self.declare_at(self.stack.depth(), options.work);
         }
         if options.parallel {
             self.start_adopting();
@@ -106,28 +117,21 @@ impl Recorder {
         if node.nesting == Nesting::Outermost {
             return node.open_name.set(Some(node));
         }
-        self.frames[self.depth].plain = false;
+        self.stack.top().stamp = NO_STAMP;
         self.nested.extend(Open::opened_by(node).map(|open| (open, ())));
     }
 
     #[inline(always)]
-    fn push(&mut self, node: Option<&'static Node>, path: PathId) -> CallId {
-        self.depth += 1;
-        if self.depth == self.frames.len() {
-            self.grow_stack();
+    fn push(&mut self, node: Option<&'static Node>, scope: Scope) -> Option<CallId> {
+        if self.stack.is_full() {
+            // The short way fills any frame that there is, so none may lie ready past the limit.
+            let depth: usize = self.stack.depth();
+            self.stack.resize((2 * depth).max(32).min(self.recording.limits.depth).max(depth + 1));
         }
         self.last_call.0 += 1;
-        let frame: &mut Frame = &mut self.frames[self.depth];
-        (frame.node, frame.call, frame.path) = (node, self.last_call, path);
-        self.last_call
-    }
-
-    #[cold]
-    fn grow_stack(&mut self) {
-        // The short way fills any frame that there is, so none may lie ready past the limit.
-        let length: usize = (2 * self.depth).max(32).min(self.recording.limits.depth + 1);
-        self.frames.reserve_exact(length.saturating_sub(self.depth).max(1) + 1);
-        self.frames.resize(length.max(self.depth + 1), Frame::empty());
+        let frame: &mut Frame = self.stack.push()?;
+        (frame.node, frame.call, frame.scope, frame.stamp) = (node, self.last_call, scope, self.stamp);
+        Some(self.last_call)
     }
 
     /// Counts a call that is past a limit. The first gets a frame without a node, which sends all
@@ -139,15 +143,15 @@ impl Recorder {
         tag: Option<RegionId>,
         limit: Incident,
     ) -> Option<CallId> {
-        let key = Key::new(site, PathId::OVER_LIMIT, PathId::OVER_LIMIT, tag);
+        let over_limit = Scope::inside(PathId::OVER_LIMIT);
+        let key = Key::new(site, over_limit.under(PathId::OVER_LIMIT), tag);
         let mut node: &'static Node = self.node(site, key, Nesting::Outermost)?;
         if node.open_name.get().is_some() {
             node = self.node(site, key, Nesting::Recursive)?;
         }
         node.untimed.add(1);
         node.count(limit, &mut self.arena);
-        (self.frames[self.depth].path != PathId::OVER_LIMIT)
-            .then(|| self.push(None, PathId::OVER_LIMIT))
+        (self.stack.top().scope != over_limit).then(|| self.push(None, over_limit))?
     }
 }
 

@@ -7,9 +7,12 @@ use super::sync::{AtomicU32, Relaxed};
 
 const BUCKETS_PER_PAGE: usize = 32;
 const PAGES: usize = 32;
-/// A bucket's number is the exponent and the first four bits of the duration as an `f64`.
+/// A bucket's number is the low bits of the exponent and the first four of the fraction of an
+/// `f64`: the duration plus one, so that 0 has a bucket too.
 const FRACTION_SHIFT: u32 = 48;
-const BUCKET_OF_ONE: u64 = 1f64.to_bits() >> FRACTION_SHIFT;
+const BUCKETS: u64 = (PAGES * BUCKETS_PER_PAGE) as u64;
+/// Longer durations, of decades, have no bucket of their own.
+const LONGEST: u64 = 1 << 61;
 
 #[derive(Default)]
 struct Page([AtomicU32; BUCKETS_PER_PAGE]);
@@ -22,7 +25,7 @@ pub(super) struct Histogram {
 }
 
 impl Histogram {
-    /// False if `make_room` must come first.
+    /// False, with nothing changed, if only `count` will do.
     #[inline(always)]
     pub(super) fn try_count(&self, ticks: u64) -> bool {
         let (page, slot) = place(ticks);
@@ -32,14 +35,19 @@ impl Histogram {
         true
     }
 
+    #[inline]
+    pub(super) fn count(&self, ticks: u64, arena: &mut Arena) {
+        while !self.try_count(ticks.min(LONGEST)) {
+            self.make_room(ticks.min(LONGEST), arena);
+        }
+    }
+
     #[cold]
-    pub(super) fn make_room(&self, ticks: u64, arena: &mut Arena) {
+    fn make_room(&self, ticks: u64, arena: &mut Arena) {
         let (page, slot) = place(ticks);
         let count: &AtomicU32 = &self.pages[page].get_or_create(arena).0[slot];
         if count.load(Relaxed) == u32::MAX {
-            let carry: &Histogram = self.carry.get_or_create(arena);
-            carry.make_room(ticks, arena);
-            carry.try_count(ticks);
+            self.carry.get_or_create(arena).count(ticks, arena);
             count.store(0, Relaxed);
         }
     }
@@ -66,41 +74,36 @@ impl Histogram {
     }
 }
 
-/// The page and the slot of a duration. 0 shares the bucket of 1.
 #[inline(always)]
 fn place(ticks: u64) -> (usize, usize) {
     // As an `i64`, because that converts in one instruction.
-    let bits: u64 = ((ticks as i64).max(1) as f64).to_bits();
-    let bucket = (bits >> FRACTION_SHIFT).wrapping_sub(BUCKET_OF_ONE) as usize;
+    let bucket = (((ticks as i64).wrapping_add(1) as f64).to_bits() >> FRACTION_SHIFT) as usize;
     (bucket / BUCKETS_PER_PAGE % PAGES, bucket % BUCKETS_PER_PAGE)
 }
 
 /// The value whose relative error is least over the whole ticks in a bucket.
 fn middle(bucket: usize) -> f64 {
-    let edge = |bucket: usize| f64::from_bits((bucket as u64 + BUCKET_OF_ONE) << FRACTION_SHIFT);
-    let (low, high) = (edge(bucket).ceil(), edge(bucket + 1).ceil() - 1.0);
-    2.0 * low * high / (low + high)
+    let first: u64 = 1f64.to_bits() >> FRACTION_SHIFT;
+    let bits: u64 = first + (bucket as u64).wrapping_sub(first) % BUCKETS;
+    let edge = |bits: u64| f64::from_bits(bits << FRACTION_SHIFT).ceil() - 1.0;
+    let (low, high) = (edge(bits), edge(bits + 1) - 1.0);
+    if low == high { low } else { 2.0 * low * high / (low + high) }
 }
 
 #[cfg(all(test, not(loom)))]
 mod tests {
     use super::*;
 
-    fn count(histogram: &Histogram, ticks: u64, arena: &mut Arena) {
-        histogram.make_room(ticks, arena);
-        assert!(histogram.try_count(ticks));
-    }
-
     #[test]
     fn every_duration_reads_back_within_the_bucket_error() {
         let mut arena = Arena::new(Default::default());
         let mut random = fastrand::Rng::with_seed(1);
-        let large = (0..2000).map(|_| random.u64(..) >> random.u32(1..50));
-        for ticks in (1..300).chain(large) {
+        let large = (0..2000).map(|_| random.u64(..) >> random.u32(3..50));
+        for ticks in (0..300).chain(large) {
             let histogram = Histogram::default();
-            count(&histogram, ticks, &mut arena);
+            histogram.count(ticks, &mut arena);
             let [(read, 1)] = histogram.read()[..] else { panic!("one call, one bucket") };
-            assert!((read / ticks as f64 - 1.0).abs() < 0.0304, "{ticks} read as {read}");
+            assert!((read - ticks as f64).abs() <= 0.0305 * ticks as f64, "{ticks} read as {read}");
         }
     }
 
@@ -108,11 +111,11 @@ mod tests {
     fn a_bucket_counts_past_32_bits() {
         let mut arena = Arena::new(Default::default());
         let histogram = Histogram::default();
-        count(&histogram, 20, &mut arena);
+        histogram.count(20, &mut arena);
         let (page, slot) = place(20);
         histogram.pages[page].get().unwrap().0[slot].store(u32::MAX - 1, Relaxed);
         for _ in 0..5 {
-            count(&histogram, 20, &mut arena);
+            histogram.count(20, &mut arena);
         }
         assert_eq!(histogram.read(), [(20.0, u64::from(u32::MAX)), (20.0, 4)]);
         histogram.clear();

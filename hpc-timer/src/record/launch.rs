@@ -22,6 +22,14 @@ pub struct Parent {
     pub(super) thread: u64,
 }
 
+impl Parent {
+    /// The same for calls under this parent, until the next change is announced. Never 0.
+    #[inline(always)]
+    pub(super) fn pass(&self, stamp: u64) -> u64 {
+        !(Ticket::bits(self.ticket) | stamp << (TICKET_BITS + 1))
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Ticket(NonZeroU64);
 
@@ -30,6 +38,7 @@ impl Ticket {
         NonZeroU64::new(bits).map(Self)
     }
 
+    #[inline(always)]
     pub(super) fn bits(ticket: Option<Self>) -> u64 {
         ticket.map_or(0, |ticket| ticket.0.get())
     }

@@ -1,4 +1,8 @@
 //! Finds the node of a call in constant time, in whatever order calls come.
+//!
+//! Invariant: `mask` is one less than the number of slots.
+
+#![allow(unsafe_code)]
 
 use super::node::{Key, Node};
 use std::collections::HashMap;
@@ -7,15 +11,20 @@ use std::hash::{BuildHasherDefault, Hasher};
 /// 2⁶⁴ over the golden ratio. It spreads evenly spaced keys, such as neighbouring sites, evenly.
 const SPREAD: u64 = 0x9e37_79b9_7f4a_7c15;
 
-/// An open-addressed table, at most a quarter full, so that the first slot is nearly always right.
+/// An open-addressed table, so sparse that the first slot is nearly always right.
 pub(super) struct Lookup {
     slots: Box<[Option<&'static Node>]>,
+    mask: usize,
     len: usize,
 }
 
 impl Lookup {
     pub(super) fn new() -> Self {
-        Self { slots: vec![None; 256].into(), len: 0 }
+        Self::with_slots(1024)
+    }
+
+    fn with_slots(count: usize) -> Self {
+        Self { slots: vec![None; count].into(), mask: count - 1, len: 0 }
     }
 
     pub(super) fn len(&self) -> usize {
@@ -26,37 +35,33 @@ impl Lookup {
     pub(super) fn find(&self, key: Key) -> Option<&'static Node> {
         let mut at: usize = first_slot(key);
         loop {
-            let node: &'static Node = (*self.slots.get(at & self.slots.len().wrapping_sub(1))?)?;
-            if node.key == key {
+            // SAFETY: by the invariant.
+            let node: &'static Node = (*unsafe { self.slots.get_unchecked(at & self.mask) })?;
+            if key.matches(&node.key) {
                 return Some(node);
             }
+            super::unlikely();
             at += 1;
         }
     }
 
     pub(super) fn insert(&mut self, node: &'static Node) {
-        self.len += 1;
-        if self.len * 4 > self.slots.len() {
-            let larger = vec![None; self.slots.len() * 2].into();
-            let old: Box<[Option<&'static Node>]> = std::mem::replace(&mut self.slots, larger);
-            old.iter().flatten().for_each(|node| self.place(node));
+        if self.len * 4 >= self.slots.len() {
+            let old: Self = std::mem::replace(self, Self::with_slots(self.slots.len() * 2));
+            old.slots.iter().flatten().for_each(|node| self.insert(node));
         }
-        self.place(node);
-    }
-
-    fn place(&mut self, node: &'static Node) {
-        let mask: usize = self.slots.len() - 1;
         let mut at: usize = first_slot(node.key);
-        while self.slots[at & mask].is_some() {
+        while self.slots[at & self.mask].is_some() {
             at += 1;
         }
-        self.slots[at & mask] = Some(node);
+        self.slots[at & self.mask] = Some(node);
+        self.len += 1;
     }
 }
 
 #[inline(always)]
 fn first_slot(key: Key) -> usize {
-    (key.digest().wrapping_mul(SPREAD) >> 36) as usize
+    (key.digest().wrapping_mul(SPREAD) >> 40) as usize
 }
 
 /// A map for keys that no adversary chooses.

@@ -17,6 +17,7 @@ mod node;
 mod recorder;
 mod row;
 mod site;
+mod stack;
 pub(crate) mod sync;
 mod tags;
 mod timeline;
@@ -27,7 +28,8 @@ pub(crate) use catalog::{Listing, PathId, RegionId};
 pub(crate) use enter::Options;
 pub use launch::Parent;
 pub(crate) use node::{Incident, Nesting, Node, Reading};
-pub(crate) use recorder::{CallId, Recorder};
+pub(crate) use recorder::Recorder;
+pub(crate) use stack::CallId;
 pub(crate) use row::Finished;
 pub use site::Site;
 pub(crate) use timeline::Timeline;
@@ -82,3 +84,8 @@ impl Recording {
         Some(self.catalog.lock()?.listing.clone())
     }
 }
+
+/// Tells the compiler to lay out the branch that calls this as the rare one.
+#[cold]
+#[inline(always)]
+fn unlikely() {}

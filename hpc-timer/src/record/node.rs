@@ -21,59 +21,81 @@ pub(crate) enum Nesting {
     Recursive,
 }
 
-/// Packed into words, so that the hot path compares few.
+/// Where a call is made from: the enclosing path in the high half, and in the low half the
+/// parent's path if the call is attached to one.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct Key {
-    site: usize,
-    /// The enclosing path, and above it the parent's path if the call was attached to one.
-    paths: u64,
-    /// One more than the region if there is a tag, and above that the nesting.
-    variant: u64,
-}
+pub(super) struct Scope(u64);
 
-impl Key {
+impl Scope {
+    /// Marks the keys that have a tag or a nesting.
+    const SPECIAL: u64 = 1 << 63;
+
     #[inline(always)]
-    pub(super) fn new(
-        site: &Site,
-        enclosing: PathId,
-        parent: PathId,
-        tag: Option<RegionId>,
-    ) -> Self {
-        Self {
-            site: std::ptr::from_ref(site).addr(),
-            paths: u64::from(enclosing.0) | u64::from(parent.0) << 32,
-            variant: tag.map_or(0, |region| u64::from(region.0) + 1),
-        }
+    pub(super) fn inside(enclosing: PathId) -> Self {
+        Self(u64::from(enclosing.0) << 32)
     }
 
     #[inline(always)]
-    pub(super) fn nested(self, nesting: Nesting) -> Self {
-        Self { variant: self.variant | (nesting as u64) << 32, ..self }
+    pub(super) fn under(self, parent: PathId) -> Self {
+        Self(self.0 | u64::from(parent.0))
     }
 
     #[inline(always)]
-    pub(super) fn digest(self) -> u64 {
-        let paths: u64 = self.paths ^ self.paths >> 21;
-        let variant: u64 = self.variant ^ self.variant >> 19;
-        (self.site as u64).wrapping_add(paths << 12).wrapping_add(variant << 3)
-    }
-
-    pub(super) fn tag(self) -> Option<RegionId> {
-        (self.variant as u32).checked_sub(1).map(RegionId)
-    }
-
     pub(super) fn enclosing(self) -> PathId {
-        PathId(self.paths as u32)
+        PathId(((self.0 & !Self::SPECIAL) >> 32) as u32)
+    }
+
+    #[inline(always)]
+    pub(super) fn parent(self) -> Option<PathId> {
+        Some(PathId(self.0 as u32)).filter(|&parent| parent != PathId::NONE)
     }
 
     #[inline(always)]
     pub(super) fn caller(self) -> PathId {
         self.parent().unwrap_or(self.enclosing())
     }
+}
+
+/// Packed so that a plain call has two words to compare.
+#[derive(Clone, Copy)]
+pub(super) struct Key {
+    site: usize,
+    pub(super) scope: Scope,
+    /// One more than the region if there is a tag, and above that the nesting.
+    variant: u64,
+}
+
+impl Key {
+    #[inline(always)]
+    pub(super) fn new(site: &Site, scope: Scope, tag: Option<RegionId>) -> Self {
+        let plain = Self { site: std::ptr::from_ref(site).addr(), scope, variant: 0 };
+        tag.map_or(plain, |region| plain.varied(u64::from(region.0) + 1))
+    }
 
     #[inline(always)]
-    pub(super) fn parent(self) -> Option<PathId> {
-        Some(PathId((self.paths >> 32) as u32)).filter(|&parent| parent != PathId::NONE)
+    pub(super) fn nested(self, nesting: Nesting) -> Self {
+        if nesting == Nesting::Outermost { self } else { self.varied((nesting as u64) << 32) }
+    }
+
+    #[inline(always)]
+    fn varied(self, bits: u64) -> Self {
+        Self { scope: Scope(self.scope.0 | Scope::SPECIAL), variant: self.variant | bits, ..self }
+    }
+
+    #[inline(always)]
+    pub(super) fn matches(self, other: &Key) -> bool {
+        self.site == other.site
+            && self.scope == other.scope
+            && (self.variant == 0 || self.variant == other.variant)
+    }
+
+    #[inline(always)]
+    pub(super) fn digest(self) -> u64 {
+        (self.site as u64).wrapping_add(self.scope.0).wrapping_add(self.variant.wrapping_mul(0x2_0001))
+    }
+
+    pub(super) fn tag(self) -> Option<RegionId> {
+        (self.variant as u32).checked_sub(1).map(RegionId)
     }
 }
 
@@ -106,11 +128,15 @@ pub(crate) struct Node {
     pub(super) key: Key,
     /// The outermost open call of this name on this thread.
     pub(super) open_name: &'static Link<Node>,
-    pub(crate) path: PathId,
-    pub(super) region: RegionId,
+    /// Of the calls inside these.
+    pub(super) inner_scope: Scope,
+    /// The `Parent::pass` with which an attached call may take the short way in.
+    pub(super) pass: Word,
     /// Calls that were counted but not timed.
     pub(super) untimed: Word,
     pub(super) row: Row,
+    pub(crate) path: PathId,
+    pub(super) region: RegionId,
     pub(crate) site: &'static Site,
     pub(crate) nesting: Nesting,
     /// Whether `path` is the caller's own or an ancestor of it.
@@ -155,17 +181,18 @@ pub(crate) struct Reading {
 impl Node {
     /// The path of the call around these on their own thread.
     pub(crate) fn enclosing(&self) -> PathId {
-        self.key.enclosing()
+        self.key.scope.enclosing()
     }
 
     /// The path of the parent that these calls were attached to.
+    #[inline]
     pub(crate) fn parent(&self) -> Option<PathId> {
-        self.key.parent()
+        self.key.scope.parent()
     }
 
     /// The parent's path, or else the enclosing one.
     pub(crate) fn caller(&self) -> PathId {
-        self.key.caller()
+        self.key.scope.caller()
     }
 
     #[inline(always)]

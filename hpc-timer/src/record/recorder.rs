@@ -3,53 +3,14 @@
 use super::arena::{Arena, Link};
 use super::attach::Attachments;
 use super::catalog::{PathId, RegionId};
-use super::launch::Ticket;
 use super::lookup::{Lookup, QuickMap};
-use super::node::{Incident, Key, Nesting, Node};
+use super::node::{Incident, Key, Nesting, Node, Scope};
+use super::row::Row;
+use super::stack::{CallId, Frame, NO_STAMP, Stack};
 use super::tags::TagCache;
 use super::{Buffer, Recording, Site, Timeline, Work};
 use crate::clock::Clock;
 use std::sync::Arc;
-
-/// Which call a guard stands for. They rise through a recorder's life.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct CallId(pub(super) u64);
-
-impl CallId {
-    /// A call that is not recorded.
-    pub(crate) const NONE: Self = Self(0);
-}
-
-/// An open call. Above the top of the stack, the fields from `plain` on are as in `empty`.
-#[derive(Clone, Copy)]
-pub(super) struct Frame {
-    /// `None` at the bottom of the stack, and for a call past a limit.
-    pub(super) node: Option<&'static Node>,
-    pub(super) call: CallId,
-    /// Where the calls inside it are made from.
-    pub(super) path: PathId,
-    /// Whether the short way out will do.
-    pub(super) plain: bool,
-    pub(super) work: Work,
-    /// Of the parent that this call is attached to.
-    pub(super) parent: Option<Ticket>,
-    /// Of this call, once others may be attached to it.
-    pub(super) launch: Option<Ticket>,
-}
-
-impl Frame {
-    pub(super) fn empty() -> Self {
-        Self {
-            node: None,
-            call: CallId::NONE,
-            path: PathId::NONE,
-            plain: true,
-            work: Work::default(),
-            parent: None,
-            launch: None,
-        }
-    }
-}
 
 /// What a nested call can find open, apart from the outermost call of its name.
 #[derive(PartialEq, Eq, Hash)]
@@ -61,12 +22,12 @@ pub(super) enum Open {
 pub(crate) struct Recorder {
     pub(super) recording: &'static Recording,
     pub(super) clock: Clock,
-    /// The timeline's version while the short ways in and out may be taken, and otherwise none.
-    pub(super) quick_version: u64,
+    /// The value of `Control::changes` that this thread has caught up with.
+    changes: u64,
+    /// The same while the short ways may be taken, and otherwise `NO_STAMP`.
+    pub(super) stamp: u64,
     pub(super) timeline: Timeline,
-    pub(super) frames: Vec<Frame>,
-    /// The index of the top frame.
-    pub(super) depth: usize,
+    pub(super) stack: Stack,
     pub(super) last_call: CallId,
     pub(super) lookup: Lookup,
     pub(super) nested: QuickMap<Open, ()>,
@@ -88,10 +49,10 @@ impl Recorder {
         let mut recorder = Self {
             recording,
             clock: recording.clock,
-            quick_version: u64::MAX,
+            changes: NO_STAMP,
+ stamp: NO_STAMP,
             timeline: Timeline::default(),
-            frames: vec![Frame { path: root, ..Frame::empty() }],
-            depth: 0,
+            stack: Stack::new(Scope::inside(root)),
             last_call: CallId::NONE,
             lookup: Lookup::new(),
             nested: QuickMap::default(),
@@ -102,7 +63,7 @@ impl Recorder {
             out_of_paths: false,
             buffer,
         };
-        recorder.adopt_timeline();
+        recorder.catch_up();
         recorder
     }
 
@@ -124,42 +85,34 @@ impl Recorder {
 
     #[inline]
     pub(super) fn declare_at(&mut self, depth: usize, amounts: [Option<f64>; 2]) {
-        let frame: &mut Frame = &mut self.frames[depth];
+        let frame: &mut Frame = &mut self.stack.frames()[depth];
         let Some(node) = frame.node else { return };
         if !frame.work.declare(amounts) {
             node.count(Incident::BadWork, &mut self.arena);
         }
-        frame.plain = false;
+        frame.stamp = NO_STAMP;
         node.row.show_open_work(&frame.work);
     }
 
-    pub(crate) fn is_open(&self, site: &Site) -> bool {
-        let mut nodes = self.frames[..=self.depth].iter().rev().filter_map(|frame| frame.node);
+    pub(crate) fn is_open(&mut self, site: &Site) -> bool {
+        let mut nodes = self.stack.frames().iter().rev().filter_map(|frame| frame.node);
         nodes.any(|node| std::ptr::eq(node.site, site))
     }
 
     /// `None` if the call has been closed.
     #[inline]
-    pub(super) fn depth_of(&self, call: CallId) -> Option<usize> {
-        match self.frames[self.depth].call == call {
-            true => Some(self.depth),
-            false => self.frames[..self.depth].binary_search_by_key(&call, |it| it.call).ok(),
+    pub(super) fn depth_of(&mut self, call: CallId) -> Option<usize> {
+        match self.stack.top().call == call {
+            true => Some(self.stack.depth()),
+            false => self.stack.frames().binary_search_by_key(&call, |frame| frame.call).ok(),
         }
-    }
-
-    #[inline(always)]
-    pub(super) fn is_quick(&self) -> bool {
-        self.quick_version == self.recording.control.version()
     }
 
     /// Applies any reset, pause or resume since the last probe, and tells whether there was one.
     #[inline(always)]
     pub(super) fn catch_up(&mut self) -> bool {
-        let behind: bool = self.timeline.version != self.recording.control.version();
-        if behind {
-            self.adopt_timeline();
-        }
-        behind
+        let changes: u64 = self.recording.control.changes();
+        changes != self.changes && self.apply_changes(changes)
     }
 
     /// The recorded time, on an up-to-date timeline.
@@ -170,18 +123,26 @@ impl Recorder {
     }
 
     #[cold]
-    fn adopt_timeline(&mut self) {
-        let Some(timeline) = self.recording.control.timeline() else { return };
+    fn apply_changes(&mut self, changes: u64) -> bool {
+        let control = &self.recording.control;
+        let behind: bool = control.version() != self.timeline.version;
+        if let Some(timeline) = behind.then(|| control.timeline()).flatten() {
+            self.adopt(timeline);
+        }
+        let quick: bool = self.timeline.paused_at.is_none() && !matches!(self.clock, Clock::Os);
+        (self.changes, self.stamp) = (changes, if quick { changes } else { NO_STAMP });
+        behind
+    }
+
+    fn adopt(&mut self, timeline: Timeline) {
         if timeline.resets != self.timeline.resets {
             self.buffer.nodes().for_each(|node| node.restart(timeline.reset_at));
-            self.frames[..=self.depth].iter_mut().for_each(|frame| frame.work = Work::default());
+            self.stack.frames().iter_mut().for_each(|frame| frame.work = Work::default());
             self.buffer.resets.release(timeline.resets);
         }
         self.timeline = timeline;
-        let quick: bool = timeline.paused_at.is_none() && !matches!(self.clock, Clock::Os);
-        self.quick_version = if quick { timeline.version } else { u64::MAX };
         // A call that raced with a pause may have begun in what is now the future.
-        if let Some(node) = self.frames[self.depth].node {
+        if let Some(node) = self.stack.top().node {
             node.row.begin(node.row.start().min(timeline.now(self.clock)));
         }
     }
@@ -205,7 +166,7 @@ impl Recorder {
         key: Key,
         nesting: Nesting,
     ) -> Option<&'static Node> {
-        let caller: PathId = key.caller();
+        let caller: PathId = key.scope.caller();
         self.out_of_paths |= self.lookup.len() >= self.recording.limits.paths;
         if self.out_of_paths && caller != PathId::OVER_LIMIT {
             return None;
@@ -227,10 +188,12 @@ impl Recorder {
         let node: &'static Node = self.arena.keep(Node {
             key,
             open_name,
+            inner_scope: Scope::inside(placement.path),
+ pass: Default::default(),
             path: placement.path,
             region,
             untimed: Default::default(),
-            row: Default::default(),
+            row: Row::new(),
             site,
             nesting,
             folded: placement.folded,

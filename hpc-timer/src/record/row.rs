@@ -1,7 +1,7 @@
 //! The figures of one node, which its thread writes while others read.
 //!
-//! The owner makes `sequence` odd while it changes several fields. A reader takes a copy, and keeps
-//! it if the sequence was even and did not change. The owner never waits.
+//! The owner makes a sequence number odd while it changes several fields. A reader takes a copy,
+//! and keeps it if the numbers were even and did not change. The owner never waits.
 
 use super::arena::Arena;
 use super::histogram::Histogram;
@@ -13,16 +13,18 @@ use super::work::{SharedWork, Work};
 pub(super) struct Row {
     /// Of the open call, or 0.
     start: Word,
-    sequence: Word,
-    finished: Word,
+    /// Twice the finished calls. The short way out uses it as its sequence number.
+    finishes: Word,
     /// The latest duration. It joins the sums one call later, so that nothing waits on the clock.
     latest: Word,
     sum: Word,
     squares: [Word; 2],
-    /// Inverted, so that 0 is the right start.
-    min_inverted: Word,
+    /// Until there is a duration in the sums, above `max`.
+    min: Word,
     max: Word,
     histogram: Histogram,
+    /// The sequence number of every other change.
+    changes: Word,
     /// Only for a node that is entered again while it is open. There, `sum` is ends less starts.
     reentries: Word,
     finished_work: SharedWork,
@@ -52,13 +54,19 @@ pub(crate) struct Finished {
 }
 
 impl Row {
+    pub(super) fn new() -> Self {
+        let row = Self::default();
+        row.min.set(u64::MAX);
+        row
+    }
+
     #[inline(always)]
     fn update(&self, change: impl FnOnce()) {
-        let sequence: u64 = self.sequence.get();
-        self.sequence.set(sequence + 1);
+        let changes: u64 = self.changes.get();
+        self.changes.set(changes + 1);
         fence(Release);
         change();
-        self.sequence.release(sequence + 2);
+        self.changes.release(changes + 2);
     }
 
     #[inline(always)]
@@ -71,38 +79,57 @@ impl Row {
         self.start.release(now);
     }
 
-    /// Ends the open call. False, with nothing changed, if `make_room` must come first.
+    /// Ends the open call, unless the earlier one is a new extreme, needs a new bucket or makes a
+    /// sum carry. Then it changes nothing and gives false.
     #[inline(always)]
-    pub(super) fn try_finish(&self, ticks: u64, work: Option<&Work>) -> bool {
-        let (finished, earlier): (u64, u64) = (self.finished.get(), self.latest.get());
-        if finished != 0 && !self.histogram.try_count(earlier) {
+    pub(super) fn finish_quickly(&self, ticks: u64) -> bool {
+        let earlier: u64 = self.latest.get();
+        if earlier < self.min.get() || earlier > self.max.get() {
             return false;
         }
-        let squares: u128 = self.squares().wrapping_add(u128::from(earlier).pow(2));
-        self.update(|| {
-            if finished != 0 && !earlier > self.min_inverted.get() {
-                self.min_inverted.set(!earlier);
-            }
-            if earlier > self.max.get() {
-                self.max.set(earlier);
-            }
-            self.sum.add(earlier);
-            self.squares[0].set(squares as u64);
-            self.squares[1].set((squares >> 64) as u64);
-            self.finished.set(finished + 1);
-            self.start.set(0);
-            self.latest.set(ticks);
-            if let Some(work) = work {
-                self.finish_work(work);
-            }
-        });
+        let Some(square) = earlier.checked_mul(earlier) else { return false };
+        let Some(squares) = square.checked_add(self.squares[0].get()) else { return false };
+        if !self.histogram.try_count(earlier) {
+            return false;
+        }
+        let finishes: u64 = self.finishes.get();
+        self.finishes.set(finishes + 1);
+        fence(Release);
+        self.sum.add(earlier);
+        self.squares[0].set(squares);
+        self.start.set(0);
+        self.latest.set(ticks);
+        self.finishes.release(finishes + 2);
         true
     }
 
-    pub(super) fn make_room(&self, arena: &mut Arena) {
-        self.histogram.make_room(self.latest.get(), arena);
+    /// Ends the open call.
+    #[inline(always)]
+    pub(super) fn finish(&self, ticks: u64, work: &Work, arena: &mut Arena) {
+        let earlier: u64 = self.latest.get();
+        let is_first: bool = self.finishes.get() == 0;
+        if !is_first {
+            self.histogram.count(earlier, arena);
+        }
+        let squares: u128 = self.squares().wrapping_add(u128::from(earlier).pow(2));
+        self.update(
+            #[inline(always)]
+            || {
+                if !is_first {
+                    self.min.set(self.min.get().min(earlier));
+                    self.max.set(self.max.get().max(earlier));
+                }
+                self.sum.add(earlier);
+                self.squares[0].set(squares as u64);
+                self.squares[1].set((squares >> 64) as u64);
+                self.start.set(0);
+                self.latest.set(ticks);
+                self.count_finished(work);
+            },
+        );
     }
 
+    #[inline]
     pub(super) fn reenter(&self, now: u64) {
         self.update(|| {
             self.reentries.add(1);
@@ -110,25 +137,29 @@ impl Row {
         });
     }
 
+    #[inline]
     pub(super) fn finish_reentry(&self, now: u64, work: &Work) {
         self.update(|| {
             self.reentries.add(1u64.wrapping_neg());
-            self.finished.add(1);
             self.sum.add(now);
-            self.finish_work(work);
+            self.count_finished(work);
         });
     }
 
+    #[inline]
     pub(super) fn show_open_work(&self, work: &Work) {
         self.update(|| self.open_work.set(work));
     }
 
-    #[inline]
-    fn finish_work(&self, work: &Work) {
-        let mut total: Work = self.finished_work.get();
-        total.add(work);
-        self.finished_work.set(&total);
-        self.open_work.set(&Work::default());
+    #[inline(always)]
+    fn count_finished(&self, work: &Work) {
+        self.finishes.add(2);
+        if !work.is_nothing() {
+            let mut total: Work = self.finished_work.get();
+            total.add(work);
+            self.finished_work.set(&total);
+            self.open_work.set(&Work::default());
+        }
     }
 
     /// Forgets what has finished, and restarts what is open at `instant`.
@@ -136,9 +167,10 @@ impl Row {
         self.histogram.clear();
         self.update(|| {
             let [low, high] = &self.squares;
-            for word in [&self.finished, &self.latest, low, high, &self.min_inverted, &self.max] {
+            for word in [&self.finishes, &self.latest, low, high, &self.max] {
                 word.set(0);
             }
+            self.min.set(u64::MAX);
             self.sum.set(self.reentries.get().wrapping_mul(instant).wrapping_neg());
             if self.start.get() != 0 {
                 self.start.set(self.start.get().max(instant));
@@ -155,16 +187,16 @@ impl Row {
 
     /// One try at a copy, and whether it is consistent.
     pub(super) fn try_copy(&self) -> (RowCopy, bool) {
-        let sequence: u64 = self.sequence.acquire();
+        let (changes, finishes): (u64, u64) = (self.changes.acquire(), self.finishes.acquire());
         let copy = RowCopy {
             start: self.start.acquire(),
             reentries: self.reentries.get(),
             latest: self.latest.get(),
             finished: Finished {
-                count: self.finished.get(),
+                count: finishes / 2,
                 sum: self.sum.get(),
                 squares: self.squares(),
-                min: !self.min_inverted.get(),
+                min: self.min.get(),
                 max: self.max.get(),
                 histogram: Vec::new(),
             },
@@ -172,7 +204,8 @@ impl Row {
             open_work: self.open_work.get(),
         };
         fence(Acquire);
-        (copy, sequence.is_multiple_of(2) && sequence == self.sequence.get())
+        let unchanged: bool = (changes, finishes) == (self.changes.get(), self.finishes.get());
+        (copy, unchanged && (changes | finishes).is_multiple_of(2))
     }
 
     /// Folds the latest duration into `copy`, and adds the histogram. That is too large to copy

@@ -1,7 +1,7 @@
 //! Resets and pauses. They change one shared timeline, which each thread adopts at its next probe.
 
 use super::Site;
-use super::sync::{Lock, Word};
+use super::sync::{Acquire, AtomicU64, Lock, Release, Word};
 use crate::clock::Clock;
 
 /// Recorded time is the clock's, less all the time that was paused.
@@ -22,6 +22,8 @@ impl Timeline {
 }
 
 pub(crate) struct Control {
+    /// Rises with whatever a thread must look at before it takes a short way again.
+    changes: AtomicU64,
     /// The timeline's, for probes to check without the lock.
     version: Word,
     clock: Clock,
@@ -37,10 +39,18 @@ struct State {
 
 impl Control {
     pub(super) fn new(clock: Clock) -> Self {
-        Self { version: Word::default(), clock, state: Lock::default() }
+        Self { changes: AtomicU64::new(0), version: Word::default(), clock, state: Lock::default() }
     }
 
     #[inline(always)]
+    pub(super) fn changes(&self) -> u64 {
+        self.changes.load(Acquire)
+    }
+
+    pub(super) fn announce_change(&self) {
+        self.changes.fetch_add(1, Release);
+    }
+
     pub(super) fn version(&self) -> u64 {
         self.version.get()
     }
@@ -88,6 +98,7 @@ impl Control {
         // Announced first: a thread that reads its clock after ours then waits for the result.
         state.timeline.version += 1;
         self.version.set(state.timeline.version);
+        self.announce_change();
         let now: u64 = state.timeline.now(self.clock);
         change(&mut state, now);
     }

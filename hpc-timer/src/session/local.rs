@@ -9,6 +9,7 @@
 use crate::os;
 use crate::record::{CallId, Options, Parent, Recorder, Site};
 use std::cell::Cell;
+use std::num::NonZeroU64;
 use std::ptr::NonNull;
 use std::sync::atomic::{Ordering::SeqCst, compiler_fence};
 
@@ -30,45 +31,50 @@ fn with_recorder<T>(action: impl FnOnce(&mut Recorder) -> T) -> Option<T> {
     Some(result)
 }
 
-// The entry points are `extern "C"` so that callers need no landing pad for them.
+// These are `extern "C"`, which cannot unwind: callers need no landing pad, and the short ways
+// can end in a jump to the general ones.
 
 #[inline(never)]
-#[expect(improper_ctypes_definitions)]
 pub(crate) extern "C" fn enter(site: &'static Site) -> CallId {
-    with_recorder(|recorder| recorder.enter_quickly(site))
-        .flatten()
-        .unwrap_or_else(|| enter_slowly(site))
+    match with_recorder(#[inline(always)] |recorder| recorder.enter_quickly(site, None)) {
+        Some(Some(call)) => call,
+        _ => enter_slowly(site, None),
+    }
 }
 
 #[inline(never)]
-fn enter_slowly(site: &'static Site) -> CallId {
-    enter_generally(site, &Options::default())
+pub(crate) extern "C" fn enter_under(site: &'static Site, parent: &Parent) -> CallId {
+    match with_recorder(#[inline(always)] |recorder| recorder.enter_quickly(site, Some(parent))) {
+        Some(Some(call)) => call,
+        _ => enter_slowly(site, Some(parent)),
+    }
+}
+
+#[cold]
+#[inline(never)]
+extern "C" fn enter_slowly(site: &'static Site, parent: Option<&Parent>) -> CallId {
+    enter_with(site, &Options { parent: parent.copied(), ..Options::default() })
 }
 
 #[inline(never)]
 pub(crate) fn enter_with(site: &'static Site, options: &Options<'_>) -> CallId {
-    enter_generally(site, options)
-}
-
-#[inline(always)]
-fn enter_generally(site: &'static Site, options: &Options<'_>) -> CallId {
     if RECORDER.get().is_none() {
         start_recorder();
     }
-    with_recorder(|recorder| recorder.enter(site, options)).flatten().unwrap_or(CallId::NONE)
+    with_recorder(#[inline(always)] |recorder| recorder.enter(site, options)).flatten().unwrap_or(CallId::NONE)
 }
 
 #[inline(never)]
-#[expect(improper_ctypes_definitions)]
 pub(crate) extern "C" fn exit(call: CallId) {
-    if let Some(Err(now)) = with_recorder(|recorder| recorder.exit_quickly(call)) {
+    if let Some(Err(now)) = with_recorder(#[inline(always)] |recorder| recorder.exit_quickly(call)) {
         exit_slowly(call, now);
     }
 }
 
+#[cold]
 #[inline(never)]
-fn exit_slowly(call: CallId, now: Option<u64>) {
-    with_recorder(|recorder| recorder.exit(call, now));
+extern "C" fn exit_slowly(call: CallId, now: Option<NonZeroU64>) {
+    with_recorder(#[inline(always)] |recorder| recorder.exit(call, now));
 }
 
 pub(crate) fn declare(call: CallId, work: [Option<f64>; 2]) {

@@ -29,7 +29,7 @@ impl Process {
 
     /// A call of 10 ns, by the short ways where they will do.
     fn quick_step(&self, thread: &mut Recorder) {
-        let call = thread.enter_quickly(&STEP).or_else(|| thread.enter(&STEP, &Options::default()));
+        let call = thread.enter_quickly(&STEP, None).or_else(|| thread.enter(&STEP, &Options::default()));
         self.ticks.fetch_add(10, Relaxed);
         if let Err(now) = thread.exit_quickly(call.unwrap()) {
             thread.exit(call.unwrap(), now);

@@ -68,12 +68,11 @@ fn has_note(profile: &Profile, parts: &[&str]) -> bool {
 fn enter(thread: &mut Recorder, site: &'static Site, options: Options) -> CallId {
     let is_plain = options.work == [None; 2]
         && options.tag.is_none()
-        && options.parent.is_none()
         && !options.parallel;
     if site.is_muted() {
         return CallId::NONE;
     }
-    let quick = if is_plain { thread.enter_quickly(site) } else { None };
+    let quick = if is_plain { thread.enter_quickly(site, options.parent.as_ref()) } else { None };
     quick.or_else(|| thread.enter(site, &options)).unwrap_or(CallId::NONE)
 }
 

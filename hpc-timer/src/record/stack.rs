@@ -1,0 +1,111 @@
+//! A thread's open calls.
+//!
+//! Invariant: `first <= top <= last` all point into `frames`, which is never empty, and is touched
+//! only through them. Pointers, not an index, because the hot path counts its instructions.
+
+#![allow(unsafe_code)]
+
+use super::Work;
+use super::launch::Ticket;
+use super::node::{Node, Scope};
+
+/// Which call a guard stands for. They rise through a recorder's life.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[repr(transparent)]
+pub(crate) struct CallId(pub(super) u64);
+
+impl CallId {
+    /// A call that is not recorded.
+    pub(crate) const NONE: Self = Self(0);
+}
+
+/// The stamp of a call that must take the general way out.
+pub(super) const NO_STAMP: u64 = u64::MAX;
+
+/// An open call. Above the top of the stack, `work` and `launch` are empty.
+#[derive(Clone, Copy)]
+pub(super) struct Frame {
+    /// `None` at the bottom of the stack, and for a call past a limit.
+    pub(super) node: Option<&'static Node>,
+    pub(super) call: CallId,
+    /// Where the calls inside it are made from.
+    pub(super) scope: Scope,
+    /// The short way out will do while `Control::changes` still has this value.
+    pub(super) stamp: u64,
+    pub(super) work: Work,
+    /// Of this call, once others may be attached to it.
+    pub(super) launch: Option<Ticket>,
+}
+
+pub(super) struct Stack {
+    top: *mut Frame,
+    first: *mut Frame,
+    last: *mut Frame,
+    frames: Vec<Frame>,
+}
+
+impl Stack {
+    pub(super) fn new(root: Scope) -> Self {
+        let (work, launch) = Default::default();
+        let bottom = Frame { node: None, call: CallId::NONE, scope: root, stamp: NO_STAMP, work, launch };
+        let mut frames: Vec<Frame> = vec![bottom];
+        let first: *mut Frame = frames.as_mut_ptr();
+        Self { top: first, first, last: first, frames }
+    }
+
+    /// How many calls are open.
+    #[inline(always)]
+    pub(super) fn depth(&self) -> usize {
+        (self.top.addr() - self.first.addr()) / size_of::<Frame>()
+    }
+
+    #[inline(always)]
+    pub(super) fn is_empty(&self) -> bool {
+        self.top == self.first
+    }
+
+    #[inline(always)]
+    pub(super) fn top(&mut self) -> &mut Frame {
+        // SAFETY: by the invariant.
+        unsafe { &mut *self.top }
+    }
+
+    /// The bottom frame, and one for each open call.
+    #[inline(always)]
+    pub(super) fn frames(&mut self) -> &mut [Frame] {
+        // SAFETY: by the invariant.
+        unsafe { std::slice::from_raw_parts_mut(self.first, self.depth() + 1) }
+    }
+
+    #[inline(always)]
+    pub(super) fn is_full(&self) -> bool {
+        self.top == self.last
+    }
+
+    /// Gives the new top frame; `None` if the stack is full.
+    #[inline(always)]
+    pub(super) fn push(&mut self) -> Option<&mut Frame> {
+        (!self.is_full()).then(|| {
+            self.top = self.top.wrapping_add(1);
+            self.top()
+        })
+    }
+
+    #[inline(always)]
+    pub(super) fn pop(&mut self) {
+        if !self.is_empty() {
+            self.top = self.top.wrapping_sub(1);
+        }
+    }
+
+    /// Makes room for exactly this many open calls, or for those that there are.
+    #[cold]
+    pub(super) fn resize(&mut self, calls: usize) {
+        let (depth, bottom) = (self.depth(), self.frames()[0]);
+        let length: usize = calls.max(depth) + 1;
+        self.frames.reserve_exact(length.saturating_sub(self.frames.len()));
+        self.frames.resize(length, bottom);
+        self.first = self.frames.as_mut_ptr();
+        (self.top, self.last) = (self.first.wrapping_add(depth), self.first.wrapping_add(length - 1));
+    }
+}
