@@ -25,13 +25,19 @@ fn median(values: impl Iterator<Item = f64>) -> f64 {
 
 fn child(arguments: &[&str], clock: &str) {
     let mut command = Command::new(std::env::current_exe().expect("the benchmark has a path"));
-    command.arg("child").args(arguments).env("HPC_TIMER_CLOCK", clock).env("HPC_TIMER_REPORT", "off");
+    command
+        .arg("child")
+        .args(arguments)
+        .env("HPC_TIMER_CLOCK", clock)
+        .env("HPC_TIMER_REPORT", "off");
     assert!(command.status().expect("the child starts").success(), "{arguments:?} failed");
 }
 
 fn part(name: &str) {
     match name {
-        "probes" => ["fenced", "fast"].into_iter().for_each(|clock| child(&["probes", clock], clock)),
+        "probes" => {
+            ["fenced", "fast"].into_iter().for_each(|clock| child(&["probes", clock], clock))
+        }
         "memory" => child(&["memory"], "fast"),
         "snapshots" => {
             println!("A snapshot");
@@ -52,7 +58,9 @@ fn main() {
     match arguments.iter().map(String::as_str).collect::<Vec<&str>>()[..] {
         ["child", "probes", clock] => probes::run(clock),
         ["child", "memory"] => scale::memory(),
-        ["child", "snapshot", threads, paths, state] => scale::snapshot(number(threads), number(paths), state),
+        ["child", "snapshot", threads, paths, state] => {
+            scale::snapshot(number(threads), number(paths), state)
+        }
         [] => ["probes", "memory", "snapshots", "kernels"].into_iter().for_each(part),
         ref parts => parts.iter().copied().for_each(part),
     }

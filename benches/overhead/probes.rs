@@ -26,7 +26,8 @@ fn measure(floor: Shape, shape: Shape, in_step: &Barrier) -> (f64, f64) {
 fn measure_on(threads: usize, floor: Shape, shape: Shape) -> (f64, f64) {
     let in_step = Barrier::new(threads);
     std::thread::scope(|scope| {
-        let workers: Vec<_> = (0..threads).map(|_| scope.spawn(|| measure(floor, shape, &in_step))).collect();
+        let workers: Vec<_> =
+            (0..threads).map(|_| scope.spawn(|| measure(floor, shape, &in_step))).collect();
         let results = workers.into_iter().map(|worker| worker.join().expect("the worker ran"));
         results.max_by(|a, b| a.1.total_cmp(&b.1)).expect("there is a worker")
     })

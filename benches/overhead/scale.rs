@@ -8,7 +8,8 @@ use std::time::{Duration, Instant};
 
 fn resident_megabytes() -> f64 {
     let status: String = std::fs::read_to_string("/proc/self/status").expect("this needs Linux");
-    let line = status.lines().find_map(|line| line.strip_prefix("RssAnon:")).expect("RssAnon is there");
+    let line =
+        status.lines().find_map(|line| line.strip_prefix("RssAnon:")).expect("RssAnon is there");
     line.trim().trim_end_matches(" kB").parse::<f64>().expect("a number") * 1024.0 / 1e6
 }
 

@@ -57,22 +57,18 @@ impl Clock {
     }
 
     #[inline(always)]
-    pub(crate) fn now(self) -> u64 {
-        match self {
-            Self::Os => os_now(),
-            _ => self.read_counter(),
-        }
+    pub(crate) const fn counter(fenced: bool) -> Self {
+        if fenced { Self::Fenced } else { Self::Fast }
     }
 
-    /// `now`, for a caller that has ruled out the OS clock.
     #[inline(always)]
-    pub(crate) fn read_counter(self) -> u64 {
-        #[cfg(test)]
-        if let Self::Mock(ticks) = self {
-            return ticks.load(Relaxed);
-        }
-        if matches!(self, Self::Fenced) {
-            fence();
+    pub(crate) fn now(self) -> u64 {
+        match self {
+            Self::Fenced => fence(),
+            Self::Fast => {}
+            Self::Os => return os_now(),
+            #[cfg(test)]
+            Self::Mock(ticks) => return ticks.load(Relaxed),
         }
         #[cfg(target_arch = "x86_64")]
         // SAFETY: every x86-64 processor has `rdtsc`.

@@ -157,8 +157,7 @@ pub fn finish() {
 /// What the macros expand to. None of it is stable.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::probe::{AsWritten, Literal, Request, unknown_option, unrecorded_guard};
-    pub use crate::probe::{amount as bytes, amount as flops, parent, tag};
+    pub use crate::probe::{AsWritten, Literal, Request, unrecorded_guard};
     #[cfg(feature = "enabled")]
     pub use crate::{
         probe::{Witness, enter, enter_with},
@@ -168,6 +167,12 @@ pub mod __private {
     pub use hpc_timer_macros::timed_member;
     #[cfg(all(feature = "enabled", feature = "coverage"))]
     pub use {crate::session::coverage::Declared, inventory};
+
+    pub mod the_options_are_flops_bytes_tag_parent_parallel_and_skip {}
+
+    pub mod options {
+        pub use crate::probe::{amount as bytes, amount as flops, parent, tag};
+    }
 
     #[cfg(feature = "macros")]
     pub mod attribute {

@@ -31,9 +31,13 @@ pub fn enter_with(site: &'static Site, request: Request<'_>) -> Guard {
     }
     // Which options a site has is known when it is compiled, so one of these remains.
     let call: Call = match &request {
-        Request { flops: None, bytes: None, tag: None, parent: Some(Context(Some(parent))), parallel: false } => {
-            Call(local::enter_under(site, parent))
-        }
+        Request {
+            flops: None,
+            bytes: None,
+            tag: None,
+            parent: Some(Context(Some(parent))),
+            parallel: false,
+        } => Call(local::enter_under(site, parent)),
         _ => open(site, &request),
     };
     Guard { call, not_send: PhantomData }

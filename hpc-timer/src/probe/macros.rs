@@ -76,24 +76,10 @@ macro_rules! __region {
     ($name:tt [$($options:tt)*] $skip:tt parallel $(, $($rest:tt)*)?) => {
         $crate::__region!($name [$($options)* parallel,] $skip $($($rest)*)?)
     };
-    // `compile_error!` would point at the whole call; this points at the word.
+    // `compile_error!` would point at the whole call. This points at the word.
     ($name:tt $options:tt $skip:tt $unknown:ident $($rest:tt)*) => {{
-        #[allow(non_camel_case_types)]
-        enum $unknown {}
-        $crate::__private::unknown_option::<$unknown>()
+        $crate::__private::the_options_are_flops_bytes_tag_parent_parallel_and_skip::$unknown
     }};
-}
-
-/// No type has this trait. It is here for its error message.
-#[diagnostic::on_unimplemented(
-    message = "`region!` does not take `{Self}` like this",
-    label = "the options are `flops = n`, `bytes = n`, `tag = x`, `parent = ctx`, `parallel` and `skip`"
-)]
-pub trait RegionOption {}
-
-/// Fails to compile, at the word `Unknown`.
-pub fn unknown_option<Unknown: RegionOption>() -> super::Guard {
-    super::unrecorded_guard()
 }
 
 /// A probe: the expression of a `guard`, or the statement that opens a `block` or a `function`.
@@ -165,16 +151,16 @@ macro_rules! __option {
         true
     };
     (parent = $value:expr) => {
-        $crate::__private::parent(&$value)
+        $crate::__private::options::parent(&$value)
     };
     ($key:ident = $value:literal) => {
-        $crate::__private::$key(&{
+        $crate::__private::options::$key(&{
             use $crate::__private::AsWritten as _;
             $crate::__private::Literal($value).widened()
         })
     };
     ($key:ident = $value:expr) => {
-        $crate::__private::$key(&$value)
+        $crate::__private::options::$key(&$value)
     };
 }
 

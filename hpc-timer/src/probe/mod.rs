@@ -7,7 +7,6 @@ mod values;
 
 #[cfg(feature = "enabled")]
 pub use entry::{Witness, enter, enter_with};
-pub use macros::unknown_option;
 pub use values::*;
 
 use crate::backend;

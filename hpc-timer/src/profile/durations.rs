@@ -59,6 +59,8 @@ impl Durations {
 
     #[cfg(feature = "serde")]
     fn bucket_at(&self, quantile: f64) -> Option<u64> {
+        // hdrhistogram overflows on more than this.
+        self.histogram.iter().try_fold(0u64, |sum, &(_, calls)| sum.checked_add(calls))?;
         let mut histogram = hdrhistogram::Histogram::<u64>::new(2).ok()?;
         for &(nanoseconds, calls) in self.histogram.iter().rev() {
             histogram.record_n(nanoseconds, calls).ok()?;

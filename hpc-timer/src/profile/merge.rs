@@ -174,7 +174,12 @@ impl Path {
         other.folded_callers.iter().for_each(|caller| self.add_folded_caller(caller));
         self.parallel = both(self.parallel, other.parallel, Parallel::plus);
         for share in &other.threads {
-            match self.threads.binary_search_by_key(&share.thread, |ours| ours.thread) {
+            // Threads nearly always come in order, which spares the search.
+            let place = match self.threads.last() {
+                Some(last) if last.thread < share.thread => Err(self.threads.len()),
+                _ => self.threads.binary_search_by_key(&share.thread, |ours| ours.thread),
+            };
+            match place {
                 Ok(found) => self.threads[found].add(share),
                 Err(gap) => self.threads.insert(gap, share.clone()),
             }

@@ -84,7 +84,8 @@ impl Recorder {
         rare.crossed.set(rare.crossed.get() | u64::from(crosses));
         let is_open: bool = parent.ticket.is_none_or(|ticket| launches.is_open(ticket));
         if let Some(ticket) = parent.ticket.filter(|_| crosses && is_open) {
-            let is_new = self.attachments.joined.insert(ticket.slot().into(), ticket) != Some(ticket);
+            let is_new =
+                self.attachments.joined.insert(ticket.slot().into(), ticket) != Some(ticket);
             rare.joined.set(rare.joined.get().max(launches.join(ticket, is_new.into())));
         }
         node.pass.set(if is_open { parent.pass(self.stamp) } else { 0 });
@@ -97,7 +98,8 @@ impl Recorder {
     #[inline(always)]
     pub(super) fn detach(&mut self, node: &Node, frame: &Frame, ticks: u64) {
         if let Some(rare) = node.rare.get().filter(|_| node.nesting != Nesting::Recursive)
-            && Ticket::from_bits(rare.ticket.get()).is_some_and(|it| !self.recording.launches.is_open(it))
+            && Ticket::from_bits(rare.ticket.get())
+                .is_some_and(|it| !self.recording.launches.is_open(it))
         {
             rare.incidents[Incident::OutlivedParent as usize].add(1);
             rare.outlived_ticks.add(ticks);

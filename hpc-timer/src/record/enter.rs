@@ -1,11 +1,13 @@
 //! Opening a call: a short way for the common case, and a general way for all.
 
+use super::arena::Link;
 use super::catalog::{PathId, RegionId};
 use super::launch::Adopter;
 use super::node::{Incident, Key, Nesting, Node, Scope};
 use super::recorder::Open;
-use super::stack::{Frame, NO_STAMP};
+use super::stack::{NO_STAMP, Room};
 use super::{CallId, Parent, Recorder, Site};
+use crate::clock::Clock;
 
 /// What a probe says beside its site.
 #[derive(Clone, Copy, Default)]
@@ -21,32 +23,42 @@ impl Recorder {
     /// The short way, for a known path with no recursion and no option but `parent`. It calls
     /// nothing, and changes nothing when it gives `None`.
     #[inline(always)]
-    pub(crate) fn enter_quickly(&mut self, site: &'static Site, parent: Option<&Parent>) -> Option<CallId> {
+    pub(crate) fn enter_quickly(
+        &mut self,
+        site: &'static Site,
+        parent: Option<&Parent>,
+        clock: Clock,
+    ) -> Option<CallId> {
+        let (scope, is_outermost): (Scope, bool) = (self.stack.top().scope, self.stack.is_empty());
+        let room: Room<'_> = self.stack.room()?;
         let stamp: u64 = self.recording.control.changes();
-        if stamp != self.stamp || self.stack.is_full() {
+        if stamp != self.stamp {
             return None;
         }
-        let scope: Scope = self.stack.top().scope;
-        let attached = |parent: &Parent| -> Option<&'static Node> {
-            let node = self.lookup.find(Key::new(site, scope.under(parent.path), None))?;
-            (node.pass.get() == parent.pass(stamp)).then_some(node)
+        let adopters: u64 = if is_outermost { self.recording.launches.adopters() } else { 0 };
+        let parent: Option<&Parent> = match parent {
+            None if adopters != 0 => Some(self.attachments.known_adopter(adopters)?),
+            given => given,
         };
-        let adopters: u64 = if self.stack.is_empty() { self.recording.launches.adopters() } else { 0 };
         let node: &'static Node = match parent {
-            Some(parent) => attached(parent)?,
-            None if adopters == 0 => self.lookup.find(Key::new(site, scope, None))?,
-            None => attached(self.attachments.known_adopter(adopters)?)?,
+            None => self.lookup.find(Key::new(site, scope, None))?,
+            Some(parent) => {
+                let node = self.lookup.find(Key::new(site, scope.under(parent.path), None))?;
+                (node.pass.get() == parent.pass(stamp)).then_some(node)?
+            }
         };
-        if node.open_name.get().is_some() {
+        let open_name: &Link<Node> = node.open_name;
+        if open_name.get().is_some() {
             return None;
         }
-        let frame: &mut Frame = self.stack.push()?;
-        let now: u64 = self.clock.read_counter();
+        let now: u64 = clock.now();
+        if !node.row.begin_quickly(now.wrapping_sub(self.timeline.paused_ticks)) {
+            return None;
+        }
         let call = CallId(self.last_call.0 + 1);
-        (frame.node, frame.call, frame.scope, frame.stamp) = (Some(node), call, node.inner_scope, stamp);
         self.last_call = call;
-        node.open_name.set(Some(node));
-        node.row.begin(now.wrapping_sub(self.timeline.paused_ticks));
+        room.push(Some(node), call, node.inner_scope, stamp);
+        open_name.set(Some(node));
         Some(call)
     }
 
@@ -87,10 +99,10 @@ impl Recorder {
         if options.parallel {
             self.start_adopting();
         }
-        let now: u64 = self.timeline.now(self.clock);
+        let now = || self.timeline.now(self.clock);
         match node.nesting {
-            Nesting::Recursive => node.row.reenter(now),
-            _ => node.row.begin(now),
+            Nesting::Recursive => node.row.reenter(now()),
+            _ => node.row.begin(now, &mut self.arena),
         }
         Some(call)
     }
@@ -123,14 +135,13 @@ impl Recorder {
 
     #[inline(always)]
     fn push(&mut self, node: Option<&'static Node>, scope: Scope) -> Option<CallId> {
-        if self.stack.is_full() {
+        if self.stack.room().is_none() {
             // The short way fills any frame that there is, so none may lie ready past the limit.
             let depth: usize = self.stack.depth();
             self.stack.resize((2 * depth).max(32).min(self.recording.limits.depth).max(depth + 1));
         }
         self.last_call.0 += 1;
-        let frame: &mut Frame = self.stack.push()?;
-        (frame.node, frame.call, frame.scope, frame.stamp) = (node, self.last_call, scope, self.stamp);
+        self.stack.room()?.push(node, self.last_call, scope, self.stamp);
         Some(self.last_call)
     }
 

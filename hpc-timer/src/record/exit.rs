@@ -4,27 +4,35 @@ use super::node::{Incident, Nesting, Node};
 use super::recorder::Open;
 use super::stack::{Frame, NO_STAMP};
 use super::{CallId, Recorder};
+use crate::clock::Clock;
 use std::num::NonZeroU64;
 
 impl Recorder {
     /// The short way. It calls nothing. When it fails it has changed nothing, and gives the time
     /// for `exit` if it had read the clock.
     #[inline(always)]
-    pub(crate) fn exit_quickly(&mut self, call: CallId) -> Result<(), Option<NonZeroU64>> {
-        let frame: &Frame = self.stack.top();
-        if frame.call != call || frame.stamp != self.recording.control.changes() {
-            return Err(None);
-        }
-        let node: &Node = frame.node.ok_or(None)?;
-        let now: u64 = self.clock.read_counter().wrapping_sub(self.timeline.paused_ticks);
-        match now.checked_sub(node.row.start()) {
-            Some(ticks) if node.row.finish_quickly(ticks) => {
-                node.open_name.set(None);
-                self.stack.pop();
-                Ok(())
-            }
-            _ => Err(NonZeroU64::new(now)),
-        }
+    pub(crate) fn exit_quickly(
+        &mut self,
+        call: CallId,
+        clock: Clock,
+    ) -> Result<(), Option<NonZeroU64>> {
+        let (control, paused_ticks) = (&self.recording.control, &self.timeline.paused_ticks);
+        self.stack.pop_if(
+            call,
+            #[inline(always)]
+            |frame: &mut Frame| {
+                if frame.stamp != control.changes() {
+                    return Err(None);
+                }
+                let node: &Node = frame.node.ok_or(None)?;
+                let now: u64 = clock.now().wrapping_sub(*paused_ticks);
+                match now.checked_sub(node.row.start()) {
+                    Some(ticks) if node.row.finish_quickly(ticks) => Ok(node.open_name.set(None)),
+                    _ => Err(NonZeroU64::new(now)),
+                }
+            },
+            None,
+        )
     }
 
     /// The general way. Calls still open inside this one end with it, and their guards then match
@@ -68,7 +76,7 @@ impl Recorder {
                 node.count(Incident::ClockSteppedBack, &mut self.arena);
                 0
             });
-            node.row.finish(ticks, &frame.work, &mut self.arena);
+            node.row.finish(ticks, &frame.work);
         }
         match node.nesting {
             Nesting::Outermost => node.open_name.set(None),

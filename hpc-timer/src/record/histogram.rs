@@ -6,18 +6,19 @@ use super::arena::{Arena, Link};
 use super::sync::{AtomicU32, Relaxed};
 
 const BUCKETS_PER_PAGE: usize = 32;
-const PAGES: usize = 32;
-/// A bucket's number is the low bits of the exponent and the first four of the fraction of an
-/// `f64`: the duration plus one, so that 0 has a bucket too.
+const PAGES: usize = 26;
+/// A bucket's number is the exponent and the first four bits of an `f64`: the duration plus one,
+/// so that 0 has a bucket too.
 const FRACTION_SHIFT: u32 = 48;
-const BUCKETS: u64 = (PAGES * BUCKETS_PER_PAGE) as u64;
-/// Longer durations, of decades, have no bucket of their own.
-const LONGEST: u64 = 1 << 61;
+const FIRST_BUCKET: u64 = 1f64.to_bits() >> FRACTION_SHIFT;
+/// Ten days at 5 GHz. Longer durations share its bucket.
+const LONGEST: u64 = (1 << (2 * PAGES)) - 2;
 
 #[derive(Default)]
 struct Page([AtomicU32; BUCKETS_PER_PAGE]);
 
 #[derive(Default)]
+#[repr(C)]
 pub(super) struct Histogram {
     pages: [Link<Page>; PAGES],
     /// Counts in units of `u32::MAX`, for the rare bucket that needs more than 32 bits.
@@ -29,7 +30,7 @@ impl Histogram {
     #[inline(always)]
     pub(super) fn try_count(&self, ticks: u64) -> bool {
         let (page, slot) = place(ticks);
-        let Some(page) = self.pages[page].get() else { return false };
+        let Some(page) = self.pages.get(page).and_then(Link::get) else { return false };
         let Some(count) = page.0[slot].load(Relaxed).checked_add(1) else { return false };
         page.0[slot].store(count, Relaxed);
         true
@@ -63,7 +64,8 @@ impl Histogram {
         let mut buckets: Vec<(f64, u64)> = self.carry.get().map(Self::read).unwrap_or_default();
         buckets.iter_mut().for_each(|(_, calls)| *calls = calls.saturating_mul(u32::MAX.into()));
         for (number, page) in self.pages.iter().enumerate() {
-            for (slot, count) in page.get().into_iter().flat_map(|page| &page.0).enumerate() {
+            let Some(page) = page.get() else { continue };
+            for (slot, count) in page.0.iter().enumerate() {
                 match count.load(Relaxed) {
                     0 => {}
                     calls => buckets.push((middle(number * BUCKETS_PER_PAGE + slot), calls.into())),
@@ -77,14 +79,14 @@ impl Histogram {
 #[inline(always)]
 fn place(ticks: u64) -> (usize, usize) {
     // As an `i64`, because that converts in one instruction.
-    let bucket = (((ticks as i64).wrapping_add(1) as f64).to_bits() >> FRACTION_SHIFT) as usize;
-    (bucket / BUCKETS_PER_PAGE % PAGES, bucket % BUCKETS_PER_PAGE)
+    let bits: u64 = ((ticks as i64).wrapping_add(1) as f64).to_bits();
+    let bucket = (bits >> FRACTION_SHIFT).wrapping_sub(FIRST_BUCKET) as usize;
+    (bucket / BUCKETS_PER_PAGE, bucket % BUCKETS_PER_PAGE)
 }
 
 /// The value whose relative error is least over the whole ticks in a bucket.
 fn middle(bucket: usize) -> f64 {
-    let first: u64 = 1f64.to_bits() >> FRACTION_SHIFT;
-    let bits: u64 = first + (bucket as u64).wrapping_sub(first) % BUCKETS;
+    let bits: u64 = FIRST_BUCKET + bucket as u64;
     let edge = |bits: u64| f64::from_bits(bits << FRACTION_SHIFT).ceil() - 1.0;
     let (low, high) = (edge(bits), edge(bits + 1) - 1.0);
     if low == high { low } else { 2.0 * low * high / (low + high) }
@@ -98,7 +100,7 @@ mod tests {
     fn every_duration_reads_back_within_the_bucket_error() {
         let mut arena = Arena::new(Default::default());
         let mut random = fastrand::Rng::with_seed(1);
-        let large = (0..2000).map(|_| random.u64(..) >> random.u32(3..50));
+        let large = (0..2000).map(|_| random.u64(..) >> random.u32(12..50));
         for ticks in (0..300).chain(large) {
             let histogram = Histogram::default();
             histogram.count(ticks, &mut arena);

@@ -33,16 +33,16 @@ impl Lookup {
 
     #[inline(always)]
     pub(super) fn find(&self, key: Key) -> Option<&'static Node> {
-        let mut at: usize = first_slot(key);
-        loop {
-            // SAFETY: by the invariant.
-            let node: &'static Node = (*unsafe { self.slots.get_unchecked(at & self.mask) })?;
-            if key.matches(&node.key) {
-                return Some(node);
-            }
+        let mut at: usize = first_slot(key) & self.mask;
+        // SAFETY: by the invariant, since `at` is always masked.
+        let slot = |at: usize| unsafe { *self.slots.get_unchecked(at) };
+        let mut node: &'static Node = slot(at)?;
+        while !key.matches(&node.key) {
             super::unlikely();
-            at += 1;
+            at = (at + 1) & self.mask;
+            node = slot(at)?;
         }
+        Some(node)
     }
 
     pub(super) fn insert(&mut self, node: &'static Node) {

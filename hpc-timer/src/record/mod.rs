@@ -29,9 +29,9 @@ pub(crate) use enter::Options;
 pub use launch::Parent;
 pub(crate) use node::{Incident, Nesting, Node, Reading};
 pub(crate) use recorder::Recorder;
-pub(crate) use stack::CallId;
 pub(crate) use row::Finished;
 pub use site::Site;
+pub(crate) use stack::CallId;
 pub(crate) use timeline::Timeline;
 pub(crate) use work::{Origin, Work};
 
@@ -87,5 +87,5 @@ impl Recording {
 
 /// Tells the compiler to lay out the branch that calls this as the rare one.
 #[cold]
-#[inline(always)]
+#[inline]
 fn unlikely() {}

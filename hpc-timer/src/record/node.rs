@@ -58,11 +58,12 @@ impl Scope {
 
 /// Packed so that a plain call has two words to compare.
 #[derive(Clone, Copy)]
+#[repr(C)]
 pub(super) struct Key {
-    site: usize,
-    pub(super) scope: Scope,
     /// One more than the region if there is a tag, and above that the nesting.
     variant: u64,
+    site: usize,
+    pub(super) scope: Scope,
 }
 
 impl Key {
@@ -91,7 +92,9 @@ impl Key {
 
     #[inline(always)]
     pub(super) fn digest(self) -> u64 {
-        (self.site as u64).wrapping_add(self.scope.0).wrapping_add(self.variant.wrapping_mul(0x2_0001))
+        (self.site as u64)
+            .wrapping_add(self.scope.0)
+            .wrapping_add(self.variant.wrapping_mul(0x2_0001))
     }
 
     pub(super) fn tag(self) -> Option<RegionId> {
@@ -123,26 +126,27 @@ impl Incident {
     ];
 }
 
+/// Laid out so that a plain call touches only the second and the third cache line.
 #[repr(C, align(64))]
 pub(crate) struct Node {
-    pub(super) key: Key,
-    /// The outermost open call of this name on this thread.
-    pub(super) open_name: &'static Link<Node>,
-    /// Of the calls inside these.
-    pub(super) inner_scope: Scope,
-    /// The `Parent::pass` with which an attached call may take the short way in.
-    pub(super) pass: Word,
-    /// Calls that were counted but not timed.
-    pub(super) untimed: Word,
-    pub(super) row: Row,
+    pub(crate) site: &'static Site,
     pub(crate) path: PathId,
     pub(super) region: RegionId,
-    pub(crate) site: &'static Site,
     pub(crate) nesting: Nesting,
     /// Whether `path` is the caller's own or an ancestor of it.
     pub(crate) folded: bool,
     pub(super) rare: Link<Rare>,
     pub(super) older: Option<&'static Node>,
+    /// The `Parent::pass` with which an attached call may take the short way in.
+    pub(super) pass: Word,
+    /// Calls that were counted but not timed.
+    pub(super) untimed: Word,
+    pub(super) key: Key,
+    /// Of the calls inside these.
+    pub(super) inner_scope: Scope,
+    /// The outermost open call of this name on this thread.
+    pub(super) open_name: &'static Link<Node>,
+    pub(super) row: Row,
 }
 
 /// What few nodes need.

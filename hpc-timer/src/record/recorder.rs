@@ -12,6 +12,8 @@ use super::{Buffer, Recording, Site, Timeline, Work};
 use crate::clock::Clock;
 use std::sync::Arc;
 
+const NAMES_PER_LINE: usize = 8;
+
 /// What a nested call can find open, apart from the outermost call of its name.
 #[derive(PartialEq, Eq, Hash)]
 pub(super) enum Open {
@@ -21,7 +23,7 @@ pub(super) enum Open {
 
 pub(crate) struct Recorder {
     pub(super) recording: &'static Recording,
-    pub(super) clock: Clock,
+    pub(crate) clock: Clock,
     /// The value of `Control::changes` that this thread has caught up with.
     changes: u64,
     /// The same while the short ways may be taken, and otherwise `NO_STAMP`.
@@ -34,8 +36,8 @@ pub(crate) struct Recorder {
     pub(super) tags: TagCache,
     pub(super) attachments: Attachments,
     pub(super) arena: Arena,
-    /// By the number of the name.
-    open_names: QuickMap<usize, &'static Link<Node>>,
+    /// By the number of the name, a cache line at a time.
+    open_names: QuickMap<usize, &'static [Link<Node>; NAMES_PER_LINE]>,
     out_of_paths: bool,
     pub(crate) buffer: Arc<Buffer>,
 }
@@ -50,7 +52,7 @@ impl Recorder {
             recording,
             clock: recording.clock,
             changes: NO_STAMP,
- stamp: NO_STAMP,
+            stamp: NO_STAMP,
             timeline: Timeline::default(),
             stack: Stack::new(Scope::inside(root)),
             last_call: CallId::NONE,
@@ -129,7 +131,7 @@ impl Recorder {
         if let Some(timeline) = behind.then(|| control.timeline()).flatten() {
             self.adopt(timeline);
         }
-        let quick: bool = self.timeline.paused_at.is_none() && !matches!(self.clock, Clock::Os);
+        let quick: bool = self.timeline.paused_at.is_none();
         (self.changes, self.stamp) = (changes, if quick { changes } else { NO_STAMP });
         behind
     }
@@ -143,7 +145,7 @@ impl Recorder {
         self.timeline = timeline;
         // A call that raced with a pause may have begun in what is now the future.
         if let Some(node) = self.stack.top().node {
-            node.row.begin(node.row.start().min(timeline.now(self.clock)));
+            node.row.begin_no_later_than(timeline.now(self.clock));
         }
     }
 
@@ -183,13 +185,14 @@ impl Recorder {
         drop(catalog);
 
         let placement = placement?;
+        let line = self.open_names.entry(name / NAMES_PER_LINE);
         let open_name =
-            *self.open_names.entry(name).or_insert_with(|| self.arena.keep(Link::default()));
+            &line.or_insert_with(|| self.arena.keep(Default::default()))[name % NAMES_PER_LINE];
         let node: &'static Node = self.arena.keep(Node {
             key,
             open_name,
             inner_scope: Scope::inside(placement.path),
- pass: Default::default(),
+            pass: Default::default(),
             path: placement.path,
             region,
             untimed: Default::default(),

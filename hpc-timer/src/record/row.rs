@@ -8,6 +8,10 @@ use super::histogram::Histogram;
 use super::sync::{Acquire, Release, Word, fence};
 use super::work::{SharedWork, Work};
 
+/// What `latest` holds before any call has finished. No short way accepts it.
+const NO_DURATION: u64 = 1 << 62;
+
+/// In the order in which the short ways use the fields, to fill few cache lines.
 #[derive(Default)]
 #[repr(C)]
 pub(super) struct Row {
@@ -15,14 +19,16 @@ pub(super) struct Row {
     start: Word,
     /// Twice the finished calls. The short way out uses it as its sequence number.
     finishes: Word,
-    /// The latest duration. It joins the sums one call later, so that nothing waits on the clock.
+    /// The latest duration. So that nothing waits on the clock, it joins the histogram when the
+    /// next call begins, and the sums when that ends.
     latest: Word,
     sum: Word,
-    squares: [Word; 2],
+    squares_low: Word,
     /// Until there is a duration in the sums, above `max`.
     min: Word,
     max: Word,
     histogram: Histogram,
+    squares_high: Word,
     /// The sequence number of every other change.
     changes: Word,
     /// Only for a node that is entered again while it is open. There, `sum` is ends less starts.
@@ -56,7 +62,7 @@ pub(crate) struct Finished {
 impl Row {
     pub(super) fn new() -> Self {
         let row = Self::default();
-        row.min.set(u64::MAX);
+        row.restart(0);
         row
     }
 
@@ -74,13 +80,32 @@ impl Row {
         self.start.get()
     }
 
+    /// Opens a call, unless the earlier one needs a new bucket. Then it changes nothing and gives
+    /// false.
     #[inline(always)]
-    pub(super) fn begin(&self, now: u64) {
-        self.start.release(now);
+    pub(super) fn begin_quickly(&self, now: u64) -> bool {
+        let counted: bool = self.histogram.try_count(self.latest.get());
+        if counted {
+            self.start.release(now);
+        }
+        counted
     }
 
-    /// Ends the open call, unless the earlier one is a new extreme, needs a new bucket or makes a
-    /// sum carry. Then it changes nothing and gives false.
+    /// Opens a call, and reads the clock when all else is done.
+    #[inline(always)]
+    pub(super) fn begin(&self, now: impl FnOnce() -> u64, arena: &mut Arena) {
+        if self.finishes.get() != 0 {
+            self.histogram.count(self.latest.get(), arena);
+        }
+        self.start.release(now());
+    }
+
+    pub(super) fn begin_no_later_than(&self, now: u64) {
+        self.start.set(self.start.get().min(now));
+    }
+
+    /// Ends the open call, unless the earlier one is a new extreme or makes a sum carry. Then
+    /// it changes nothing and gives false.
     #[inline(always)]
     pub(super) fn finish_quickly(&self, ticks: u64) -> bool {
         let earlier: u64 = self.latest.get();
@@ -88,15 +113,12 @@ impl Row {
             return false;
         }
         let Some(square) = earlier.checked_mul(earlier) else { return false };
-        let Some(squares) = square.checked_add(self.squares[0].get()) else { return false };
-        if !self.histogram.try_count(earlier) {
-            return false;
-        }
+        let Some(squares) = square.checked_add(self.squares_low.get()) else { return false };
         let finishes: u64 = self.finishes.get();
         self.finishes.set(finishes + 1);
         fence(Release);
         self.sum.add(earlier);
-        self.squares[0].set(squares);
+        self.squares_low.set(squares);
         self.start.set(0);
         self.latest.set(ticks);
         self.finishes.release(finishes + 2);
@@ -105,23 +127,19 @@ impl Row {
 
     /// Ends the open call.
     #[inline(always)]
-    pub(super) fn finish(&self, ticks: u64, work: &Work, arena: &mut Arena) {
-        let earlier: u64 = self.latest.get();
-        let is_first: bool = self.finishes.get() == 0;
-        if !is_first {
-            self.histogram.count(earlier, arena);
-        }
-        let squares: u128 = self.squares().wrapping_add(u128::from(earlier).pow(2));
+    pub(super) fn finish(&self, ticks: u64, work: &Work) {
         self.update(
             #[inline(always)]
             || {
-                if !is_first {
+                if self.finishes.get() != 0 {
+                    let earlier: u64 = self.latest.get();
+                    let squares: u128 = self.squares().wrapping_add(u128::from(earlier).pow(2));
                     self.min.set(self.min.get().min(earlier));
                     self.max.set(self.max.get().max(earlier));
+                    self.sum.add(earlier);
+                    self.squares_low.set(squares as u64);
+                    self.squares_high.set((squares >> 64) as u64);
                 }
-                self.sum.add(earlier);
-                self.squares[0].set(squares as u64);
-                self.squares[1].set((squares >> 64) as u64);
                 self.start.set(0);
                 self.latest.set(ticks);
                 self.count_finished(work);
@@ -166,10 +184,10 @@ impl Row {
     pub(super) fn restart(&self, instant: u64) {
         self.histogram.clear();
         self.update(|| {
-            let [low, high] = &self.squares;
-            for word in [&self.finishes, &self.latest, low, high, &self.max] {
+            for word in [&self.finishes, &self.squares_low, &self.squares_high, &self.max] {
                 word.set(0);
             }
+            self.latest.set(NO_DURATION);
             self.min.set(u64::MAX);
             self.sum.set(self.reentries.get().wrapping_mul(instant).wrapping_neg());
             if self.start.get() != 0 {
@@ -182,7 +200,7 @@ impl Row {
 
     #[inline(always)]
     fn squares(&self) -> u128 {
-        u128::from(self.squares[0].get()) | u128::from(self.squares[1].get()) << 64
+        u128::from(self.squares_low.get()) | u128::from(self.squares_high.get()) << 64
     }
 
     /// One try at a copy, and whether it is consistent.
@@ -218,7 +236,9 @@ impl Row {
             finished.min = finished.min.min(latest);
             finished.max = finished.max.max(latest);
             finished.histogram = self.histogram.read();
-            finished.histogram.push((latest as f64, 1));
+            if copy.start == 0 || finished.histogram.is_empty() {
+                finished.histogram.push((latest as f64, 1));
+            }
         }
     }
 }

@@ -47,7 +47,8 @@ pub(super) struct Stack {
 impl Stack {
     pub(super) fn new(root: Scope) -> Self {
         let (work, launch) = Default::default();
-        let bottom = Frame { node: None, call: CallId::NONE, scope: root, stamp: NO_STAMP, work, launch };
+        let bottom =
+            Frame { node: None, call: CallId::NONE, scope: root, stamp: NO_STAMP, work, launch };
         let mut frames: Vec<Frame> = vec![bottom];
         let first: *mut Frame = frames.as_mut_ptr();
         Self { top: first, first, last: first, frames }
@@ -77,18 +78,30 @@ impl Stack {
         unsafe { std::slice::from_raw_parts_mut(self.first, self.depth() + 1) }
     }
 
+    /// `None` if the stack is full.
     #[inline(always)]
-    pub(super) fn is_full(&self) -> bool {
-        self.top == self.last
+    pub(super) fn room(&mut self) -> Option<Room<'_>> {
+        (self.top != self.last)
+            .then_some(Room { next: self.top.wrapping_add(1), top: &mut self.top })
     }
 
-    /// Gives the new top frame; `None` if the stack is full.
+    /// Takes the top frame off if `close` accepts it. `call` must not be the bottom frame's.
     #[inline(always)]
-    pub(super) fn push(&mut self) -> Option<&mut Frame> {
-        (!self.is_full()).then(|| {
-            self.top = self.top.wrapping_add(1);
-            self.top()
-        })
+    pub(super) fn pop_if<E>(
+        &mut self,
+        call: CallId,
+        close: impl FnOnce(&mut Frame) -> Result<(), E>,
+        otherwise: E,
+    ) -> Result<(), E> {
+        let top: *mut Frame = self.top;
+        // SAFETY: by the invariant.
+        let frame: &mut Frame = unsafe { &mut *top };
+        if frame.call != call {
+            return Err(otherwise);
+        }
+        close(frame)?;
+        self.top = top.wrapping_sub(1);
+        Ok(())
     }
 
     #[inline(always)]
@@ -106,6 +119,23 @@ impl Stack {
         self.frames.reserve_exact(length.saturating_sub(self.frames.len()));
         self.frames.resize(length, bottom);
         self.first = self.frames.as_mut_ptr();
-        (self.top, self.last) = (self.first.wrapping_add(depth), self.first.wrapping_add(length - 1));
+        (self.top, self.last) =
+            (self.first.wrapping_add(depth), self.first.wrapping_add(length - 1));
+    }
+}
+
+/// The free frame above the top.
+pub(super) struct Room<'a> {
+    next: *mut Frame,
+    top: &'a mut *mut Frame,
+}
+
+impl Room<'_> {
+    #[inline(always)]
+    pub(super) fn push(self, node: Option<&'static Node>, call: CallId, scope: Scope, stamp: u64) {
+        // SAFETY: `Stack::room` saw that the frame exists, and the stack is still borrowed.
+        let frame: &mut Frame = unsafe { &mut *self.next };
+        (frame.node, frame.call, frame.scope, frame.stamp) = (node, call, scope, stamp);
+        *self.top = self.next;
     }
 }

@@ -20,12 +20,11 @@ pub(super) fn header(profile: &Recorded, style: Style) -> Vec<String> {
         Some(time(run.user_ns, "user")),
         Some(time(run.system_ns, "system")),
         Some(run.peak_memory_bytes.map_or("peak memory unknown".to_owned(), memory)),
-        Some(counted(threads, "thread")),
     ]
     .into_iter()
     .flatten()
     .collect();
-    let setting: Vec<String> = [format!("clock: {}", run.clock)]
+    let setting: Vec<String> = [counted(threads, "thread"), format!("clock: {}", run.clock)]
         .into_iter()
         .chain((run.build_profile == "debug").then(|| "debug build".to_owned()))
         .chain(run.metadata.iter().map(|(key, value)| format!("{key} = {value}")))

@@ -29,9 +29,11 @@ impl Process {
 
     /// A call of 10 ns, by the short ways where they will do.
     fn quick_step(&self, thread: &mut Recorder) {
-        let call = thread.enter_quickly(&STEP, None).or_else(|| thread.enter(&STEP, &Options::default()));
+        let call = thread
+            .enter_quickly(&STEP, None, thread.clock)
+            .or_else(|| thread.enter(&STEP, &Options::default()));
         self.ticks.fetch_add(10, Relaxed);
-        if let Err(now) = thread.exit_quickly(call.unwrap()) {
+        if let Err(now) = thread.exit_quickly(call.unwrap(), thread.clock) {
             thread.exit(call.unwrap(), now);
         }
     }

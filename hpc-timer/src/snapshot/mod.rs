@@ -100,14 +100,16 @@ impl Registry {
     pub(crate) fn snapshot(&self, own_thread: Option<u64>) -> Option<Data> {
         let timeline: Timeline = self.recording.control.timeline()?;
         let now: u64 = timeline.now(self.recording.clock);
-        let (live, ended) = self.threads.lock().map(|it| (it.live.clone(), it.ended.clone()))?;
+        let (mut live, ended) =
+            self.threads.lock().map(|it| (it.live.clone(), it.ended.clone()))?;
         let mut all: Ended = Ended::default();
         if ended.resets == timeline.resets {
             all = Arc::unwrap_or_clone(ended);
         }
         let (rate, deadline) = (self.calibration.rate(), Instant::now() + PATIENCE);
-        // Workers before those who launched them, as children are read before their parents.
-        for (number, (name, buffer)) in live.into_iter().rev() {
+        // The main thread last, as parents are read after their children.
+        let main = live.remove_entry(&0);
+        for (number, (name, buffer)) in live.into_iter().chain(main) {
             let instant: Option<u64> = (own_thread == Some(number)).then_some(now);
             let readings = buffer.read(self.recording, timeline, instant, deadline);
             let tally: Tally = thread::tally(readings, number, rate);

@@ -66,19 +66,21 @@ fn has_note(profile: &Profile, parts: &[&str]) -> bool {
 
 /// As a probe does it: the short way where that will do.
 fn enter(thread: &mut Recorder, site: &'static Site, options: Options) -> CallId {
-    let is_plain = options.work == [None; 2]
-        && options.tag.is_none()
-        && !options.parallel;
+    let is_plain = options.work == [None; 2] && options.tag.is_none() && !options.parallel;
     if site.is_muted() {
         return CallId::NONE;
     }
-    let quick = if is_plain { thread.enter_quickly(site, options.parent.as_ref()) } else { None };
+    let quick = if is_plain {
+        thread.enter_quickly(site, options.parent.as_ref(), thread.clock)
+    } else {
+        None
+    };
     quick.or_else(|| thread.enter(site, &options)).unwrap_or(CallId::NONE)
 }
 
 fn exit(thread: &mut Recorder, call: CallId) {
     if call != CallId::NONE
-        && let Err(now) = thread.exit_quickly(call)
+        && let Err(now) = thread.exit_quickly(call, thread.clock)
     {
         thread.exit(call, now);
     }

@@ -101,8 +101,9 @@ impl Oracle {
     fn work(&self, call: usize, kind: usize) -> Option<f64> {
         // An open call's work is not seen from a caller whose path is open more than once.
         let path = &self.calls[call].path;
-        let reopened =
-            |path: &Vec<Region>| self.stack.iter().filter(|&&it| self.calls[it].path == *path).count() > 1;
+        let reopened = |path: &Vec<Region>| {
+            self.stack.iter().filter(|&&it| self.calls[it].path == *path).count() > 1
+        };
         let seen = |child: &Call| {
             let recursive = child.enclosing.iter().any(|&it| self.calls[it].path == child.path);
             child.counts && !(child.open && (recursive || reopened(path)))

@@ -1,0 +1,76 @@
+//! The examples run, the kernels are right at awkward sizes, and their declared flops are true.
+
+#![cfg(feature = "timing")]
+
+mod support;
+
+use hpc_timer::Profile;
+use std::process::Command;
+use support::{built, cargo, command, succeed};
+
+fn example(name: &str) -> Command {
+    static BUILD: std::sync::Once = std::sync::Once::new();
+    BUILD.call_once(|| _ = succeed(&mut cargo("build --release --examples")));
+    command(built("release/examples").join(name))
+}
+
+fn profile_of(command: &mut Command) -> (String, Profile) {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let (stdout, _) = succeed(command.env("HPC_TIMER_OUT", file.path()));
+    (stdout, Profile::load(&file).unwrap())
+}
+
+#[test]
+fn every_kernel_is_right_at_any_size_on_any_threads() {
+    for (size, threads) in [("1", "1"), ("2", "3"), ("7", "2"), ("70", "3")] {
+        let (stdout, profile) =
+            profile_of(example("kernels").args(["--size", size, "--threads", threads]));
+        assert_eq!(stdout.matches("correct").count(), 8, "{stdout}");
+        for launcher in [&["matmul", "product"][..], &["jacobi", "sweep"], &["cg", "solve", "spmv"]]
+        {
+            assert_eq!(profile.path(&[launcher, &["rows"]].concat()).is_some(), threads != "1");
+        }
+    }
+}
+
+#[test]
+fn the_steps_of_lu_add_up_to_the_textbook_count() {
+    let n = 150.0_f64;
+    let (_, profile) = profile_of(example("kernels").args(["lu", "--size", "150"]));
+    let factorize = profile.region("factorize").unwrap();
+    let each = factorize.flops().unwrap() / factorize.calls() as f64;
+    assert_eq!(each, (4.0 * n.powi(3) - 3.0 * n.powi(2) - n) / 6.0);
+}
+
+#[test]
+fn bad_arguments_name_their_fault() {
+    for (arguments, fault) in
+        [(&["fft"][..], "fft"), (&["--size", "0"], "zero"), (&["--fast"], "--fast")]
+    {
+        let output = example("kernels").args(arguments).output().unwrap();
+        assert_eq!(output.status.code(), Some(2));
+        assert!(support::text(&output).1.lines().next().unwrap().contains(fault));
+    }
+}
+
+#[test]
+fn the_small_examples_show_what_they_promise() {
+    let (_, quickstart) = profile_of(&mut example("quickstart"));
+    assert_eq!(quickstart.path(&["orthogonalize", "axpy"]).unwrap().calls(), 780);
+
+    let (stdout, stderr) = succeed(&mut example("report_api"));
+    assert!(
+        ["flat profile", "call tree", "GB/s over 50 calls"]
+            .iter()
+            .all(|part| stdout.contains(part))
+    );
+    assert_eq!(stderr, "");
+
+    let (_, imbalance) = profile_of(&mut example("imbalance"));
+    assert!(support::has_note(&imbalance, &["equal_shares kept its", "went to waiting"]));
+}
+
+#[test]
+fn the_readme_shows_the_quickstart_as_it_is() {
+    assert!(include_str!("../README.md").contains(include_str!("../examples/quickstart.rs")));
+}

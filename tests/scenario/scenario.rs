@@ -1,0 +1,169 @@
+//! Small programs that end in different ways. The first argument names one.
+
+#![allow(unsafe_code)]
+
+use hpc_timer::{Config, region, timed};
+use std::io::Read;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::time::Duration;
+
+#[timed(flops = 100)]
+fn step() {}
+
+/// Runs `then` inside an open region, after three finished calls.
+fn inside<T>(then: impl FnOnce() -> T) -> T {
+    let _guard = region!("solve");
+    (0..3).for_each(|_| step());
+    then()
+}
+
+/// Tells the test that a signal may come, and waits until it closes our input.
+fn wait() {
+    println!("ready");
+    let _ = std::io::stdin().read(&mut [0]);
+}
+
+static CAUGHT: AtomicBool = AtomicBool::new(false);
+
+fn set_action(signal: libc::c_int, action: libc::sighandler_t) {
+    // SAFETY: the action is a constant, or a handler that only stores to an atomic.
+    unsafe { libc::signal(signal, action) };
+}
+
+fn catch_sigterm() {
+    extern "C" fn handler(_: libc::c_int) {
+        CAUGHT.store(true, SeqCst);
+    }
+    set_action(libc::SIGTERM, handler as *const () as libc::sighandler_t);
+}
+
+fn exit_once_caught(caught: &AtomicBool) {
+    println!("ready");
+    while !caught.load(SeqCst) {
+        std::thread::sleep(Duration::from_millis(1));
+    }
+    // Long enough for a handler of ours to do harm, if it would.
+    std::thread::sleep(Duration::from_millis(200));
+    step();
+    std::process::exit(7);
+}
+
+/// Gives the child's wait status.
+fn fork(child: impl FnOnce()) -> libc::c_int {
+    // SAFETY: the child runs probes, which are made for this, and exits.
+    let pid: libc::pid_t = unsafe { libc::fork() };
+    if pid == 0 {
+        child();
+        std::process::exit(0);
+    }
+    let mut status: libc::c_int = -1;
+    // SAFETY: it fills in `status`.
+    unsafe { libc::waitpid(pid, &raw mut status, 0) };
+    status
+}
+
+/// Forks while another thread holds our locks most of the time.
+fn forks() {
+    std::thread::spawn(|| {
+        loop {
+            drop(hpc_timer::snapshot());
+            std::thread::sleep(Duration::from_micros(10));
+        }
+    });
+    let use_everything = || {
+        region!("in the child", parallel, tag = 1, { step() });
+        hpc_timer::metadata("child", true);
+        hpc_timer::reset();
+        assert!(hpc_timer::snapshot().region("step").is_none());
+        hpc_timer::finish();
+    };
+    (0..50).for_each(|_| assert_eq!(fork(use_everything), 0));
+    // SAFETY: `raise` has no preconditions.
+    assert_eq!(fork(|| _ = unsafe { libc::raise(libc::SIGTERM) }), libc::SIGTERM);
+    assert!(
+        std::env::var_os("HPC_TIMER_OUT").is_some_and(|file| !std::path::Path::new(&file).exists())
+    );
+}
+
+fn configure() {
+    let attempt =
+        |config: Config| println!("{:?}", config.apply().map_err(|error| error.to_string()));
+    attempt(Config::new().report("callers").clock("sundial"));
+    attempt(Config::new().report("callers").out("missing/folder.json"));
+    attempt(Config::new().report("flat").clock("OS").out("code.json"));
+    step();
+    attempt(Config::new().clock("os"));
+    attempt(Config::new().clock("fast"));
+    hpc_timer::finish();
+    attempt(Config::new().out("late.json"));
+}
+
+#[expect(unconditional_recursion)]
+fn overflow(depth: u64) -> u64 {
+    std::hint::black_box([depth; 64])[0] + overflow(depth + 1)
+}
+
+fn main() {
+    match std::env::args().nth(1).expect("a scenario").as_str() {
+        "return" => inside(|| {}),
+        "exit" => inside(|| std::process::exit(3)),
+        "exit on a thread" => inside(|| _ = std::thread::spawn(|| std::process::exit(3)).join()),
+        "panic" => inside(|| panic!("planted")),
+        "caught panic" => inside(|| {
+            let _ = std::panic::catch_unwind(|| panic!("planted"));
+            step();
+        }),
+        "overflow" => inside(|| _ = overflow(0)),
+        "finish" => inside(|| {
+            (0..2).for_each(|_| hpc_timer::finish());
+            step();
+        }),
+        "wait" => inside(wait),
+        "busy" => inside(|| {
+            println!("ready");
+            (0u64..).for_each(|tag| {
+                region!("busy", tag = tag % 100, { drop(std::hint::black_box(vec![tag; 999])) })
+            });
+        }),
+        "signal then return" => inside(|| {
+            // SAFETY: `raise` has no preconditions.
+            unsafe { libc::raise(libc::SIGTERM) };
+        }),
+        "handler before" => {
+            catch_sigterm();
+            inside(|| exit_once_caught(&CAUGHT));
+        }
+        "handler after" => inside(|| {
+            catch_sigterm();
+            exit_once_caught(&CAUGHT);
+        }),
+        "chained handler" => inside(|| {
+            let caught: Arc<AtomicBool> = Arc::default();
+            signal_hook::flag::register(libc::SIGTERM, caught.clone()).expect("it registers");
+            exit_once_caught(&caught);
+        }),
+        "ignored" => {
+            set_action(libc::SIGTERM, libc::SIG_IGN);
+            inside(wait);
+        }
+        "sigpipe kills" => {
+            set_action(libc::SIGPIPE, libc::SIG_DFL);
+            inside(wait);
+        }
+        "stderr locked" => inside(|| {
+            std::thread::spawn(|| std::mem::forget(std::io::stderr().lock()))
+                .join()
+                .expect("it ends");
+        }),
+        "fork" => inside(forks),
+        "change folder" => inside(|| std::env::set_current_dir("/").expect("there is a root")),
+        "no probe" => {
+            hpc_timer::metadata("key", "value");
+            hpc_timer::reset();
+            drop(hpc_timer::snapshot());
+        }
+        "configure" => configure(),
+        other => panic!("there is no scenario {other:?}"),
+    }
+}
