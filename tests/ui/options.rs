@@ -1,4 +1,4 @@
-use hpc_timer::{region, timed};
+use hpc_timer::timed;
 
 #[timed(flop = 2)]
 fn misspelt() {}
@@ -15,6 +15,4 @@ fn needless_value() {}
 #[timed(name = "all")]
 mod group {}
 
-fn main() {
-    region!("misspelt", tag = 1, bites = 2, {});
-}
+fn main() {}

@@ -63,10 +63,11 @@ impl<T> AsWritten<T> for Literal<T> {
 }
 
 /// Flops or bytes: any primitive integer or float.
+// `Copy`, so that `add_flops` has nothing to drop and vanishes before rustc decides what to inline.
 #[diagnostic::on_unimplemented(
     message = "flops and bytes must be a primitive number, not `{Self}`"
 )]
-pub trait Amount {
+pub trait Amount: Copy {
     /// The amount, rounded if it is very large.
     fn to_f64(&self) -> f64;
 }
@@ -116,7 +117,7 @@ tags!(u8, u16, u32, u64, u128, usize; value => Tag::Integer(false, *value as u12
 tags!(i8, i16, i32, i64, i128, isize; value => Tag::Integer(*value < 0, value.unsigned_abs() as u128));
 tags!(str, String, Box<str>, Cow<'_, str>; value => Tag::Text(value));
 
-impl<T: Amount + ?Sized> Amount for &T {
+impl<T: Amount> Amount for &T {
     #[inline(always)]
     fn to_f64(&self) -> f64 {
         T::to_f64(self)

@@ -11,6 +11,7 @@ use std::sync::OnceLock;
 const SLOT_BITS: u32 = 16;
 const GENERATION_BITS: u32 = 30;
 const TICKET_BITS: u32 = SLOT_BITS + GENERATION_BITS;
+const BLOCKS: usize = if cfg!(loom) { 1 } else { (1 << SLOT_BITS) / SLOTS_PER_BLOCK };
 const SLOTS_PER_BLOCK: usize = if cfg!(loom) { 2 } else { 64 };
 
 /// What `context()` gives, and `parent =` takes.
@@ -101,7 +102,7 @@ struct Pool {
 
 impl Launches {
     pub(super) fn new() -> Self {
-        let blocks = (0..(1 << SLOT_BITS) / 64).map(|_| OnceLock::new()).collect();
+        let blocks = (0..BLOCKS).map(|_| OnceLock::new()).collect();
         Self { adopters: Padded::default(), blocks, pool: Lock::default() }
     }
 

@@ -4,7 +4,7 @@
 
 use super::Registry;
 use crate::clock::Clock;
-use crate::record::{Limits, Options, Recorder, Site};
+use crate::record::{CallId, Limits, Options, Recorder, Site};
 use crate::{Profile, Stats};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -19,14 +19,6 @@ struct Process {
 }
 
 impl Process {
-    /// A call of 10 ns and 2 flops.
-    fn step(&self, thread: &mut Recorder) {
-        let options = Options { work: [Some(2.0), None], ..Options::default() };
-        let call = thread.enter(&STEP, &options).unwrap();
-        self.ticks.fetch_add(10, Relaxed);
-        thread.exit(call, None);
-    }
-
     /// A call of 10 ns, by the short ways where they will do.
     fn quick_step(&self, thread: &mut Recorder) {
         let call = thread
@@ -56,16 +48,14 @@ impl Process {
     }
 }
 
-/// Runs `owner` and `reader` side by side, and then `after`.
-fn check(owner: fn(&Process), reader: fn(&Process), after: fn(&Process)) {
+/// `owner` warms up alone, and then spawns its rival: each step that is raced multiplies the orders.
+fn check(preemptions: usize, owner: fn(&Process)) {
     let mut model = loom::model::Builder::new();
-    (model.preemption_bound, model.max_branches) = (Some(2), 100_000);
+    (model.preemption_bound, model.max_branches) = (Some(preemptions), 100_000);
     model.check(move || {
         let ticks = Box::leak(Box::new(AtomicU64::new(1_000)));
         let registry = Arc::new(Registry::new(Clock::Mock(ticks), Limits::default()));
-        let process = Process { registry, ticks };
-        [owner, reader].map(|job| process.spawn(job)).into_iter().for_each(|it| it.join().unwrap());
-        process.spawn(after).join().unwrap();
+        Process { registry, ticks }.spawn(owner).join().unwrap();
     });
 }
 
@@ -81,65 +71,79 @@ fn assert_whole(steps: &Stats) {
 
 #[test]
 fn a_row_is_never_torn_on_the_short_way() {
-    check(
-        |process| {
-            let mut thread = process.thread();
-            (0..3).for_each(|_| process.quick_step(&mut thread));
-        },
-        |process| assert_whole(&process.steps()),
-        |process| assert_eq!(process.steps().calls(), 3),
-    );
+    check(2, |process| {
+        let mut thread = process.thread();
+        (0..2).for_each(|_| process.quick_step(&mut thread));
+        let reader = process.spawn(|process| assert_whole(&process.steps()));
+        let call = thread.enter_quickly(&STEP, None, thread.clock).unwrap();
+        process.ticks.fetch_add(10, Relaxed);
+        thread.exit_quickly(call, thread.clock).unwrap();
+        reader.join().unwrap();
+        assert_eq!(process.steps().calls(), 3);
+    });
 }
 
 #[test]
-fn work_goes_with_its_call_and_a_thread_that_ends_counts_once() {
-    check(
-        |process| {
-            let mut thread = process.thread();
-            process.step(&mut thread);
-            process.registry.end_thread(thread);
-        },
-        |process| {
-            let (first, second) = (process.steps(), process.steps());
-            assert!(first.calls() <= second.calls() && second.calls() <= 1);
-            assert_whole(&first);
-            assert_eq!(first.flops().unwrap_or(0.0), 2.0 * first.calls() as f64);
-        },
-        |process| assert_eq!(process.steps().calls(), 1),
-    );
+fn work_goes_with_its_call_on_the_general_way() {
+    check(2, |process| {
+        let mut thread = process.thread();
+        let call = thread.enter(&STEP, &Options { work: [Some(2.0), None], ..Options::default() });
+        process.ticks.fetch_add(10, Relaxed);
+        let reader = process.spawn(|process| {
+            let steps = process.steps();
+            assert_whole(&steps);
+            assert_eq!((steps.calls(), steps.flops()), (1, Some(2.0)));
+        });
+        thread.exit(call.unwrap(), None);
+        reader.join().unwrap();
+    });
 }
 
 #[test]
-fn nothing_from_before_a_reset_comes_back() {
-    check(
-        |process| {
-            let mut thread = process.thread();
-            (0..2).for_each(|_| process.quick_step(&mut thread));
-            process.registry.end_thread(thread);
-        },
-        |process| {
-            let finished = (process.ticks.load(Relaxed) - 1_000) / 10;
-            process.registry.recording.control.reset();
-            // The call that the clock last saw may still be open.
-            assert!(process.steps().calls() <= 3 - finished.max(1));
-        },
-        |process| assert!(!process.steps().is_open()),
-    );
+fn a_thread_that_ends_is_counted_once() {
+    check(2, |process| {
+        let mut thread = process.thread();
+        process.quick_step(&mut thread);
+        let reader = process.spawn(|process| assert_eq!(process.steps().calls(), 1));
+        process.registry.end_thread(thread);
+        reader.join().unwrap();
+        assert_eq!(process.steps().calls(), 1);
+    });
+}
+
+#[test]
+fn nothing_from_before_a_reset_comes_back_while_the_owner_applies_it() {
+    check(1, |process| {
+        let mut thread = process.thread();
+        process.quick_step(&mut thread);
+        process.registry.recording.control.reset();
+        let reader = process.spawn(|process| assert_eq!(process.steps().calls(), 0));
+        thread.declare(CallId::NONE, [None; 2]);
+        reader.join().unwrap();
+    });
+}
+
+#[test]
+fn nothing_from_before_a_reset_comes_back_with_a_thread_that_ends() {
+    check(2, |process| {
+        let mut thread = process.thread();
+        process.quick_step(&mut thread);
+        let resetter = process.spawn(|process| process.registry.recording.control.reset());
+        process.registry.end_thread(thread);
+        resetter.join().unwrap();
+        assert_eq!(process.steps().calls(), 0);
+    });
 }
 
 #[test]
 fn a_worker_is_adopted_by_an_open_launch_or_by_nobody() {
-    check(
-        |process| {
-            let mut thread = process.thread();
-            let call = thread.enter(&LAUNCH, &Options { parallel: true, ..Options::default() });
-            thread.exit(call.unwrap(), None);
-        },
-        |process| process.step(&mut process.thread()),
-        |process| {
-            let profile = process.profile();
-            let adopted = profile.path(&["launch", "step"]).is_some();
-            assert_eq!(profile.path(&["step"]).is_some(), !adopted);
-        },
-    );
+    check(2, |process| {
+        let mut thread = process.thread();
+        let worker = process.spawn(|process| process.quick_step(&mut process.thread()));
+        let call = thread.enter(&LAUNCH, &Options { parallel: true, ..Options::default() });
+        thread.exit(call.unwrap(), None);
+        worker.join().unwrap();
+        let profile = process.profile();
+        assert_ne!(profile.path(&["step"]).is_some(), profile.path(&["launch", "step"]).is_some());
+    });
 }
