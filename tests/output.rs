@@ -59,9 +59,11 @@ fn a_bad_variable_gets_one_warning_and_the_default() {
         ("HPC_TIMER_CLOCK", "fenced, fast or os"),
         ("HPC_TIMER_INTERVAL", "30s"),
         ("HPC_TIMER_SIGNALS", "usr1"),
+        ("HPC_TIMER_FILTER", "globs"),
+        ("HPC_TIMER_BUDGET", "2%"),
         ("HPC_TIMER_REPROT", "HPC_TIMER_REPORT"),
     ] {
-        let report = stderr_with(&[(name, "wrong\x1b")]);
+        let report = stderr_with(&[(name, "wrong[\x1b")]);
         let warnings: Vec<_> =
             report.lines().filter(|line| line.starts_with("hpc-timer: ")).collect();
         assert!(

@@ -75,7 +75,7 @@ fn mutual_recursion_folds_however_wide_or_deep() {
         );
         let (ping, pong) = (profile.region("ping").unwrap(), profile.region("pong").unwrap());
         assert_eq!(ping.inclusive(), ping.exclusive() + pong.exclusive());
-        assert_eq!(profile.notes(), [""; 0]);
+        assert!(!has_note(&profile, &["limit"]));
     });
 }
 

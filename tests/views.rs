@@ -75,7 +75,10 @@ fn odd_names_stay_apart_and_tables_stay_aligned() {
         assert!(!text.contains(|it: char| it != '\n' && it.is_control() || it == '\u{202e}'));
         // A wrapped name goes on in the next line.
         let joined: String = text.split_whitespace().collect();
-        assert!([r"a\nb", r"a\\nb", "longa", "longb"].iter().all(|part| joined.contains(part)), "{text}");
+        assert!(
+            [r"a\nb", r"a\\nb", "longa", "longb"].iter().all(|part| joined.contains(part)),
+            "{text}"
+        );
     }
     // Every row of the flat profile has a time that ends under the title `self`.
     let flat = bare(profile.flat().ascii(false));

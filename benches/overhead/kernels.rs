@@ -9,18 +9,18 @@ const KERNELS: [&str; 8] =
     ["matmul", "stream", "transpose", "trisolve", "lu", "jacobi", "cg", "multigrid"];
 
 /// Features unify within one call of cargo, so each build needs its own.
-pub fn build(example: &str, timing: bool) -> PathBuf {
+fn build(timing: bool) -> PathBuf {
     let target: PathBuf =
         Path::new(env!("CARGO_TARGET_TMPDIR")).join(if timing { "on" } else { "off" });
     let mut cargo = Command::new(env!("CARGO"));
     cargo
-        .args(["build", "--quiet", "--release", "--example", example, "--target-dir"])
+        .args(["build", "--quiet", "--release", "--example", "kernels", "--target-dir"])
         .arg(&target);
     cargo.args((!timing).then_some("--no-default-features"));
     // Moving a tight loop across a 64-byte line changes its speed by more than the probes do.
     cargo.env("RUSTFLAGS", "-C llvm-args=-align-loops=64");
-    assert!(cargo.status().expect("cargo starts").success(), "{example} does not build");
-    target.join("release/examples").join(example)
+    assert!(cargo.status().expect("cargo starts").success(), "the kernels do not build");
+    target.join("release/examples/kernels")
 }
 
 /// The whole process, with start-up and the report.
@@ -31,7 +31,7 @@ fn time(program: &Path, kernel: &str) -> f64 {
 }
 
 pub fn run() {
-    let (off, on) = (build("kernels", false), build("kernels", true));
+    let (off, on) = (build(false), build(true));
     println!(
         "The kernels, on against off: median of {ROUNDS} rounds. Off against off shows the noise"
     );

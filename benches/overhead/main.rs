@@ -1,8 +1,10 @@
-//! What timing costs: `cargo bench --bench overhead [-- probes|memory|snapshots|kernels]`.
+//! What timing costs: `cargo bench --bench overhead [-- PART…]`, with the parts in `PARTS`.
 //!
 //! Settings last for a process, so each measurement runs in a child.
 
+mod accuracy;
 mod floors;
+mod footprint;
 mod kernels;
 mod probes;
 mod scale;
@@ -10,6 +12,9 @@ mod shapes;
 
 use std::process::Command;
 use std::time::Instant;
+
+const PARTS: [&str; 7] =
+    ["probes", "estimate", "budget", "memory", "snapshots", "footprint", "kernels"];
 
 fn seconds(action: impl FnOnce()) -> f64 {
     let start = Instant::now();
@@ -23,31 +28,43 @@ fn median(values: impl Iterator<Item = f64>) -> f64 {
     values[values.len() / 2]
 }
 
-fn child(arguments: &[&str], clock: &str) {
+/// `settings` are `HPC_TIMER_*` variables, without that prefix.
+fn child(arguments: &[&str], settings: &[(&str, &str)]) {
     let mut command = Command::new(std::env::current_exe().expect("the benchmark has a path"));
-    command
-        .arg("child")
-        .args(arguments)
-        .env("HPC_TIMER_CLOCK", clock)
-        .env("HPC_TIMER_REPORT", "off");
+    command.arg("child").args(arguments).env("HPC_TIMER_REPORT", "off");
+    command.envs(settings.iter().map(|(name, value)| (format!("HPC_TIMER_{name}"), value)));
     assert!(command.status().expect("the child starts").success(), "{arguments:?} failed");
 }
 
 fn part(name: &str) {
+    const CLOCKS: [&str; 2] = ["fenced", "fast"];
     match name {
         "probes" => {
-            ["fenced", "fast"].into_iter().for_each(|clock| child(&["probes", clock], clock))
+            CLOCKS.into_iter().for_each(|clock| child(&["probes", clock], &[("CLOCK", clock)]));
+            println!("A region that is not timed, against two reads of the fast clock");
+            child(&["untimed", "counted"], &[("BUDGET", "2%")]);
+            child(&["untimed", "filtered out"], &[("FILTER", "nothing")]);
+            child(&["untimed", "paused"], &[]);
         }
-        "memory" => child(&["memory"], "fast"),
+        "estimate" => {
+            CLOCKS.into_iter().for_each(|clock| child(&["estimate", clock], &[("CLOCK", clock)]))
+        }
+        "budget" => {
+            println!("100,000,000 calls of a function of about 200 ns");
+            child(&["budget", "every call timed"], &[]);
+            child(&["budget", "budget of 2%"], &[("BUDGET", "2%")]);
+        }
+        "memory" => child(&["memory"], &[]),
         "snapshots" => {
             println!("A snapshot");
-            for size in [["64", "1000"], ["640", "1000"], ["64", "10000"]] {
-                child(&["snapshot", size[0], size[1], "idle"], "fenced");
+            for [threads, paths] in [["64", "1000"], ["640", "1000"], ["64", "10000"]] {
+                child(&["snapshot", threads, paths, "idle"], &[]);
             }
-            child(&["snapshot", "2", "1000", "busy"], "fenced");
+            child(&["snapshot", "2", "1000", "busy"], &[]);
         }
+        "footprint" => footprint::run(),
         "kernels" => kernels::run(),
-        _ => panic!("`{name}` is not one of probes, memory, snapshots and kernels"),
+        _ => panic!("`{name}` is not one of {PARTS:?}"),
     }
 }
 
@@ -57,11 +74,14 @@ fn main() {
     let number = |text: &str| -> usize { text.parse().expect("a number") };
     match arguments.iter().map(String::as_str).collect::<Vec<&str>>()[..] {
         ["child", "probes", clock] => probes::run(clock),
+        ["child", "untimed", how] => probes::untimed(how),
+        ["child", "estimate", clock] => accuracy::estimate(clock),
+        ["child", "budget", how] => accuracy::budget(how),
         ["child", "memory"] => scale::memory(),
         ["child", "snapshot", threads, paths, state] => {
             scale::snapshot(number(threads), number(paths), state)
         }
-        [] => ["probes", "memory", "snapshots", "kernels"].into_iter().for_each(part),
+        [] => PARTS.into_iter().for_each(part),
         ref parts => parts.iter().copied().for_each(part),
     }
 }

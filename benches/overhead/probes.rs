@@ -33,12 +33,29 @@ fn measure_on(threads: usize, floor: Shape, shape: Shape) -> (f64, f64) {
     })
 }
 
+fn row(name: &str, (nanoseconds, ratio): (f64, f64)) {
+    println!("  {name:<34} {nanoseconds:>6.1} ns  {ratio:>5.2}x");
+}
+
+pub fn untimed(how: &str) {
+    let _guard = hpc_timer::region!("caller");
+    if how == "paused" {
+        hpc_timer::pause();
+    }
+    let shapes: [(&str, Shape); 4] = [
+        ("leaf", &shapes::leaf),
+        ("8 deep", &shapes::nest),
+        ("64 siblings", &shapes::siblings),
+        ("with flops and bytes", &shapes::with_work),
+    ];
+    for (name, shape) in &shapes[..if how == "counted" { 4 } else { 1 }] {
+        row(&format!("{how}, {name}"), measure(&floor::<false>, shape, &Barrier::new(1)));
+    }
+}
+
 pub fn run(clock: &str) {
     let floor: Shape = if clock == "fenced" { &floor::<true> } else { &floor::<false> };
     let alone = |shape: Shape| measure(floor, shape, &Barrier::new(1));
-    let row = |name: &str, (nanoseconds, ratio): (f64, f64)| {
-        println!("  {name:<34} {nanoseconds:>6.1} ns  {ratio:>5.2}x");
-    };
     println!("A region on the {clock} clock, against two reads of it");
     row("two reads", alone(floor));
     row("leaf", alone(&shapes::leaf));
@@ -55,9 +72,6 @@ pub fn run(clock: &str) {
     row("leaf with flops and bytes", alone(&shapes::with_work));
     row("leaf with a tag", alone(&shapes::with_tag));
     row("recursion, 8 deep", alone(&shapes::recursive));
-    hpc_timer::pause();
-    row("paused", alone(&shapes::leaf));
-    hpc_timer::resume();
 
     let recorded = hpc_timer::snapshot().path(&["launch", "leaf"]).map(|leaf| leaf.calls());
     assert_eq!(recorded, Some((2 * ROUNDS * REGIONS) as u64), "the regions were recorded");

@@ -2,10 +2,13 @@
 
 #[cfg(feature = "enabled")]
 mod environment;
+mod filter;
 mod settings;
 
 #[cfg(feature = "enabled")]
 pub(crate) use environment::{expand_placeholders, from_environment};
+#[cfg(feature = "enabled")]
+pub(crate) use filter::{Pattern, Patterns};
 pub(crate) use settings::Settings;
 #[cfg(feature = "enabled")]
 pub(crate) use settings::{ClockKind, Signals};
@@ -59,6 +62,18 @@ impl Config {
     /// carries on; `off` installs no handler. It must come before the first probe.
     pub fn signals(self, signals: impl AsRef<str>) -> Self {
         self.with("signals", signals.as_ref())
+    }
+
+    /// Which regions to time: globs with commas between, where a leading `-` excludes, as in
+    /// `solver::*,-*::len`. It must come before the first probe.
+    pub fn filter(self, patterns: impl AsRef<str>) -> Self {
+        self.with("filter", patterns.as_ref())
+    }
+
+    /// The overhead to stay under, such as `2%`. Call paths that are too short and frequent for it
+    /// are still counted, but only a sample is timed. It must come before the first probe.
+    pub fn budget(self, percentage: impl AsRef<str>) -> Self {
+        self.with("budget", percentage.as_ref())
     }
 
     /// Makes the settings take effect. With timing off, it only checks the values.

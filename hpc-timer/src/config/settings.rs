@@ -1,5 +1,6 @@
 //! What each setting accepts.
 
+use super::filter::Patterns;
 use crate::report::Kind;
 use std::ffi::OsStr;
 use std::path::PathBuf;
@@ -29,6 +30,8 @@ pub(crate) struct Settings {
     pub(crate) clock: Option<ClockKind>,
     pub(crate) interval: Option<Duration>,
     pub(crate) signals: Option<Signals>,
+    pub(crate) filter: Option<Patterns>,
+    pub(crate) budget_percent: Option<f64>,
 }
 
 impl Settings {
@@ -60,6 +63,14 @@ impl Settings {
                 let modes = [("on", Signals::On), ("off", Signals::Off), ("usr1", Signals::Usr1)];
                 self.signals = Some(keyword(&text, modes).ok_or("on, off or usr1")?);
             }
+            "filter" => {
+                let accepted = "globs with commas between, such as solver::*,-*::len; none may be empty or have a lone bracket";
+                self.filter = Some(Patterns::parse(&value.to_string_lossy()).ok_or(accepted)?);
+            }
+            "budget" => {
+                let accepted = "a percentage above 0 and up to 100, with its sign, such as 2%";
+                self.budget_percent = Some(percentage(&text).ok_or(accepted)?);
+            }
             _ => return Err("nothing"),
         }
         Ok(())
@@ -68,7 +79,8 @@ impl Settings {
 
 #[cfg(feature = "enabled")]
 impl Settings {
-    pub(crate) const NAMES: [&str; 5] = ["report", "out", "clock", "interval", "signals"];
+    pub(crate) const NAMES: [&str; 7] =
+        ["report", "out", "clock", "interval", "signals", "filter", "budget"];
 
     /// These settings, with `fallback` for those that were not given.
     pub(crate) fn or(self, fallback: Self) -> Self {
@@ -78,6 +90,8 @@ impl Settings {
             clock: self.clock.or(fallback.clock),
             interval: self.interval.or(fallback.interval),
             signals: self.signals.or(fallback.signals),
+            filter: self.filter.or(fallback.filter),
+            budget_percent: self.budget_percent.or(fallback.budget_percent),
         }
     }
 
@@ -86,6 +100,8 @@ impl Settings {
         [
             ("clock", self.clock.unwrap_or_default() != other.clock.unwrap_or_default()),
             ("interval", self.interval != other.interval),
+            ("filter", self.filter != other.filter),
+            ("budget", self.budget_percent != other.budget_percent),
             ("signals", self.signals.unwrap_or_default() != other.signals.unwrap_or_default()),
         ]
         .into_iter()
@@ -120,6 +136,14 @@ fn interval(text: &str) -> Option<Duration> {
     Duration::try_from_secs_f64(seconds).ok().filter(|it| *it >= Duration::from_millis(1))
 }
 
+fn percentage(text: &str) -> Option<f64> {
+    text.strip_suffix('%')?
+        .trim()
+        .parse()
+        .ok()
+        .filter(|percent| *percent > 0.0 && *percent <= 100.0)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -151,6 +175,14 @@ mod tests {
         }
         for text in ["30", "0s", "-1s", "s", "infs", "1e400s", "3 days"] {
             assert!(set("interval", text).is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_budget_is_a_percentage() {
+        assert_eq!(set("budget", "0.5 %").unwrap().budget_percent, Some(0.5));
+        for text in ["2", "0%", "-1%", "101%", "nan%", "2,5%"] {
+            assert!(set("budget", text).is_err(), "{text}");
         }
     }
 

@@ -42,6 +42,20 @@ pub(crate) struct Run {
     pub(crate) system_ns: Option<u128>,
     pub(crate) peak_memory_bytes: Option<u64>,
     pub(crate) metadata: BTreeMap<String, String>,
+    pub(crate) filter: Option<String>,
+    pub(crate) budget: Option<String>,
+    /// The estimated cost of all probes, on all threads.
+    pub(crate) overhead_ns: Option<u128>,
+    pub(crate) probe: Option<Probe>,
+}
+
+/// A plain probe and the clock, as measured where the run was.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(Serialize, Deserialize))]
+pub(crate) struct Probe {
+    pub(crate) inside_ps: u64,
+    pub(crate) outside_ps: u64,
+    pub(crate) resolution_ps: u64,
 }
 
 /// One thread, or the group of those that were folded together.
@@ -129,6 +143,19 @@ pub(crate) struct Path {
     /// In the order of `Data::threads`.
     pub(crate) threads: Vec<ThreadShare>,
     pub(crate) counters: BTreeMap<String, Counter>,
+    #[cfg_attr(feature = "serde", serde(default))]
+    pub(crate) overhead: Overhead,
+}
+
+/// Estimates of the timer's own time.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[cfg_attr(feature = "serde", derive(Serialize, Deserialize))]
+pub(crate) struct Overhead {
+    /// What the path's inclusive and its exclusive time hold.
+    pub(crate) inclusive_ns: u128,
+    pub(crate) exclusive_ns: u128,
+    /// What its own probes cost, here and in its caller.
+    pub(crate) probes_ns: u128,
 }
 
 /// Which calls of a path are outermost depends on what is being summed.
@@ -146,6 +173,11 @@ impl Path {
         let in_other_tag = self.in_other_tag.as_deref().filter(|_| scope >= Scope::Region);
         let in_other_path = self.in_other_path.as_deref().filter(|_| scope == Scope::Path);
         [Some(&self.outermost), in_other_tag, in_other_path].into_iter().flatten()
+    }
+
+    pub(crate) fn calls_mut(&mut self) -> impl Iterator<Item = &mut Calls> {
+        let nested = [self.in_other_tag.as_deref_mut(), self.in_other_path.as_deref_mut()];
+        [&mut self.outermost].into_iter().chain(nested.into_iter().flatten())
     }
 
     pub(crate) fn calls(&self) -> u64 {
@@ -166,6 +198,8 @@ pub(crate) struct Calls {
     pub(crate) open: u64,
     pub(crate) untimed: u64,
     pub(crate) inclusive_ns: u128,
+    /// Where `inclusive_ns` holds an estimate for untimed calls, how far off it may be.
+    pub(crate) error_ns: Option<u128>,
     pub(crate) flops: Option<Work>,
     pub(crate) bytes: Option<Work>,
     /// Of the calls that were timed and have finished.

@@ -1,8 +1,8 @@
 //! Adds one profile's data to another's, by call path.
 
 use super::data::{
-    Calls, Counter, Data, FoldedCaller, Note, Parallel, Path, Region, Run, Section, Spread, Thread,
-    ThreadShare, Work,
+    Calls, Counter, Data, FoldedCaller, Note, Overhead, Parallel, Path, Region, Run, Section,
+    Spread, Thread, ThreadShare, Work,
 };
 use std::collections::{HashMap, HashSet};
 
@@ -120,7 +120,12 @@ impl Run {
         if self.arguments != other.arguments {
             self.arguments = vec![VARIOUS.to_owned()];
         }
-        for (ours, theirs) in [(&mut self.host, &other.host), (&mut self.cpu, &other.cpu)] {
+        for (ours, theirs) in [
+            (&mut self.host, &other.host),
+            (&mut self.cpu, &other.cpu),
+            (&mut self.filter, &other.filter),
+            (&mut self.budget, &other.budget),
+        ] {
             if ours != theirs {
                 *ours = Some(VARIOUS.to_owned());
             }
@@ -135,6 +140,11 @@ impl Run {
         self.wall_ns = self.wall_ns.saturating_add(other.wall_ns);
         self.user_ns = self.user_ns.zip(other.user_ns).map(|(a, b)| a.saturating_add(b));
         self.system_ns = self.system_ns.zip(other.system_ns).map(|(a, b)| a.saturating_add(b));
+        self.overhead_ns =
+            self.overhead_ns.zip(other.overhead_ns).map(|(a, b)| a.saturating_add(b));
+        self.probe = both(self.probe, other.probe, |a, b| {
+            std::cmp::max_by_key(a, b, |it| (it.resolution_ps, it.inside_ps, it.outside_ps))
+        });
         self.peak_memory_bytes = self.peak_memory_bytes.max(other.peak_memory_bytes);
     }
 }
@@ -146,8 +156,7 @@ impl Path {
         thread: impl Fn(usize) -> usize,
         path: impl Fn(usize) -> usize,
     ) {
-        let nested = [self.in_other_tag.as_deref_mut(), self.in_other_path.as_deref_mut()];
-        for calls in nested.into_iter().flatten().chain([&mut self.outermost]) {
+        for calls in self.calls_mut() {
             if let Some(durations) = &mut calls.durations {
                 durations.min_thread = thread(durations.min_thread);
                 durations.max_thread = thread(durations.max_thread);
@@ -160,6 +169,7 @@ impl Path {
     /// Adds the figures of `other`, which numbers threads and paths as we do.
     pub(crate) fn add(&mut self, other: &Path) {
         self.on_workers |= other.on_workers;
+        self.overhead.add(&other.overhead);
         self.outermost.add(&other.outermost);
         for (ours, theirs) in [
             (&mut self.in_other_tag, &other.in_other_tag),
@@ -206,6 +216,7 @@ impl Calls {
         self.open = self.open.saturating_add(other.open);
         self.untimed = self.untimed.saturating_add(other.untimed);
         self.inclusive_ns = self.inclusive_ns.saturating_add(other.inclusive_ns);
+        self.error_ns = both(self.error_ns, other.error_ns, u128::saturating_add);
         self.add_work(other.work());
         match (&mut self.durations, &other.durations) {
             (Some(ours), Some(theirs)) => ours.add(theirs),
@@ -257,6 +268,14 @@ impl Spread {
             max_ns: self.max_ns.max(other.max_ns),
             slowest: if other.max_ns > self.max_ns { other.slowest } else { self.slowest },
         }
+    }
+}
+
+impl Overhead {
+    fn add(&mut self, other: &Overhead) {
+        self.inclusive_ns = self.inclusive_ns.saturating_add(other.inclusive_ns);
+        self.exclusive_ns = self.exclusive_ns.saturating_add(other.exclusive_ns);
+        self.probes_ns = self.probes_ns.saturating_add(other.probes_ns);
     }
 }
 

@@ -9,6 +9,7 @@ mod file;
 mod index;
 pub(crate) mod merge;
 pub(crate) mod names;
+mod overhead;
 mod rows;
 mod stats;
 #[cfg(feature = "serde")]
@@ -59,6 +60,17 @@ impl PartialEq for Recorded {
 impl Recorded {
     pub(crate) fn index(&self) -> &Index {
         self.index.get_or_init(|| Index::new(&self.data))
+    }
+
+    /// The sum of all exclusive time.
+    pub(crate) fn timed_ns(&self) -> f64 {
+        self.data.paths.iter().map(|path| path.exclusive_ns as f64).sum()
+    }
+
+    /// What a row must be a visible share of. Many threads must not hide the serial regions, nor an
+    /// untimed start all of them.
+    pub(crate) fn threshold_base_ns(&self) -> f64 {
+        self.timed_ns().min(self.data.run.wall_ns as f64)
     }
 
     pub(crate) fn label(&self, region: usize) -> String {

@@ -47,7 +47,11 @@ impl Names {
 
     /// The shortest form that means this region alone, with its tag.
     pub(crate) fn label(&self, region: &Region) -> String {
-        region.tagged(self.short.get(&region.name).unwrap_or(&region.name))
+        region.tagged(self.short(&region.name))
+    }
+
+    pub(crate) fn short<'a>(&'a self, name: &'a str) -> &'a str {
+        self.short.get(name).map_or(name, String::as_str)
     }
 
     /// The full name that `query` means, and the tag if it asks for one.

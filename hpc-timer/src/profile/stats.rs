@@ -26,6 +26,10 @@ pub struct Stats {
     counters: BTreeMap<String, Counter>,
     pub(crate) outermost: Calls,
     pub(crate) exclusive_ns: u128,
+    pub(crate) overhead_ns: u128,
+    pub(crate) probes_ns: u128,
+    /// Whether a child's time is an estimate, and so the exclusive time too.
+    pub(crate) encloses_estimate: bool,
     pub(crate) partial_work: [bool; 2],
     pub(crate) parallel: Option<Parallel>,
 }
@@ -39,6 +43,13 @@ impl Stats {
             stats.calls = stats.calls.saturating_add(path.calls());
             stats.open |= path.outermost_in(Scope::Path).any(|calls| calls.open > 0);
             stats.exclusive_ns = stats.exclusive_ns.saturating_add(path.exclusive_ns);
+            stats.overhead_ns +=
+                (path.overhead_share() * path.inclusive_ns(scope) as f64).round() as u128;
+            stats.probes_ns = stats.probes_ns.saturating_add(path.overhead.probes_ns);
+            let mut children =
+                profile.index().children[at].iter().map(|&it| &profile.data.paths[it]);
+            stats.encloses_estimate |=
+                children.any(|it| it.outermost.error_ns.is_some() && !it.on_workers);
             stats.parallel = both(stats.parallel, path.parallel, Parallel::plus);
             for calls in path.outermost_in(scope).filter(|calls| calls.count > 0) {
                 stats.outermost.add(calls);
@@ -91,7 +102,10 @@ impl Stats {
 
     /// The mean of the finished outermost calls.
     pub fn mean(&self) -> Option<Duration> {
-        Some(duration(self.durations()?.mean_ns()))
+        let timed: u128 = self.durations()?.mean_ns();
+        // The timed calls of a sampled region are no fair share of all: the first are all timed.
+        let all = || self.outermost.inclusive_ns / u128::from(self.outermost.count);
+        Some(duration(if self.outermost.error_ns.is_some() { all() } else { timed }))
     }
 
     /// The population standard deviation of the finished outermost calls.
@@ -146,6 +160,16 @@ impl Stats {
     /// Whether some calls were counted but not timed, so that the times are not exact.
     pub fn is_estimate(&self) -> bool {
         self.outermost.untimed > 0
+    }
+
+    /// Where a budget made the inclusive time an estimate, how far off it may be.
+    pub fn error(&self) -> Option<Duration> {
+        self.outermost.error_ns.map(duration)
+    }
+
+    /// How much of the inclusive time is estimated to be the timer's own.
+    pub fn overhead(&self) -> Duration {
+        duration(self.overhead_ns)
     }
 
     /// The named counter, if the profile holds it.

@@ -1,14 +1,17 @@
 //! A recorder's side of the tree across threads: launching work, and joining a launch.
 
-use super::Recorder;
+use super::catalog::PathId;
 use super::launch::{Adopter, Parent, Ticket};
 use super::lookup::QuickMap;
 use super::node::{Incident, Nesting, Node, Rare};
-use super::stack::{Frame, NO_STAMP};
+use super::stack::NO_STAMP;
+use super::{CallId, Recorder};
 
 #[derive(Default)]
 pub(super) struct Attachments {
     pub(super) spare_slots: Vec<u16>,
+    /// For each frame with a redirected scope, where its children go.
+    pub(super) redirections: Vec<Parent>,
     /// This thread's open `parallel` calls, outermost first.
     adopting: Vec<Ticket>,
     /// The last launch joined in each slot, so that a thread counts once in each.
@@ -41,13 +44,22 @@ impl Recorder {
     #[inline(always)]
     pub(super) fn adopter(&mut self) -> Adopter {
         if !self.stack.is_empty() {
-            return Adopter::Nobody;
+            return self.redirection().map_or(Adopter::Nobody, Adopter::One);
         }
         let adopters: u64 = self.recording.launches.adopters();
         if adopters != self.attachments.adopter.0 {
             self.attachments.adopter = (adopters, self.recording.launches.adopter(adopters));
         }
         self.attachments.adopter.1
+    }
+
+    #[inline(always)]
+    fn redirection(&mut self) -> Option<Parent> {
+        self.attachments
+            .redirections
+            .last()
+            .copied()
+            .filter(|_| self.stack.top().scope.is_redirected())
     }
 
     pub(super) fn start_adopting(&mut self) {
@@ -59,10 +71,12 @@ impl Recorder {
 
     /// Makes the top frame a launch, if it is not one yet.
     fn launch(&mut self) -> Option<Ticket> {
+        let path: Option<PathId> = self.redirection().map(|parent| parent.path);
         let (launches, frame) = (&self.recording.launches, self.stack.top());
-        if frame.launch.is_none() && frame.node.is_some() {
+        if frame.launch.is_none() && frame.call != CallId::NONE {
             let slot: u16 = self.attachments.spare_slots.pop().or_else(|| launches.take_slot())?;
-            frame.launch = launches.open(slot, frame.scope.enclosing(), self.buffer.thread);
+            frame.launch =
+                launches.open(slot, path.unwrap_or(frame.scope.enclosing()), self.buffer.thread);
             frame.stamp = NO_STAMP;
         }
         frame.launch
@@ -94,9 +108,9 @@ impl Recorder {
         }
     }
 
-    /// Ends what a frame, just popped, had to do with other threads.
-    #[inline(always)]
-    pub(super) fn detach(&mut self, node: &Node, frame: &Frame, ticks: u64) {
+    /// Follows the general way out of an attached call.
+    #[inline]
+    pub(super) fn check_parent_is_open(&self, node: &Node, ticks: u64) {
         if let Some(rare) = node.rare.get().filter(|_| node.nesting != Nesting::Recursive)
             && Ticket::from_bits(rare.ticket.get())
                 .is_some_and(|it| !self.recording.launches.is_open(it))
@@ -104,13 +118,10 @@ impl Recorder {
             rare.incidents[Incident::OutlivedParent as usize].add(1);
             rare.outlived_ticks.add(ticks);
         }
-        if let Some(ticket) = frame.launch {
-            self.close_launch(node, ticket, self.last_call != frame.call);
-        }
     }
 
     #[inline(never)]
-    fn close_launch(&mut self, node: &Node, ticket: Ticket, took_part: bool) {
+    pub(super) fn close_launch(&mut self, node: Option<&Node>, ticket: Ticket, took_part: bool) {
         let (launches, adopting) = (&self.recording.launches, &mut self.attachments.adopting);
         if adopting.pop_if(|innermost| *innermost == ticket).is_some() {
             launches.replace_adopter(Some(ticket), adopting.last().copied());
@@ -121,7 +132,9 @@ impl Recorder {
             self.recording.control.announce_change();
         }
         self.attachments.spare_slots.push(ticket.slot());
-        let rare: &Rare = node.rare(&mut self.arena);
-        rare.width.set(rare.width.get().max(joined + u64::from(took_part)));
+        if let Some(node) = node.or(self.stack.top().node) {
+            let rare: &Rare = node.rare(&mut self.arena);
+            rare.width.set(rare.width.get().max(joined + u64::from(took_part)));
+        }
     }
 }

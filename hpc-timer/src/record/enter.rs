@@ -1,11 +1,13 @@
 //! Opening a call: a short way for the common case, and a general way for all.
 
 use super::arena::Link;
+use super::budget::Turn;
 use super::catalog::{PathId, RegionId};
 use super::launch::Adopter;
 use super::node::{Incident, Key, Nesting, Node, Scope};
 use super::recorder::Open;
 use super::stack::{NO_STAMP, Room};
+use super::tags::Tagged;
 use super::{CallId, Parent, Recorder, Site};
 use crate::clock::Clock;
 
@@ -23,7 +25,7 @@ impl Recorder {
     /// The short way, for a known path with no recursion and no option but `parent`. It calls
     /// nothing, and changes nothing when it gives `None`.
     #[inline(always)]
-    pub(crate) fn enter_quickly(
+    pub(crate) fn enter_quickly<const BUDGETED: bool>(
         &mut self,
         site: &'static Site,
         parent: Option<&Parent>,
@@ -51,12 +53,21 @@ impl Recorder {
         if open_name.get().is_some() {
             return None;
         }
-        let now: u64 = clock.now();
-        if !node.row.begin_quickly(now.wrapping_sub(self.timeline.paused_ticks)) {
+        let turn: Turn = if BUDGETED { node.turn() } else { Turn::Timed };
+        let begun: bool = match turn {
+            Turn::Untimed => true,
+            Turn::Timed => {
+                node.row.begin_quickly(clock.now().wrapping_sub(self.timeline.paused_ticks))
+            }
+            Turn::Reviewed => false,
+        };
+        if !begun {
             return None;
         }
-        let call = CallId(self.last_call.0 + 1);
-        self.last_call = call;
+        if BUDGETED {
+            node.take_turn(turn);
+        }
+        let call: CallId = self.last_call.advance(turn == Turn::Untimed);
         room.push(Some(node), call, node.inner_scope, stamp);
         open_name.set(Some(node));
         Some(call)
@@ -70,11 +81,17 @@ impl Recorder {
             self.recording.control.mute_while_paused(site);
             return None;
         }
+        if self.recording.policy.selection.is_some_and(|it| !Self::keeps_site(it, site, options)) {
+            return self.pass_through(options);
+        }
         let tag: Option<RegionId> = match options.tag {
-            Some(tag) => Some(self.tags.region(self.recording, site, tag)?),
             None => None,
+            Some(tag) => match self.tags.find(self.recording, site, tag)? {
+                Tagged { region, kept: true } => Some(region),
+                Tagged { kept: false, .. } => return self.pass_through(options),
+            },
         };
-        let scope: Scope = self.stack.top().scope;
+        let scope = Scope::inside(self.stack.top().scope.enclosing());
         if self.stack.depth() >= self.recording.limits.depth {
             return self.count_only(site, tag, Incident::TooDeep);
         }
@@ -86,7 +103,8 @@ impl Recorder {
             return self.count_only(site, tag, Incident::TooManyPaths);
         };
 
-        let call: CallId = self.push(Some(node), node.inner_scope)?;
+        let turn: Option<Turn> = self.turn_of(node);
+        let call: CallId = self.push(Some(node), node.inner_scope, turn == Some(Turn::Untimed))?;
         self.mark_open(node);
         match adopter {
             Adopter::Nobody => {}
@@ -99,9 +117,17 @@ impl Recorder {
         if options.parallel {
             self.start_adopting();
         }
+        match turn {
+            Some(Turn::Reviewed) => self.stack.top().stamp = NO_STAMP,
+            Some(turn) => node.take_turn(turn),
+            None => {}
+        }
         let now = || self.timeline.now(self.clock);
         match node.nesting {
-            Nesting::Recursive => node.row.reenter(now()),
+            Nesting::Recursive => {
+                node.row.reenter(if node.is_directly_recursive() { 0 } else { now() })
+            }
+            _ if call.is_untimed() => {}
             _ => node.row.begin(now, &mut self.arena),
         }
         Some(call)
@@ -134,15 +160,20 @@ impl Recorder {
     }
 
     #[inline(always)]
-    fn push(&mut self, node: Option<&'static Node>, scope: Scope) -> Option<CallId> {
+    pub(super) fn push(
+        &mut self,
+        node: Option<&'static Node>,
+        scope: Scope,
+        untimed: bool,
+    ) -> Option<CallId> {
         if self.stack.room().is_none() {
             // The short way fills any frame that there is, so none may lie ready past the limit.
             let depth: usize = self.stack.depth();
             self.stack.resize((2 * depth).max(32).min(self.recording.limits.depth).max(depth + 1));
         }
-        self.last_call.0 += 1;
-        self.stack.room()?.push(node, self.last_call, scope, self.stamp);
-        Some(self.last_call)
+        let call: CallId = self.last_call.advance(untimed);
+        self.stack.room()?.push(node, call, scope, self.stamp);
+        Some(call)
     }
 
     /// Counts a call that is past a limit. The first gets a frame without a node, which sends all
@@ -162,7 +193,7 @@ impl Recorder {
         }
         node.untimed.add(1);
         node.count(limit, &mut self.arena);
-        (self.stack.top().scope != over_limit).then(|| self.push(None, over_limit))?
+        (self.stack.top().scope != over_limit).then(|| self.push(None, over_limit, false))?
     }
 }
 

@@ -1,9 +1,9 @@
 //! Closing a call: a short way for the common case, and a general way for all.
 
-use super::node::{Incident, Nesting, Node};
+use super::node::{Incident, Nesting, Node, Scope};
 use super::recorder::Open;
 use super::stack::{Frame, NO_STAMP};
-use super::{CallId, Recorder};
+use super::{CallId, Recorder, Work};
 use crate::clock::Clock;
 use std::num::NonZeroU64;
 
@@ -11,7 +11,7 @@ impl Recorder {
     /// The short way. It calls nothing. When it fails it has changed nothing, and gives the time
     /// for `exit` if it had read the clock.
     #[inline(always)]
-    pub(crate) fn exit_quickly(
+    pub(crate) fn exit_quickly<const BUDGETED: bool>(
         &mut self,
         call: CallId,
         clock: Clock,
@@ -25,11 +25,17 @@ impl Recorder {
                     return Err(None);
                 }
                 let node: &Node = frame.node.ok_or(None)?;
-                let now: u64 = clock.now().wrapping_sub(*paused_ticks);
-                match now.checked_sub(node.row.start()) {
-                    Some(ticks) if node.row.finish_quickly(ticks) => Ok(node.open_name.set(None)),
-                    _ => Err(NonZeroU64::new(now)),
+                if !(BUDGETED && call.is_untimed()) {
+                    let now: u64 = clock.now().wrapping_sub(*paused_ticks);
+                    if !now.checked_sub(node.row.start()).is_some_and(
+                        #[inline(always)]
+                        |ticks| node.row.finish_quickly(ticks),
+                    ) {
+                        return Err(NonZeroU64::new(now));
+                    }
                 }
+                node.open_name.set(None);
+                Ok(())
             },
             None,
         )
@@ -39,9 +45,17 @@ impl Recorder {
     /// nothing.
     #[inline(always)]
     pub(crate) fn exit(&mut self, call: CallId, now: Option<NonZeroU64>) {
+        let top: &Frame = self.stack.top();
+        let is_top: bool = top.call == call;
+        let needs_no_clock =
+            is_top && (call.is_untimed() || top.node.is_none_or(Node::is_directly_recursive));
+        if needs_no_clock {
+            self.catch_up();
+            return self.pop(0);
+        }
         let now: u64 = now.map_or_else(|| self.now(), NonZeroU64::get);
-        let Some(depth) = self.depth_of(call) else { return };
-        if depth != self.stack.depth() {
+        if !is_top {
+            let Some(depth) = self.depth_of(call) else { return };
             self.abandon_above(depth, now);
         }
         self.pop(now);
@@ -57,40 +71,75 @@ impl Recorder {
         }
     }
 
+    /// `now` is 0 if the top call needs no time.
     #[inline(always)]
     fn pop(&mut self, now: u64) {
-        let frame: Frame = *self.stack.top();
-        (self.stack.top().work, self.stack.top().launch) = Default::default();
+        let top: &mut Frame = self.stack.top();
+        let (node, call, scope) = (top.node, top.call, top.scope);
+        let (work, launch) = (std::mem::take(&mut top.work), top.launch.take());
         self.stack.pop();
-        let Some(node) = frame.node else {
-            if self.stack.depth() >= self.recording.limits.depth {
-                self.stack.resize(0);
-            }
-            return;
-        };
-        let mut ticks: u64 = 0;
-        if node.nesting == Nesting::Recursive {
-            node.row.finish_reentry(now, &frame.work);
-        } else {
-            ticks = now.checked_sub(node.row.start()).unwrap_or_else(|| {
-                node.count(Incident::ClockSteppedBack, &mut self.arena);
-                0
-            });
-            node.row.finish(ticks, &frame.work);
+        if let Some(ticket) = launch {
+            self.close_launch(node, ticket, self.last_call > call);
         }
+        let Some(node) = node else { return self.pop_without_node(scope) };
+
+        let ticks: u64 = self.finish(node, call, &work, now);
         match node.nesting {
             Nesting::Outermost => node.open_name.set(None),
             _ => Open::opened_by(node).for_each(|open| _ = self.nested.remove(&open)),
         }
-        self.detach(node, &frame, ticks);
+        if self.recording.policy.budget.is_some() {
+            self.keep_to_budget(
+                node,
+                call,
+                ticks,
+                Some(now).filter(|&now| now != 0 && !call.is_untimed()),
+            );
+        }
         // An attached call's work belongs to its parent, not to what encloses it here.
-        if !frame.work.is_nothing() && node.parent().is_none() {
-            let caller: &mut Frame = self.stack.top();
-            if let Some(node) = caller.node {
-                caller.work.roll_up(&frame.work);
-                caller.stamp = NO_STAMP;
-                node.row.show_open_work(&caller.work);
-            }
+        if node.parent().is_some() {
+            self.check_parent_is_open(node, ticks);
+        } else if !work.is_nothing() {
+            self.roll_up(&work);
+        }
+    }
+
+    /// Gives the call's duration where it is kept, and otherwise 0.
+    #[inline(always)]
+    fn finish(&mut self, node: &Node, call: CallId, work: &Work, now: u64) -> u64 {
+        if node.nesting == Nesting::Recursive {
+            node.row.finish_reentry(now, work);
+            return 0;
+        }
+        if call.is_untimed() {
+            node.row.finish_untimed(work);
+            return 0;
+        }
+        let ticks: u64 = now.checked_sub(node.row.start()).unwrap_or_else(|| {
+            node.count(Incident::ClockSteppedBack, &mut self.arena);
+            0
+        });
+        node.row.finish(ticks, work);
+        ticks
+    }
+
+    #[inline(always)]
+    fn roll_up(&mut self, work: &Work) {
+        let mut frames = self.stack.frames().iter_mut().rev();
+        if let Some((node, caller)) = frames.find_map(|frame| Some((frame.node?, frame))) {
+            caller.work.roll_up(work);
+            caller.stamp = NO_STAMP;
+            node.row.show_open_work(&caller.work);
+        }
+    }
+
+    #[cold]
+    fn pop_without_node(&mut self, scope: Scope) {
+        if scope.is_redirected() {
+            self.attachments.redirections.pop();
+        }
+        if self.stack.depth() >= self.recording.limits.depth {
+            self.stack.resize(0);
         }
     }
 }

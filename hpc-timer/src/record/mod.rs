@@ -6,16 +6,19 @@
 
 mod arena;
 mod attach;
+mod budget;
 mod buffer;
 mod catalog;
 mod enter;
 mod exit;
+mod filter;
 mod histogram;
 mod launch;
 mod lookup;
 mod node;
 mod recorder;
 mod row;
+mod sampler;
 mod site;
 mod stack;
 pub(crate) mod sync;
@@ -30,6 +33,7 @@ pub use launch::Parent;
 pub(crate) use node::{Incident, Nesting, Node, Reading};
 pub(crate) use recorder::Recorder;
 pub(crate) use row::Finished;
+pub(crate) use sampler::Budget;
 pub use site::Site;
 pub(crate) use stack::CallId;
 pub(crate) use timeline::Timeline;
@@ -60,7 +64,23 @@ impl Default for Limits {
     }
 }
 
+/// Which regions are recorded at all.
+pub(crate) trait Selection: Sync {
+    /// Whether a tag can make a difference to `keeps`.
+    fn names_tags(&self) -> bool;
+
+    fn keeps(&self, site: &Site, tag: Option<&str>) -> bool;
+}
+
+/// By default, every call of every region is timed.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Policy {
+    pub(crate) selection: Option<&'static dyn Selection>,
+    pub(crate) budget: Option<Budget>,
+}
+
 pub(crate) struct Recording {
+    pub(crate) policy: Policy,
     pub(crate) clock: Clock,
     pub(crate) limits: Limits,
     pub(crate) control: Control,
@@ -69,8 +89,9 @@ pub(crate) struct Recording {
 }
 
 impl Recording {
-    pub(crate) fn new(clock: Clock, limits: Limits) -> Self {
+    pub(crate) fn new(clock: Clock, limits: Limits, policy: Policy) -> Self {
         Self {
+            policy,
             clock,
             limits,
             control: Control::new(clock),

@@ -5,7 +5,8 @@ use super::buffer::Reader;
 use super::catalog::{PathId, RegionId};
 use super::launch::Ticket;
 use super::row::{Finished, Row, RowCopy};
-use super::sync::Word;
+use super::sampler::{Estimate, SharedEstimate};
+use super::sync::{AtomicI32, Relaxed, Word};
 use super::{Site, Work};
 
 /// What was already open on the thread when a call began. Each kind has its own node, because
@@ -29,6 +30,8 @@ pub(super) struct Scope(u64);
 impl Scope {
     /// Marks the keys that have a tag or a nesting.
     const SPECIAL: u64 = 1 << 63;
+    /// Marks a frame whose children go to another parent. No key has it, so they take the general way.
+    const REDIRECTED: u64 = 1 << 62;
 
     #[inline(always)]
     pub(super) fn inside(enclosing: PathId) -> Self {
@@ -40,9 +43,18 @@ impl Scope {
         Self(self.0 | u64::from(parent.0))
     }
 
+    pub(super) fn redirected(self) -> Self {
+        Self(self.0 | Self::REDIRECTED)
+    }
+
+    #[inline(always)]
+    pub(super) fn is_redirected(self) -> bool {
+        self.0 & Self::REDIRECTED != 0
+    }
+
     #[inline(always)]
     pub(super) fn enclosing(self) -> PathId {
-        PathId(((self.0 & !Self::SPECIAL) >> 32) as u32)
+        PathId(((self.0 & !(Self::SPECIAL | Self::REDIRECTED)) >> 32) as u32)
     }
 
     #[inline(always)]
@@ -135,6 +147,8 @@ pub(crate) struct Node {
     pub(crate) nesting: Nesting,
     /// Whether `path` is the caller's own or an ancestor of it.
     pub(crate) folded: bool,
+    /// Under a budget: how many more calls to count only or, if negative, to time.
+    pub(super) countdown: AtomicI32,
     pub(super) rare: Link<Rare>,
     pub(super) older: Option<&'static Node>,
     /// The `Parent::pass` with which an attached call may take the short way in.
@@ -161,6 +175,7 @@ pub(super) struct Rare {
     /// The most threads that took part in one of these calls.
     pub(super) width: Word,
     pub(super) outlived_ticks: Word,
+    pub(super) estimate: SharedEstimate,
     pub(super) incidents: [Word; Incident::ALL.len()],
 }
 
@@ -179,6 +194,9 @@ pub(crate) struct Reading {
     pub(crate) joined: u64,
     pub(crate) width: u64,
     pub(crate) outlived_ticks: u64,
+    pub(crate) estimate: Estimate,
+    /// Of `ticks`, once the estimate has been added to them.
+    pub(crate) error_ticks: Option<u64>,
     pub(crate) incidents: [u64; Incident::ALL.len()],
 }
 
@@ -192,6 +210,20 @@ impl Node {
     #[inline]
     pub(crate) fn parent(&self) -> Option<PathId> {
         self.key.scope.parent()
+    }
+
+    pub(crate) fn is_tagged(&self) -> bool {
+        self.key.tag().is_some()
+    }
+
+    /// Such calls read no clock: whatever they take stays on the same path.
+    #[inline(always)]
+    pub(crate) fn is_directly_recursive(&self) -> bool {
+        self.nesting == Nesting::Recursive && self.path == self.key.scope.enclosing()
+    }
+
+    fn is_open_untimed(&self) -> bool {
+        self.row.start() == 0 && self.open_name.get().is_some_and(|open| std::ptr::eq(open, self))
     }
 
     /// The parent's path, or else the enclosing one.
@@ -211,8 +243,10 @@ impl Node {
 
     pub(super) fn restart(&self, instant: u64) {
         self.row.restart(instant);
-        self.untimed.set(0);
+        self.untimed.set(u64::from(self.is_open_untimed()));
+        self.countdown.store(0, Relaxed);
         if let Some(rare) = self.rare.get() {
+            rare.estimate.set(Estimate::default());
             let sums = [&rare.joined, &rare.width, &rare.outlived_ticks];
             sums.into_iter().chain(&rare.incidents).for_each(|word| word.set(0));
         }
@@ -240,11 +274,13 @@ impl Node {
             self.row.complete(&mut copy);
             reading.ticks = copy.finished.sum.wrapping_add(so_far);
             reading.finished = (copy.finished.count > 0).then_some(copy.finished);
-            reading.open_work = if open > 0 { copy.open_work } else { Work::default() };
+            reading.open |= u64::from(reading.untimed > 0 && self.is_open_untimed());
+            reading.open_work = if reading.open > 0 { copy.open_work } else { Work::default() };
         }
         if let Some(rare) = self.rare.get() {
             (reading.joined, reading.width) = (rare.joined.get(), rare.width.get());
             reading.outlived_ticks = rare.outlived_ticks.get();
+            reading.estimate = rare.estimate.get();
             reading.incidents = rare.incidents.each_ref().map(Word::get);
         }
         if copy.start != 0 && ended_parent.is_some() && ended_parent == ticket() {

@@ -2,11 +2,13 @@
 
 use super::arena::{Arena, Link};
 use super::attach::Attachments;
+use super::budget::Sampling;
 use super::catalog::{PathId, RegionId};
 use super::lookup::{Lookup, QuickMap};
 use super::node::{Incident, Key, Nesting, Node, Scope};
 use super::row::Row;
 use super::stack::{CallId, Frame, NO_STAMP, Stack};
+use super::sync::AtomicI32;
 use super::tags::TagCache;
 use super::{Buffer, Recording, Site, Timeline, Work};
 use crate::clock::Clock;
@@ -22,7 +24,7 @@ pub(super) enum Open {
 }
 
 pub(crate) struct Recorder {
-    pub(super) recording: &'static Recording,
+    pub(crate) recording: &'static Recording,
     pub(crate) clock: Clock,
     /// The value of `Control::changes` that this thread has caught up with.
     changes: u64,
@@ -35,6 +37,7 @@ pub(crate) struct Recorder {
     pub(super) nested: QuickMap<Open, ()>,
     pub(super) tags: TagCache,
     pub(super) attachments: Attachments,
+    pub(super) sampling: Sampling,
     pub(super) arena: Arena,
     /// By the number of the name, a cache line at a time.
     open_names: QuickMap<usize, &'static [Link<Node>; NAMES_PER_LINE]>,
@@ -60,6 +63,7 @@ impl Recorder {
             nested: QuickMap::default(),
             tags: TagCache::default(),
             attachments: Attachments::default(),
+            sampling: Sampling::default(),
             arena: Arena::new(buffer.memory.clone()),
             open_names: QuickMap::default(),
             out_of_paths: false,
@@ -94,6 +98,12 @@ impl Recorder {
         }
         frame.stamp = NO_STAMP;
         node.row.show_open_work(&frame.work);
+    }
+
+    /// The time of a site's finished calls.
+    pub(crate) fn ticks_of(&self, site: &Site) -> u64 {
+        let nodes = self.buffer.nodes().filter(|node| std::ptr::eq(node.site, site));
+        nodes.fold(0, |sum, node| sum.wrapping_add(node.row.totals().1))
     }
 
     pub(crate) fn is_open(&mut self, site: &Site) -> bool {
@@ -140,6 +150,7 @@ impl Recorder {
         if timeline.resets != self.timeline.resets {
             self.buffer.nodes().for_each(|node| node.restart(timeline.reset_at));
             self.stack.frames().iter_mut().for_each(|frame| frame.work = Work::default());
+            self.sampling.clear();
             self.buffer.resets.release(timeline.resets);
         }
         self.timeline = timeline;
@@ -200,6 +211,7 @@ impl Recorder {
             site,
             nesting,
             folded: placement.folded,
+            countdown: AtomicI32::new(0),
             rare: Link::default(),
             older: self.buffer.newest.get(),
         });

@@ -165,6 +165,21 @@ impl Row {
     }
 
     #[inline]
+    pub(super) fn finish_untimed(&self, work: &Work) {
+        if !work.is_nothing() {
+            self.update(|| self.finish_work(work));
+        }
+    }
+
+    /// The finished calls, and their ticks.
+    pub(super) fn totals(&self) -> (u64, u64) {
+        match self.finishes.get() / 2 {
+            0 => (0, 0),
+            finished => (finished, self.sum.get().wrapping_add(self.latest.get())),
+        }
+    }
+
+    #[inline]
     pub(super) fn show_open_work(&self, work: &Work) {
         self.update(|| self.open_work.set(work));
     }
@@ -173,11 +188,16 @@ impl Row {
     fn count_finished(&self, work: &Work) {
         self.finishes.add(2);
         if !work.is_nothing() {
-            let mut total: Work = self.finished_work.get();
-            total.add(work);
-            self.finished_work.set(&total);
-            self.open_work.set(&Work::default());
+            self.finish_work(work);
         }
+    }
+
+    #[inline(always)]
+    fn finish_work(&self, work: &Work) {
+        let mut total: Work = self.finished_work.get();
+        total.add(work);
+        self.finished_work.set(&total);
+        self.open_work.set(&Work::default());
     }
 
     /// Forgets what has finished, and restarts what is open at `instant`.

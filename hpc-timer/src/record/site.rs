@@ -1,6 +1,6 @@
 //! One probe in the source.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU8, Ordering::Relaxed};
 
 /// What each probe keeps in a `static`. Its address is its identity.
 #[derive(Debug)]
@@ -8,6 +8,8 @@ pub struct Site {
     /// Probes test this inline: while it is set, they do nothing else.
     muted: AtomicBool,
     ran: AtomicBool,
+    /// The filter's answer, plus one; 0 until it has been asked.
+    kept: AtomicU8,
     /// Set until it is known whether the statement that makes the guard also drops it.
     unwitnessed: AtomicBool,
     dropped_at_once: AtomicBool,
@@ -38,6 +40,7 @@ impl Site {
         Self {
             muted: AtomicBool::new(false),
             ran: AtomicBool::new(false),
+            kept: AtomicU8::new(0),
             unwitnessed: AtomicBool::new(false),
             dropped_at_once: AtomicBool::new(false),
             line,
@@ -68,6 +71,15 @@ impl Site {
     /// Gives the earlier state.
     pub(super) fn set_muted(&self, muted: bool) -> bool {
         self.muted.swap(muted, Relaxed)
+    }
+
+    pub(super) fn is_kept(&self, ask: impl FnOnce() -> bool) -> bool {
+        if self.kept.load(Relaxed) == 0 {
+            let kept: bool = ask();
+            self.kept.store(1 + u8::from(kept), Relaxed);
+            self.ran.fetch_or(!kept, Relaxed);
+        }
+        self.kept.load(Relaxed) == 2
     }
 
     pub(crate) fn has_run(&self) -> bool {

@@ -9,14 +9,31 @@ use super::Work;
 use super::launch::Ticket;
 use super::node::{Node, Scope};
 
-/// Which call a guard stands for. They rise through a recorder's life.
+/// Which call a guard stands for. They rise through a recorder's life, and are odd if the call is
+/// counted but not timed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[repr(transparent)]
-pub(crate) struct CallId(pub(super) u64);
+pub(crate) struct CallId(u64);
 
 impl CallId {
     /// A call that is not recorded.
     pub(crate) const NONE: Self = Self(0);
+
+    /// Steps on, and gives the next call's number.
+    #[inline(always)]
+    pub(super) fn advance(&mut self, untimed: bool) -> Self {
+        self.0 += 2;
+        Self(self.0 | u64::from(untimed))
+    }
+
+    #[inline(always)]
+    pub(super) fn is_untimed(self) -> bool {
+        self.0 & 1 == 1
+    }
+
+    pub(super) fn count(self) -> u64 {
+        self.0 / 2
+    }
 }
 
 /// The stamp of a call that must take the general way out.
@@ -25,7 +42,7 @@ pub(super) const NO_STAMP: u64 = u64::MAX;
 /// An open call. Above the top of the stack, `work` and `launch` are empty.
 #[derive(Clone, Copy)]
 pub(super) struct Frame {
-    /// `None` at the bottom of the stack, and for a call past a limit.
+    /// `None` at the bottom of the stack, and for a call past a limit or left out by the filter.
     pub(super) node: Option<&'static Node>,
     pub(super) call: CallId,
     /// Where the calls inside it are made from.

@@ -16,6 +16,7 @@ const COLUMNS: &[Column] =
 struct Edge {
     calls: u64,
     inclusive_ns: u128,
+    is_estimate: bool,
 }
 
 impl Edge {
@@ -23,6 +24,7 @@ impl Edge {
         Edge {
             calls: self.calls.saturating_add(other.calls),
             inclusive_ns: self.inclusive_ns.saturating_add(other.inclusive_ns),
+            is_estimate: self.is_estimate || other.is_estimate,
         }
     }
 }
@@ -56,7 +58,11 @@ pub(super) fn table(page: &Page<'_>) -> Table {
 fn edge_rows(page: &Page<'_>, table: &mut Table, relation: &str, edges: &Edges) {
     let cells = |edge: Edge| -> Vec<String> {
         let time = if edge.inclusive_ns > 0 {
-            page.style.time(edge.inclusive_ns)
+            format!(
+                "{}{}",
+                if edge.is_estimate { "~" } else { "" },
+                page.style.time(edge.inclusive_ns)
+            )
         } else {
             page.style.dash()
         };
@@ -90,12 +96,15 @@ fn edges(data: &Data) -> (Vec<Edges>, Vec<Edges>) {
         }
     };
     for path in &data.paths {
-        let mut direct =
-            Edge { calls: path.calls(), inclusive_ns: path.inclusive_ns(Scope::Region) };
+        let mut direct = Edge {
+            calls: path.calls(),
+            inclusive_ns: path.inclusive_ns(Scope::Region),
+            is_estimate: path.outermost.untimed > 0,
+        };
         for folded in &path.folded_callers {
             direct.calls = direct.calls.saturating_sub(folded.calls);
             direct.inclusive_ns = direct.inclusive_ns.saturating_sub(folded.inclusive_ns);
-            let edge = Edge { calls: folded.calls, inclusive_ns: folded.inclusive_ns };
+            let edge = Edge { calls: folded.calls, inclusive_ns: folded.inclusive_ns, ..direct };
             add(Some(folded.path), path.region, edge);
         }
         if direct.calls > 0 {

@@ -9,6 +9,11 @@ use std::time::Duration;
 pub(super) const RATES: &[Column] =
     &[Column::figure("GFLOP/s", 1), Column::figure("GB/s", 1), Column::figure("flop/B", 2)];
 
+pub(super) const DOUBTS: &[Column] = &[Column::figure("error", 0), Column::figure("overhead", 1)];
+
+/// A row's overhead is shown from this share of its time on.
+const NOTABLE_OVERHEAD: f64 = 0.05;
+
 pub(super) fn percent(part: f64, whole: f64) -> String {
     if whole > 0.0 { format!("{:.1}", 100.0 * part / whole) } else { String::new() }
 }
@@ -43,22 +48,40 @@ impl Page<'_> {
     }
 
     pub(super) fn total(&self, stats: &Stats) -> String {
-        self.sum(stats, stats.outermost.inclusive_ns)
+        self.sum(stats, stats.outermost.inclusive_ns, stats.is_estimate())
     }
 
     pub(super) fn own(&self, stats: &Stats) -> String {
-        self.sum(stats, stats.exclusive_ns)
+        self.sum(stats, stats.exclusive_ns, stats.is_estimate() || stats.encloses_estimate)
     }
 
-    fn sum(&self, stats: &Stats, nanoseconds: u128) -> String {
+    pub(super) fn sum(&self, stats: &Stats, nanoseconds: u128, is_estimate: bool) -> String {
         if stats.outermost.untimed == stats.outermost.count && nanoseconds == 0 {
             return self.style.dash();
         }
-        format!("{}{}", if stats.is_estimate() { "~" } else { "" }, self.style.time(nanoseconds))
+        format!("{}{}", if is_estimate { "~" } else { "" }, self.style.time(nanoseconds))
     }
 
-    pub(super) fn duration(&self, duration: Option<Duration>) -> String {
-        duration.map_or_else(|| self.style.dash(), |it| self.style.time(it.as_nanos()))
+    pub(super) fn duration(&self, stats: &Stats, duration: Option<Duration>) -> String {
+        duration.map_or_else(
+            || self.style.dash(),
+            |it| self.sum(stats, it.as_nanos(), stats.is_estimate()),
+        )
+    }
+
+    /// The cells under `DOUBTS`.
+    pub(super) fn doubts(&self, stats: &Stats) -> [String; 2] {
+        let total_ns: f64 = stats.outermost.inclusive_ns.max(1) as f64;
+        let error = |error_ns: u128| match 100.0 * error_ns as f64 / total_ns {
+            percent @ ..1000.0 => format!("{}{:.0}%", self.style.pick("±", "+-"), percent.ceil()),
+            _ => format!("{}{}", self.style.pick("±", "+-"), self.style.time(error_ns)),
+        };
+        let overhead: f64 = stats.overhead_ns as f64 / total_ns;
+        let matters: bool = overhead >= NOTABLE_OVERHEAD && !self.is_small(stats);
+        [
+            stats.outermost.error_ns.map_or_else(String::new, error),
+            if matters { format!("~{:.0}%", 100.0 * overhead) } else { String::new() },
+        ]
     }
 
     /// The cells under `RATES`.

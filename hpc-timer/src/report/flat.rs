@@ -1,7 +1,7 @@
 //! The flat profile.
 
 use super::Page;
-use super::cells::{self, RATES};
+use super::cells::{self, DOUBTS, RATES};
 use super::style::{Paint, grouped};
 use super::table::{Column, Table};
 
@@ -20,7 +20,7 @@ pub(super) fn table(page: &Page<'_>) -> Table {
     let data = &page.profile.data;
     let threaded: bool = data.threads.len() > 1 || data.threads.iter().any(|it| it.count > 1);
     let share = Column::figure(if threaded { "% thread time" } else { "%" }, 0);
-    let mut table = Table::new("flat profile", &[&[share], COLUMNS, RATES]);
+    let mut table = Table::new("flat profile", &[&[share], COLUMNS, RATES, DOUBTS]);
 
     let mut cumulative_ns: f64 = 0.0;
     let mut shares = |exclusive_ns: u128| -> Vec<String> {
@@ -32,8 +32,9 @@ pub(super) fn table(page: &Page<'_>) -> Table {
         let mut cells: Vec<String> = shares(stats.exclusive_ns);
         cells.extend([page.own(stats), page.total(stats), cells::calls(stats)]);
         let durations = [stats.mean(), stats.std_dev(), stats.min(), stats.max()];
-        cells.extend(durations.map(|duration| page.duration(duration)));
+        cells.extend(durations.map(|duration| page.duration(stats, duration)));
         cells.extend(page.rates(stats));
+        cells.extend(page.doubts(stats));
         table.row("", page.name(*region, stats), cells, Paint::Plain);
     }
     if !folded.is_empty() {

@@ -4,7 +4,7 @@ use super::style::{Paint, Style, counted, flow, size};
 use crate::profile::Recorded;
 use crate::profile::data::Run;
 
-pub(super) fn header(profile: &Recorded, style: Style) -> Vec<String> {
+pub(super) fn header(profile: &Recorded, style: Style, without_overhead: bool) -> Vec<String> {
     let run: &Run = &profile.data.run;
     let time = |nanoseconds: Option<u128>, kind: &str| -> String {
         nanoseconds
@@ -26,6 +26,17 @@ pub(super) fn header(profile: &Recorded, style: Style) -> Vec<String> {
     .collect();
     let setting: Vec<String> = [counted(threads, "thread"), format!("clock: {}", run.clock)]
         .into_iter()
+        .chain(run.overhead_share().map(|share| {
+            let percent: f64 = 100.0 * share;
+            let figure: String = if percent < 0.005 {
+                "<0.01".to_owned()
+            } else {
+                format!("~{percent:.*}", if percent < 1.0 { 2 } else { 1 })
+            };
+            format!("timer overhead {figure}%{}", if without_overhead { ", taken out" } else { "" })
+        }))
+        .chain(run.budget.iter().map(|budget| format!("budget {budget}")))
+        .chain(run.filter.iter().map(|filter| format!("filter {filter}")))
         .chain((run.build_profile == "debug").then(|| "debug build".to_owned()))
         .chain(run.metadata.iter().map(|(key, value)| format!("{key} = {value}")))
         .map(|fact| style.escape(&fact))

@@ -1,5 +1,6 @@
 //! Text views of a profile. A view builds rows, and `table` lays them out.
 
+mod advice;
 mod callers;
 mod cells;
 mod flat;
@@ -13,7 +14,6 @@ mod tree;
 
 use crate::Profile;
 use crate::profile::Recorded;
-use crate::profile::data::Path;
 use std::fmt;
 pub(crate) use style::Style;
 use table::Table;
@@ -43,6 +43,7 @@ pub struct View {
     depth: usize,
     header: bool,
     notes: bool,
+    without_overhead: bool,
 }
 
 impl Profile {
@@ -80,6 +81,7 @@ impl Profile {
             depth: usize::MAX,
             header: true,
             notes: true,
+            without_overhead: false,
         }
     }
 }
@@ -112,6 +114,12 @@ impl View {
         Self { style: Style { ascii, ..self.style }, ..self }
     }
 
+    /// Shows times with the timer's estimated overhead taken out, never below 0. The default is to
+    /// show them as measured.
+    pub fn without_overhead(self, without_overhead: bool) -> Self {
+        Self { without_overhead, ..self }
+    }
+
     /// Begins with the facts of the run. The default is to.
     pub fn header(self, header: bool) -> Self {
         Self { header, ..self }
@@ -123,10 +131,13 @@ impl View {
     }
 
     fn blocks(&self, profile: &Recorded) -> Vec<Vec<String>> {
-        let page = Page::new(self, profile);
+        let net: Option<Profile> =
+            self.without_overhead.then(|| Profile::new(profile.data.clone().without_overhead()));
+        let page =
+            Page::new(self, net.as_ref().and_then(|it| it.recorded.as_deref()).unwrap_or(profile));
         let mut blocks: Vec<Vec<String>> = Vec::new();
         if self.header {
-            blocks.push(header::header(profile, self.style));
+            blocks.push(header::header(profile, self.style, self.without_overhead));
         }
         if profile.data.paths.is_empty() {
             blocks.push(vec!["No region was recorded.".to_owned()]);
@@ -164,11 +175,8 @@ struct Page<'a> {
 
 impl<'a> Page<'a> {
     fn new(view: &View, profile: &'a Recorded) -> Self {
-        let exclusive = |path: &Path| path.exclusive_ns as f64;
-        let timed_ns: f64 = profile.data.paths.iter().map(exclusive).sum();
-        // Many threads must not hide the serial regions, nor an untimed start all of them.
-        let whole_ns: f64 = timed_ns.min(profile.data.run.wall_ns as f64);
-        let threshold_ns: f64 = whole_ns * view.threshold_percent / 100.0;
+        let threshold_ns: f64 = profile.threshold_base_ns() * view.threshold_percent / 100.0;
+        let timed_ns: f64 = profile.timed_ns();
         Self { profile, style: view.style, depth: view.depth, timed_ns, threshold_ns }
     }
 

@@ -15,6 +15,7 @@ pub(super) fn notes(profile: &Recorded, style: Style) -> Vec<String> {
         .chain(open(profile))
         .chain(unattached(profile))
         .chain(efficiency(profile, style))
+        .chain(super::advice::notes(profile, style))
         .collect()
 }
 
@@ -104,6 +105,11 @@ fn efficiency(profile: &Recorded, style: Style) -> Vec<String> {
 fn list(profile: &Recorded, chosen: impl Fn(&Path) -> bool) -> Option<String> {
     let paths = profile.data.paths.iter().filter(|path| chosen(path));
     let regions: BTreeSet<usize> = paths.map(|path| path.region).collect();
+    named(profile, &Vec::from_iter(regions))
+}
+
+/// The first few by name; `None` if there are none.
+pub(super) fn named(profile: &Recorded, regions: &[usize]) -> Option<String> {
     let named: Vec<String> = regions.iter().take(MOST_NAMED).map(|&it| profile.label(it)).collect();
     match regions.len() - named.len() {
         _ if named.is_empty() => None,

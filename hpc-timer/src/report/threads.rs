@@ -52,11 +52,12 @@ fn cells(page: &Page<'_>, path: &Path, stats: &Stats) -> Vec<String> {
         [start, _, ..] => [start, style.pick("…", "...")].concat(),
         ref whole => whole.concat(),
     };
+    let time = |nanoseconds: u128| page.sum(stats, nanoseconds, stats.is_estimate());
     vec![
         grouped(spread.threads),
-        style.time(spread.min_ns),
-        style.time(mean_ns),
-        style.time(spread.max_ns),
+        time(spread.min_ns),
+        time(mean_ns),
+        time(spread.max_ns),
         if_compared(format!("{:.2}", spread.max_ns as f64 / mean_ns as f64)),
         stats.efficiency().map_or_else(String::new, |share| format!("{:.0}%", 100.0 * share)),
         stats.parallel.map_or_else(String::new, |parallel| style.time(parallel.lost_ns)),

@@ -1,7 +1,7 @@
 //! The call tree.
 
 use super::Page;
-use super::cells::{self, RATES};
+use super::cells::{self, DOUBTS, RATES};
 use super::outline::{Entry, outline};
 use super::style::{Paint, grouped};
 use super::table::{Column, Table};
@@ -29,15 +29,18 @@ pub(super) fn table(page: &Page<'_>) -> Table {
         vec![calls, page.total(stats), page.own(stats), share]
     };
 
-    let mut table = Table::new("call tree", &[COLUMNS, RATES]);
+    let mut table = Table::new("call tree", &[COLUMNS, RATES, DOUBTS]);
     for (indent, entry) in outline(page) {
         match entry {
             Entry::Heading(text) => table.text(text),
             Entry::Path(path) => {
                 let stats: Stats = profile.path_stats(path);
                 let mut cells: Vec<String> = sums(&stats, &[path], cells::calls(&stats));
-                cells.extend([stats.mean(), stats.quantile(0.99)].map(|it| page.duration(it)));
+                cells.extend(
+                    [stats.mean(), stats.quantile(0.99)].map(|it| page.duration(&stats, it)),
+                );
                 cells.extend(page.rates(&stats));
+                cells.extend(page.doubts(&stats));
                 let name: String = page.name(profile.data.paths[path].region, &stats);
                 table.row(&indent, name, cells, Paint::Plain);
             }

@@ -14,14 +14,14 @@ use std::mem::MaybeUninit;
 use std::num::NonZeroU64;
 
 /// It has no destructor, so it works until the thread's last instruction.
-pub(crate) struct Local {
+pub(super) struct Local {
     ways: Cell<&'static Ways>,
     recorder: UnsafeCell<MaybeUninit<Recorder>>,
 }
 
 thread_local! {
     static LOCAL: Local = const {
-        Local { ways: Cell::new(&UNSTARTED), recorder: UnsafeCell::new(MaybeUninit::uninit()) }
+        Local::new()
     };
 }
 
@@ -45,8 +45,11 @@ enum State {
 static UNSTARTED: Ways = Ways::general(State::Unstarted);
 static IDLE: Ways = Ways::general(State::Idle);
 static RECORDING_OS: Ways = Ways::general(State::Recording);
-static RECORDING_FENCED: Ways = Ways::short::<true>();
-static RECORDING_FAST: Ways = Ways::short::<false>();
+/// By whether there is a budget, and then by whether the clock is fenced.
+static RECORDING_SHORT: [[Ways; 2]; 2] = [
+    [Ways::short::<false, false>(), Ways::short::<false, true>()],
+    [Ways::short::<true, false>(), Ways::short::<true, true>()],
+];
 
 impl Ways {
     const fn general(state: State) -> Self {
@@ -62,44 +65,77 @@ impl Ways {
         Self { enter, enter_under, exit, state }
     }
 
-    const fn short<const FENCED: bool>() -> Self {
-        extern "C" fn enter<const FENCED: bool>(local: &Local, site: &'static Site) -> CallId {
+    const fn short<const BUDGETED: bool, const FENCED: bool>() -> Self {
+        extern "C" fn enter<const BUDGETED: bool, const FENCED: bool>(
+            local: &Local,
+            site: &'static Site,
+        ) -> CallId {
             // SAFETY: by the invariant, since this table is in use.
-            let call =
-                unsafe { local.recorder() }.enter_quickly(site, None, Clock::counter(FENCED));
+            let call = unsafe { local.recorder() }.enter_quickly::<BUDGETED>(
+                site,
+                None,
+                Clock::counter(FENCED),
+            );
             call.unwrap_or_else(|| enter_slowly(local, site, None))
         }
-        extern "C" fn enter_under<const FENCED: bool>(
+        extern "C" fn enter_under<const BUDGETED: bool, const FENCED: bool>(
             local: &Local,
             site: &'static Site,
             parent: &Parent,
         ) -> CallId {
             // SAFETY: by the invariant, since this table is in use.
-            let call = unsafe { local.recorder() }.enter_quickly(
+            let call = unsafe { local.recorder() }.enter_quickly::<BUDGETED>(
                 site,
                 Some(parent),
                 Clock::counter(FENCED),
             );
             call.unwrap_or_else(|| enter_slowly(local, site, Some(parent)))
         }
-        extern "C" fn exit<const FENCED: bool>(local: &Local, call: CallId) {
+        extern "C" fn exit<const BUDGETED: bool, const FENCED: bool>(local: &Local, call: CallId) {
             // SAFETY: by the invariant, since this table is in use.
-            if let Err(now) = unsafe { local.recorder() }.exit_quickly(call, Clock::counter(FENCED))
-            {
+            let recorder: &mut Recorder = unsafe { local.recorder() };
+            if let Err(now) = recorder.exit_quickly::<BUDGETED>(call, Clock::counter(FENCED)) {
                 exit_slowly(local, call, now);
             }
         }
         let state = State::Recording;
         Self {
-            enter: enter::<FENCED>,
-            enter_under: enter_under::<FENCED>,
-            exit: exit::<FENCED>,
+            enter: enter::<BUDGETED, FENCED>,
+            enter_under: enter_under::<BUDGETED, FENCED>,
+            exit: exit::<BUDGETED, FENCED>,
             state,
         }
     }
 }
 
 impl Local {
+    const fn new() -> Self {
+        Self { ways: Cell::new(&UNSTARTED), recorder: UnsafeCell::new(MaybeUninit::uninit()) }
+    }
+
+    /// Runs probes as a thread would, but on a recorder that no snapshot sees.
+    pub(super) fn apart<T>(recorder: Recorder, action: impl FnOnce(&Local) -> T) -> T {
+        let local = Self::new();
+        local.install(recorder);
+        let result: T = action(&local);
+        local.take();
+        result
+    }
+
+    #[inline(always)]
+    pub(super) fn enter(&self, site: &'static Site) -> CallId {
+        (self.ways.get().enter)(self, site)
+    }
+
+    #[inline(always)]
+    pub(super) fn exit(&self, call: CallId) {
+        (self.ways.get().exit)(self, call);
+    }
+
+    pub(super) fn ticks_of(&self, site: &Site) -> u64 {
+        self.with_recorder(|recorder| recorder.ticks_of(site)).unwrap_or(0)
+    }
+
     /// # Safety
     ///
     /// The recorder is initialised, and nothing else uses it while the result lives.
@@ -131,7 +167,7 @@ impl Local {
     }
 
     #[inline(never)]
-    fn enter_with(&self, site: &'static Site, options: &Options<'_>) -> CallId {
+    pub(super) fn enter_with(&self, site: &'static Site, options: &Options<'_>) -> CallId {
         if self.ways.get().state == State::Unstarted {
             self.start();
         }
@@ -153,26 +189,32 @@ impl Local {
         else {
             return;
         };
+        os::at_thread_end(|| {
+            if let Some((recorder, registry)) = LOCAL.with(Local::take).zip(super::REGISTRY.get()) {
+                registry.end_thread(recorder);
+            }
+        });
+        drop(thread);
+        self.install(recorder);
+    }
+
+    fn install(&self, recorder: Recorder) {
+        let short: &[Ways; 2] =
+            &RECORDING_SHORT[usize::from(recorder.recording.policy.budget.is_some())];
         let ways: &'static Ways = match recorder.clock {
-            Clock::Fenced => &RECORDING_FENCED,
-            Clock::Fast => &RECORDING_FAST,
+            Clock::Fast => &short[0],
+            Clock::Fenced => &short[1],
             _ => &RECORDING_OS,
         };
-        // SAFETY: there was no recorder, so nothing refers to its place.
+        // SAFETY: this is only called once, before which nothing refers to the recorder's place.
         unsafe { self.recorder.get().write(MaybeUninit::new(recorder)) };
-        os::at_thread_end(|| LOCAL.with(Local::end));
-        drop(thread);
         self.ways.set(ways);
     }
 
-    fn end(&self) {
-        if self.ways.replace(&IDLE).state == State::Recording {
-            // SAFETY: by the invariant it is initialised and free, and it stays `IDLE` for good.
-            let recorder: Recorder = unsafe { self.recorder.get().read().assume_init() };
-            if let Some(registry) = super::REGISTRY.get() {
-                registry.end_thread(recorder);
-            }
-        }
+    fn take(&self) -> Option<Recorder> {
+        // SAFETY: by the invariant it is initialised and free, and it stays `IDLE` for good.
+        let read = || unsafe { self.recorder.get().read().assume_init() };
+        (self.ways.replace(&IDLE).state == State::Recording).then(read)
     }
 }
 
@@ -193,7 +235,7 @@ extern "C" fn exit_slowly(local: &Local, call: CallId, now: Option<NonZeroU64>) 
 
 #[inline(always)]
 pub(crate) fn enter(site: &'static Site) -> CallId {
-    LOCAL.with(|local| (local.ways.get().enter)(local, site))
+    LOCAL.with(|local| local.enter(site))
 }
 
 #[inline(always)]
@@ -203,7 +245,7 @@ pub(crate) fn enter_under(site: &'static Site, parent: &Parent) -> CallId {
 
 #[inline(always)]
 pub(crate) fn exit(call: CallId) {
-    LOCAL.with(|local| (local.ways.get().exit)(local, call));
+    LOCAL.with(|local| local.exit(call));
 }
 
 pub(crate) fn enter_with(site: &'static Site, options: &Options<'_>) -> CallId {

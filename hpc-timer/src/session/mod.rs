@@ -4,6 +4,8 @@
 pub(crate) mod coverage;
 mod ending;
 mod facts;
+mod filter;
+mod gauge;
 pub(crate) mod local;
 mod output;
 mod stopwatch;
@@ -14,10 +16,11 @@ use crate::clock::Clock;
 use crate::config::{self, Settings};
 use crate::profile::atomic_file;
 use crate::profile::data::{Data, Note, Run};
-use crate::record::Limits;
 use crate::record::sync::Lock;
-use crate::snapshot::Registry;
+use crate::record::{Limits, Policy, Selection};
+use crate::snapshot::{Costs, Registry};
 use crate::{Error, Profile, os};
+use filter::Filter;
 use std::path::{Path, PathBuf};
 use std::sync::{LazyLock, OnceLock};
 use stopwatch::{Stopwatch, Times};
@@ -38,6 +41,7 @@ struct Session {
     /// Waiting for the first probe or `finish`, before which nothing is printed.
     warnings: Vec<String>,
     notes: Vec<String>,
+    filter: Option<&'static Filter>,
 }
 
 /// `None` in a forked child.
@@ -58,6 +62,7 @@ impl Session {
             from_code: Settings::default(),
             warnings,
             notes: Vec::new(),
+            filter: None,
         };
         session.from_environment = session.resolved(settings);
         session
@@ -92,7 +97,15 @@ impl Session {
         output::warn(&std::mem::take(&mut self.warnings));
         ending::install(&settings);
 
-        let registry = Registry::new(clock, Limits::default());
+        self.filter = settings.filter.map(|patterns| &*Box::leak(Box::new(Filter::new(patterns))));
+        self.run.filter = self.filter.map(Filter::text);
+        self.run.budget = settings.budget_percent.map(|percent| format!("{percent}%"));
+        let costs: Costs = gauge::measure(clock);
+        let policy = Policy {
+            selection: self.filter.map(|filter| filter as &dyn Selection),
+            budget: settings.budget_percent.map(|percent| costs.budget(percent / 100.0)),
+        };
+        let registry = Registry::new(clock, Limits::default(), policy, costs);
         if self.stopwatch.is_paused() {
             registry.recording.control.pause();
         }
@@ -108,10 +121,14 @@ impl Session {
             user_ns: usage.map(|usage| usage.user.as_nanos()),
             system_ns: usage.map(|usage| usage.system.as_nanos()),
             peak_memory_bytes: os::peak_memory_bytes(),
+            overhead_ns: data.run.overhead_ns,
+            probe: data.run.probe,
             ..self.run.clone()
         };
         data.threads.iter_mut().for_each(|thread| thread.rank = self.run.rank);
-        data.notes.splice(..0, self.notes.iter().map(|text| Note::plain(text)));
+        let notes =
+            self.notes.iter().cloned().chain(self.filter.into_iter().flat_map(Filter::notes));
+        data.notes.splice(..0, notes.map(|text| Note::plain(&text)));
         #[cfg(feature = "coverage")]
         coverage::list_never_ran(&mut data);
         Profile::new(data)

@@ -94,12 +94,7 @@ fn adopt_work(path: &mut Path, mut work: Work) -> Work {
         }
         work.origins[kind] = work.origins[kind].min(Origin::Children);
     }
-    let all = [
-        Some(&mut path.outermost),
-        path.in_other_tag.as_deref_mut(),
-        path.in_other_path.as_deref_mut(),
-    ];
-    if let Some(calls) = all.into_iter().flatten().find(|calls| calls.count > 0) {
+    if let Some(calls) = path.calls_mut().find(|calls| calls.count > 0) {
         calls.add_work(plain_work(&work));
     }
     work

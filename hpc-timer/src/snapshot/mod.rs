@@ -4,9 +4,11 @@
 //! the sum. A thread that ends leaves only its tally.
 
 mod assemble;
+mod estimates;
 #[cfg(all(test, loom))]
 mod loom_tests;
 mod notes;
+mod overhead;
 mod tally;
 #[cfg(all(test, not(loom)))]
 mod tests;
@@ -15,10 +17,12 @@ mod thread;
 #[cfg(feature = "coverage")]
 pub(crate) use assemble::region;
 
+pub(crate) use overhead::{Cost, Costs};
+
 use crate::clock::{Calibration, Clock};
-use crate::profile::data::{Data, Thread};
+use crate::profile::data::{Data, Run, Thread};
 use crate::record::sync::Lock;
-use crate::record::{Buffer, Limits, Recorder, Recording, Timeline};
+use crate::record::{Buffer, Limits, Policy, Recorder, Recording, Timeline};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -33,6 +37,7 @@ const PATIENCE: Duration = Duration::from_secs(2);
 pub(crate) struct Registry {
     pub(crate) recording: &'static Recording,
     calibration: Calibration,
+    costs: Costs,
     threads: Lock<Threads>,
 }
 
@@ -55,9 +60,10 @@ struct Ended {
 
 impl Registry {
     /// The recording is never freed: guards and contexts may outlive any owner.
-    pub(crate) fn new(clock: Clock, limits: Limits) -> Self {
-        let recording: &'static Recording = Box::leak(Box::new(Recording::new(clock, limits)));
-        Self { recording, calibration: Calibration::new(clock), threads: Lock::default() }
+    pub(crate) fn new(clock: Clock, limits: Limits, policy: Policy, costs: Costs) -> Self {
+        let recording: &'static Recording =
+            Box::leak(Box::new(Recording::new(clock, limits, policy)));
+        Self { recording, calibration: Calibration::new(clock), costs, threads: Lock::default() }
     }
 
     pub(crate) fn start_thread(&self, name: Option<&str>, is_main: bool) -> Option<Recorder> {
@@ -74,7 +80,8 @@ impl Registry {
         let timeline: Timeline = recorder.end();
         let readings = recorder.buffer.read(self.recording, timeline, None, Instant::now());
         let number: u64 = recorder.buffer.thread;
-        let mut tally: Tally = thread::tally(readings, number, self.calibration.rate());
+        let mut tally: Tally =
+            thread::tally(readings, number, self.calibration.rate(), &self.costs);
 
         // One lock for both moves, so that a snapshot finds the thread exactly once.
         let Some(mut threads) = self.threads.lock() else { return };
@@ -95,7 +102,7 @@ impl Registry {
         ended.tally.add(tally);
     }
 
-    /// Everything so far but the facts of the run. The caller keeps resets and pauses away
+    /// Everything so far, but of the run only its overhead. The caller keeps resets and pauses away
     /// meanwhile, and passes its own thread's number if it has one.
     pub(crate) fn snapshot(&self, own_thread: Option<u64>) -> Option<Data> {
         let timeline: Timeline = self.recording.control.timeline()?;
@@ -112,7 +119,7 @@ impl Registry {
         for (number, (name, buffer)) in live.into_iter().chain(main) {
             let instant: Option<u64> = (own_thread == Some(number)).then_some(now);
             let readings = buffer.read(self.recording, timeline, instant, deadline);
-            let tally: Tally = thread::tally(readings, number, rate);
+            let tally: Tally = thread::tally(readings, number, rate, &self.costs);
             if !tally.is_empty() {
                 all.names.insert(number, name);
                 all.tally.add(tally);
@@ -124,6 +131,10 @@ impl Registry {
         });
         let folded = (all.folded > 0).then(|| (FOLDED, Thread::group(all.folded)));
         let listing = self.recording.listing()?;
-        Some(assemble::assemble(all.tally, kept.chain(folded), &listing, self.recording.limits))
+        let overhead_ns: Option<u128> = Some(all.tally.overhead_ns);
+        let data: Data =
+            assemble::assemble(all.tally, kept.chain(folded), &listing, self.recording.limits);
+        let run = Run { overhead_ns, probe: Some(self.costs.probe(rate)), ..Run::default() };
+        Some(Data { run, ..data })
     }
 }

@@ -13,6 +13,7 @@ pub(super) struct Tally {
     pub(super) paths: BTreeMap<PathId, PathTally>,
     pub(super) incidents: BTreeMap<(Incident, PathId), u64>,
     pub(super) torn: bool,
+    pub(super) overhead_ns: u128,
 }
 
 #[derive(Clone, Default)]
@@ -59,6 +60,7 @@ impl Tally {
             *self.incidents.entry(incident).or_default() += count;
         }
         self.torn |= other.torn;
+        self.overhead_ns += other.overhead_ns;
     }
 
     /// Makes one thread's tally part of the folded threads'.

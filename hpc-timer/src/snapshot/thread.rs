@@ -1,16 +1,19 @@
 //! Turns one thread's readings, in ticks and by node, into a tally, in nanoseconds and by path.
 
 use super::tally::{Children, PathTally, Tally};
+use super::{Costs, estimates, overhead};
 use crate::clock::Rate;
 use crate::profile::data::{self, Calls, FoldedCaller, Path, Scope, ThreadShare};
 use crate::profile::durations::{Durations, histogram};
 use crate::record::{Finished, Incident, Nesting, Node, Origin, PathId, Reading, Readings, Work};
 use std::collections::{BTreeMap, BTreeSet};
 
-pub(super) fn tally(readings: Readings<'_>, thread: u64, rate: Rate) -> Tally {
+pub(super) fn tally(readings: Readings<'_>, thread: u64, rate: Rate, costs: &Costs) -> Tally {
     let mut nodes: Vec<(&Node, Reading)> = readings.nodes;
     let mut tally = Tally { torn: readings.torn, ..Tally::default() };
     carry_open_work(&mut nodes);
+    estimates::apply(&mut nodes);
+    overhead::charge(&mut tally, &nodes, costs, rate);
     for (node, reading) in &nodes {
         add_calls(tally.path(node.path), node, reading, thread as usize, rate);
         add_to_parent(&mut tally, node, reading, rate);
@@ -49,6 +52,7 @@ fn add_calls(tally: &mut PathTally, node: &Node, reading: &Reading, thread: usiz
         untimed: reading.untimed,
         inclusive_ns: rate.nanoseconds(reading.ticks),
         durations: reading.finished.as_ref().map(|finished| durations(finished, thread, rate)),
+        error_ns: reading.error_ticks.map(|ticks| rate.nanoseconds(ticks)),
         ..Calls::default()
     };
     // A call that is attached to its own ancestor is inside that one's declaration.

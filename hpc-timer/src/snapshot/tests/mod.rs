@@ -1,14 +1,15 @@
 //! Recording and snapshots together, on a mock clock, so that every figure is exact.
 
+mod budget;
 mod limits;
 mod oracle;
 mod random_programs;
 mod threads;
 
-use super::Registry;
+use super::{Costs, Registry};
 use crate::Profile;
 use crate::clock::Clock;
-use crate::record::{CallId, Limits, Options, Recorder, Site};
+use crate::record::{CallId, Limits, Options, Policy, Recorder, Site};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
@@ -24,8 +25,12 @@ impl Rig {
     }
 
     fn with_limits(limits: Limits) -> Self {
+        Self::with(limits, Policy::default(), Costs::default())
+    }
+
+    fn with(limits: Limits, policy: Policy, costs: Costs) -> Self {
         let ticks = Box::leak(Box::new(AtomicU64::new(1_000)));
-        Self { registry: Registry::new(Clock::Mock(ticks), limits), ticks }
+        Self { registry: Registry::new(Clock::Mock(ticks), limits, policy, costs), ticks }
     }
 
     fn thread(&self, name: &str) -> Recorder {
@@ -44,7 +49,9 @@ impl Rig {
     }
 
     fn profile(&self) -> Profile {
-        Profile::new(self.registry.snapshot(None).unwrap())
+        let mut data = self.registry.snapshot(None).unwrap();
+        data.run.wall_ns = self.ticks.load(Relaxed).saturating_sub(1_000).into();
+        Profile::new(data)
     }
 }
 
@@ -70,17 +77,18 @@ fn enter(thread: &mut Recorder, site: &'static Site, options: Options) -> CallId
     if site.is_muted() {
         return CallId::NONE;
     }
-    let quick = if is_plain {
-        thread.enter_quickly(site, options.parent.as_ref(), thread.clock)
-    } else {
-        None
+    let (parent, clock) = (options.parent.as_ref(), thread.clock);
+    let quick = match thread.recording.policy.budget {
+        _ if !is_plain => None,
+        Some(_) => thread.enter_quickly::<true>(site, parent, clock),
+        None => thread.enter_quickly::<false>(site, parent, clock),
     };
     quick.or_else(|| thread.enter(site, &options)).unwrap_or(CallId::NONE)
 }
 
 fn exit(thread: &mut Recorder, call: CallId) {
     if call != CallId::NONE
-        && let Err(now) = thread.exit_quickly(call, thread.clock)
+        && let Err(now) = thread.exit_quickly::<true>(call, thread.clock)
     {
         thread.exit(call, now);
     }

@@ -1,0 +1,241 @@
+//! Under a budget: which calls of a short and frequent node are timed, and what the rest took.
+//!
+//! Each call is timed with a known chance, whatever came before, so no pattern in the calls can
+//! bias the sample. The clock also runs between two samples. A stretch that is much longer than
+//! its calls explain may hide a slow one, and goes into the error.
+
+use super::sync::Word;
+
+/// Calls that are timed before the first review, between reviews, and after a slow sample.
+const FIRST_WINDOW: i32 = 1000;
+const WINDOW: i32 = 250;
+const SUSPICIOUS_WINDOW: i32 = 32;
+/// At least one call in this many is timed, on average.
+const SPARSEST: f64 = 256.0;
+
+/// Times are in ticks.
+#[derive(Clone, Copy)]
+pub(crate) struct Budget {
+    /// Of a thread's time.
+    pub(crate) share: f64,
+    /// What timing a call costs, and what timing a sample does.
+    pub(crate) call_cost: f64,
+    pub(crate) sample_cost: f64,
+    /// The part of `sample_cost` that a sample's own duration includes.
+    pub(crate) sample_bias: f64,
+}
+
+impl Budget {
+    /// Calls this long are always timed.
+    fn long(&self) -> f64 {
+        2.0 * self.call_cost / self.share
+    }
+
+    /// Samples get a quarter of the budget: counting, and nested regions, need the rest.
+    fn calls_per_sample(&self, duration: f64) -> f64 {
+        (4.0 * self.sample_cost / (self.share * duration.max(1.0))).clamp(2.0, SPARSEST)
+    }
+}
+
+/// A node's and its thread's running totals at the end of a call.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Progress {
+    pub(super) now: u64,
+    pub(super) timed: u64,
+    pub(super) timed_ticks: u64,
+    pub(super) untimed: u64,
+    pub(super) thread_calls: u64,
+}
+
+/// What a node's untimed calls took, as other threads read it.
+#[derive(Default)]
+pub(super) struct SharedEstimate([Word; 4]);
+
+/// In ticks.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Estimate {
+    /// Of one untimed call, and its standard error.
+    pub(crate) mean: f64,
+    pub(crate) mean_error: f64,
+    /// More than that, for calls that had turned slow before a sample showed it.
+    pub(crate) extra: f64,
+    /// Time between samples that nothing accounts for.
+    pub(crate) unexplained: f64,
+}
+
+impl SharedEstimate {
+    pub(super) fn get(&self) -> Estimate {
+        let [mean, mean_error, extra, unexplained] =
+            self.0.each_ref().map(|it| f64::from_bits(it.get()));
+        Estimate { mean, mean_error, extra, unexplained }
+    }
+
+    pub(super) fn set(&self, estimate: Estimate) {
+        let Estimate { mean, mean_error, extra, unexplained } = estimate;
+        for (word, value) in self.0.iter().zip([mean, mean_error, extra, unexplained]) {
+            word.set(value.to_bits());
+        }
+    }
+}
+
+/// The samples' durations `d`, each weighted by the untimed calls `w` that it stands for.
+#[derive(Clone, Copy, Default)]
+struct Sums {
+    w: f64,
+    wd: f64,
+    ww: f64,
+    wwd: f64,
+    wwdd: f64,
+}
+
+impl Sums {
+    fn plus(self, w: f64, d: f64) -> Self {
+        let (ww, wd) = (w * w, w * d);
+        Self {
+            w: self.w + w,
+            wd: self.wd + wd,
+            ww: self.ww + ww,
+            wwd: self.wwd + ww * d,
+            wwdd: self.wwdd + wd * wd,
+        }
+    }
+}
+
+/// A long sample, which may be one of a kind or the first of many.
+struct Outlier {
+    ticks: f64,
+    sums_before: Sums,
+    /// How much longer than usual the stretch before it was, and what `unexplained` got of that.
+    delay: f64,
+    unexplained: f64,
+}
+
+#[derive(Default)]
+pub(super) struct Sampler {
+    mark: Option<Progress>,
+    /// `None` while every call is timed.
+    calls_per_sample: Option<f64>,
+    /// Of late: a call's duration, and the time from one call to the next.
+    duration: f64,
+    period: f64,
+    sums: Sums,
+    outlier: Option<Outlier>,
+    extra: f64,
+    unexplained: f64,
+}
+
+impl Sampler {
+    pub(super) fn is_sampling(&self) -> bool {
+        self.calls_per_sample.is_some()
+    }
+
+    /// Takes in a call of `ticks`, and gives the node's next countdown. `random` is in (0, 1].
+    pub(super) fn review(
+        &mut self,
+        budget: &Budget,
+        ticks: u64,
+        progress: Progress,
+        random: f64,
+    ) -> i32 {
+        let Some(mark) = self.mark else {
+            self.mark = Some(progress);
+            return -FIRST_WINDOW;
+        };
+        let window: Option<i32> = match self.calls_per_sample {
+            Some(calls) => self.take_sample(budget, calls, ticks as f64, progress),
+            None => self.judge_window(budget, mark, progress),
+        };
+        self.mark = Some(progress);
+        self.calls_per_sample = window.is_none().then(|| budget.calls_per_sample(self.duration));
+        match self.calls_per_sample {
+            // Geometric, and so without memory.
+            Some(calls) => (random.ln() / (-1.0 / calls).ln_1p()) as i32,
+            None => -window.unwrap_or(WINDOW),
+        }
+    }
+
+    /// Gives how many calls to time next; `None` to sample.
+    fn judge_window(&mut self, budget: &Budget, mark: Progress, progress: Progress) -> Option<i32> {
+        let calls = progress.timed.saturating_sub(mark.timed).max(1) as f64;
+        let elapsed = progress.now.saturating_sub(mark.now) as f64;
+        self.duration = progress.timed_ticks.wrapping_sub(mark.timed_ticks) as f64 / calls;
+        let is_long: bool = self.duration >= budget.long();
+        match self.outlier.take() {
+            // The calls have turned slow, so the clock tells more than the one sample did.
+            Some(outlier) if is_long && self.duration >= outlier.ticks / 4.0 => {
+                self.sums = outlier.sums_before;
+                self.extra += outlier.delay;
+                self.unexplained -= outlier.unexplained.min(outlier.delay);
+            }
+            Some(_) => {}
+            None => self.period = elapsed / calls,
+        }
+        let thread_cost: f64 =
+            (progress.thread_calls - mark.thread_calls) as f64 * budget.call_cost;
+        if is_long || thread_cost <= budget.share * elapsed {
+            return Some(WINDOW);
+        }
+        if self.sums.w == 0.0 {
+            // Something to go by until the first sample.
+            self.sums = self.sums.plus(1.0, self.duration);
+        }
+        None
+    }
+
+    fn take_sample(
+        &mut self,
+        budget: &Budget,
+        calls: f64,
+        ticks: f64,
+        progress: Progress,
+    ) -> Option<i32> {
+        let (sums_before, unexplained_before) = (self.sums, self.unexplained);
+        let (skipped, delay) = self
+            .close_stretch(Progress { now: progress.now.saturating_sub(ticks as u64), ..progress });
+        self.sums = self.sums.plus(calls - 1.0, ticks);
+        if ticks < budget.long() {
+            self.duration += (ticks - self.duration) / 16.0;
+            return None;
+        }
+        let (delay, unexplained) =
+            (delay.min(skipped * ticks), self.unexplained - unexplained_before);
+        self.outlier = Some(Outlier { ticks, sums_before, delay, unexplained });
+        Some(SUSPICIOUS_WINDOW)
+    }
+
+    /// Weighs the time since the mark against the untimed calls in it. Gives their number, and how
+    /// much longer than usual they took.
+    pub(super) fn close_stretch(&mut self, progress: Progress) -> (f64, f64) {
+        let Some(mark) = self.mark.replace(progress) else { return (0.0, 0.0) };
+        let skipped = progress.untimed.saturating_sub(mark.untimed) as f64;
+        let elapsed = progress.now.saturating_sub(mark.now) as f64;
+        if skipped == 0.0 {
+            return (0.0, 0.0);
+        }
+        let usual: f64 = (skipped + 1.0) * self.period.max(self.duration);
+        let delay: f64 = (elapsed - usual).max(0.0);
+        if delay > usual {
+            self.unexplained += delay;
+        }
+        // Slow to rise, so that a delay does not pass for the new normal.
+        self.period += ((elapsed / skipped).min(2.0 * self.period + 1.0) - self.period) / 16.0;
+        (skipped, delay)
+    }
+
+    pub(super) fn estimate(&self, budget: &Budget) -> Estimate {
+        let Sums { w, wd, ww, wwd, wwdd } = self.sums;
+        if w == 0.0 {
+            return Estimate::default();
+        }
+        let mean: f64 = wd / w;
+        let scatter: f64 = (wwdd - 2.0 * mean * wwd + mean * mean * ww).max(0.0);
+        // One or two samples show no scatter, which is not to say that there is none.
+        let ignorance: f64 = mean * ww / (w * w);
+        Estimate {
+            mean: (mean - budget.sample_bias).max(0.0),
+            mean_error: scatter.sqrt() / w + ignorance,
+            extra: self.extra,
+            unexplained: self.unexplained,
+        }
+    }
+}

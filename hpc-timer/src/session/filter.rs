@@ -1,0 +1,55 @@
+//! Which regions `HPC_TIMER_FILTER` keeps.
+
+use crate::config::{Pattern, Patterns};
+use crate::profile::names::short_forms;
+use crate::record::{Selection, Site};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+/// A region is kept if no pattern excludes it, and some pattern includes it or none includes any.
+pub(super) struct Filter {
+    /// Each with whether it has matched.
+    patterns: Vec<(Pattern, AtomicBool)>,
+}
+
+impl Filter {
+    pub(super) fn new(patterns: Patterns) -> Self {
+        Self { patterns: patterns.0.into_iter().map(|it| (it, AtomicBool::new(false))).collect() }
+    }
+
+    pub(super) fn text(&self) -> String {
+        self.patterns.iter().map(|(pattern, _)| pattern.text()).collect::<Vec<String>>().join(",")
+    }
+
+    pub(super) fn notes(&self) -> impl Iterator<Item = String> {
+        let unmatched = self.patterns.iter().filter(|(_, matched)| !matched.load(Relaxed));
+        unmatched.map(|(it, _)| {
+            format!("the pattern `{}` of HPC_TIMER_FILTER matched no region", it.text())
+        })
+    }
+}
+
+impl Selection for Filter {
+    fn names_tags(&self) -> bool {
+        self.patterns.iter().any(|(pattern, _)| pattern.glob.ends_with(']'))
+    }
+
+    fn keeps(&self, site: &Site, tag: Option<&str>) -> bool {
+        let mut forms: Vec<String> = vec![site.name().to_owned()];
+        if site.is_function() {
+            forms.extend(short_forms(site.name()));
+            forms.extend(site.name().rsplit("::").next().map(str::to_owned));
+        }
+        let mut included: bool = self.patterns.iter().all(|(pattern, _)| pattern.excludes);
+        let mut excluded: bool = false;
+        for (pattern, matched) in &self.patterns {
+            let tag: Option<&str> = tag.filter(|_| pattern.glob.ends_with(']'));
+            let with_tag =
+                |form: &String| tag.is_some_and(|tag| pattern.matches(&format!("{form}[{tag}]")));
+            if forms.iter().any(|form| pattern.matches(form) || with_tag(form)) {
+                matched.store(true, Relaxed);
+                *(if pattern.excludes { &mut excluded } else { &mut included }) = true;
+            }
+        }
+        included && !excluded
+    }
+}

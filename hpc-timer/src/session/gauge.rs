@@ -1,0 +1,92 @@
+//! Measures what probes cost on this machine, on recordings of their own.
+
+use super::local::Local;
+use crate::clock::Clock;
+use crate::record::{Budget, Limits, Options, Policy, Recorder, Recording, Site};
+use crate::snapshot::{Cost, Costs};
+use std::hint::black_box;
+
+const ROUNDS: usize = 7;
+const CALLS: u32 = 100;
+
+static OUTER: Site = Site::named("outer", file!(), line!());
+static INNER: Site = Site::named("inner", file!(), line!());
+
+/// A few dozen nanoseconds of mixed work. Around nothing at all, probes would only wait for each
+/// other, which is not what they do in a program.
+#[inline(never)]
+fn body() {
+    static VALUES: [f64; 64] = [1.5; 64];
+    let mut sums: [f64; 2] = [0.0; 2];
+    for (at, value) in black_box(&VALUES).iter().enumerate() {
+        sums[at % 2] += black_box(*value) * value;
+    }
+    black_box(sums);
+}
+
+pub(super) fn measure(clock: Clock) -> Costs {
+    let recorder = |budget: Option<Budget>| {
+        let policy = Policy { budget, selection: None };
+        Recorder::new(Box::leak(Box::new(Recording::new(clock, Limits::default(), policy))), 0)
+    };
+    let enter = |local: &Local| local.enter(&INNER);
+    let with_work = Options { work: [Some(1.0); 2], ..Options::default() };
+    let (plain, general, recursive) = Local::apart(recorder(None), |local| {
+        local.enter(&OUTER);
+        let plain: Cost = cost(clock, local, enter);
+        let general: Cost = cost(clock, local, |local| local.enter_with(&INNER, &with_work));
+        (plain, general, cost(clock, local, |local| local.enter(&OUTER)))
+    });
+    // Timing never fits this budget, and its samples are too rare to matter.
+    let hopeless = Budget { share: 1e-9, call_cost: 1e3, sample_cost: 1e3, sample_bias: 0.0 };
+    let counted: Cost = Local::apart(recorder(Some(hopeless)), |local| {
+        (0..1100).for_each(|_| local.exit(enter(local)));
+        cost(clock, local, enter)
+    });
+    Costs {
+        plain,
+        general,
+        recursive: recursive.whole,
+        counted: counted.whole,
+        resolution: resolution(clock),
+    }
+}
+
+/// The medians, over some rounds, of how much a probe slows `body` and how much of that it sees.
+fn cost(clock: Clock, local: &Local, enter: impl Fn(&Local) -> crate::record::CallId) -> Cost {
+    let per_call = |call: &dyn Fn()| -> f64 {
+        let start: u64 = clock.now();
+        (0..CALLS).for_each(|_| call());
+        clock.now().saturating_sub(start) as f64 / f64::from(CALLS)
+    };
+    let probed = || {
+        let call = enter(local);
+        body();
+        local.exit(call);
+    };
+    (0..10).for_each(|_| probed());
+    let rounds: [(f64, f64); ROUNDS] = std::array::from_fn(|_| {
+        let (bare, before): (f64, u64) = (per_call(&|| body()), local.ticks_of(&INNER));
+        let whole: f64 = per_call(&probed) - bare;
+        (whole, local.ticks_of(&INNER).wrapping_sub(before) as f64 / f64::from(CALLS) - bare)
+    });
+    let whole: f64 = median(rounds.map(|(whole, _)| whole)).max(0.0);
+    Cost { whole, inside: median(rounds.map(|(_, inside)| inside)).clamp(0.0, whole) }
+}
+
+fn median(mut values: [f64; ROUNDS]) -> f64 {
+    values.sort_by(f64::total_cmp);
+    values[ROUNDS / 2]
+}
+
+/// The clock's step: the least difference between two intervals that differ by more than a tick.
+fn resolution(clock: Clock) -> f64 {
+    let mut intervals: [u64; 64] = std::array::from_fn(|length| {
+        let start: u64 = clock.now();
+        (0..4 * length).for_each(|step| _ = black_box(step));
+        clock.now().saturating_sub(start)
+    });
+    intervals.sort_unstable();
+    let steps = intervals.windows(2).map(|pair| pair[1] - pair[0]);
+    steps.filter(|&step| step > 1).min().unwrap_or(1) as f64
+}

@@ -1,0 +1,94 @@
+//! What probes cost, and which call paths' times hold that cost.
+
+use super::tally::Tally;
+use crate::clock::Rate;
+use crate::profile::data::{Overhead, Probe};
+use crate::record::{Budget, Nesting, Node, PathId, Reading};
+use std::collections::BTreeMap;
+
+/// In ticks for one call.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Cost {
+    pub(crate) whole: f64,
+    /// The part that falls between the region's own two timestamps. The rest is its caller's.
+    pub(crate) inside: f64,
+}
+
+/// In ticks.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Costs {
+    /// By the short ways, and by the general ones.
+    pub(crate) plain: Cost,
+    pub(crate) general: Cost,
+    /// Of a call that reads no clock: directly recursive, or counted under a budget.
+    pub(crate) recursive: f64,
+    pub(crate) counted: f64,
+    pub(crate) resolution: f64,
+}
+
+impl Costs {
+    pub(crate) fn budget(&self, share: f64) -> Budget {
+        Budget {
+            share,
+            call_cost: self.plain.whole,
+            // A sample is rare, so the processor has not predicted it.
+            sample_cost: 2.0 * self.general.whole,
+            sample_bias: self.general.inside,
+        }
+    }
+
+    pub(super) fn probe(&self, rate: Rate) -> Probe {
+        let picoseconds = |ticks: f64| (ticks * rate.per_tick() * 1e3) as u64;
+        Probe {
+            inside_ps: picoseconds(self.plain.inside),
+            outside_ps: picoseconds(self.plain.whole - self.plain.inside),
+            resolution_ps: picoseconds(self.resolution),
+        }
+    }
+
+    /// Of all a node's calls.
+    fn of(&self, node: &Node, reading: &Reading) -> Cost {
+        let is_plain: bool = node.nesting == Nesting::Outermost
+            && !node.is_tagged()
+            && reading.finished_work.is_nothing();
+        let detour: f64 =
+            if is_plain { 0.0 } else { (self.general.whole - self.plain.whole).max(0.0) };
+        let each: Cost = match () {
+            () if node.is_directly_recursive() => Cost { whole: self.recursive, inside: 0.0 },
+            () if is_plain && reading.untimed == 0 => self.plain,
+            () => self.general,
+        };
+        let (timed, untimed) = ((reading.calls - reading.untimed) as f64, reading.untimed as f64);
+        Cost {
+            whole: timed * each.whole + untimed * (self.counted + detour),
+            inside: timed * each.inside,
+        }
+    }
+}
+
+/// Adds one thread's overhead to its tally.
+pub(super) fn charge(tally: &mut Tally, nodes: &[(&Node, Reading)], costs: &Costs, rate: Rate) {
+    let nanoseconds = |ticks: f64| (ticks * rate.per_tick()) as u128;
+    let mut enclosing: BTreeMap<PathId, PathId> = BTreeMap::new();
+    for (node, reading) in nodes {
+        let cost: Cost = costs.of(node, reading);
+        tally.overhead_ns += nanoseconds(cost.whole);
+        tally.path(node.path).figures.overhead.probes_ns += nanoseconds(cost.whole);
+        for (path, ticks) in
+            [(node.path, cost.inside), (node.enclosing(), cost.whole - cost.inside)]
+        {
+            if !path.is_root() {
+                let overhead: &mut Overhead = &mut tally.path(path).figures.overhead;
+                overhead.exclusive_ns += nanoseconds(ticks);
+                overhead.inclusive_ns += nanoseconds(ticks);
+            }
+        }
+        if !node.folded && !node.enclosing().is_root() && node.enclosing() < node.path {
+            enclosing.insert(node.path, node.enclosing());
+        }
+    }
+    for (path, enclosing) in enclosing.into_iter().rev() {
+        tally.path(enclosing).figures.overhead.inclusive_ns +=
+            tally.path(path).figures.overhead.inclusive_ns;
+    }
+}

@@ -1,0 +1,185 @@
+//! Overhead, and sampling under a budget.
+
+use super::*;
+use crate::Stats;
+use crate::snapshot::Cost;
+
+/// Timing costs 50 ns, so that calls of 5 µs and more are long under a budget of 2%. The mock clock
+/// shows none of it inside a region.
+fn budgeted() -> Rig {
+    let cost = Cost { whole: 50.0, inside: 0.0 };
+    let costs = Costs { plain: cost, general: cost, ..Costs::default() };
+    Rig::with(
+        Limits::default(),
+        Policy { budget: Some(costs.budget(0.02)), selection: None },
+        costs,
+    )
+}
+
+/// Runs calls of these durations inside `loop`, with `idle` ticks after each. Gives their sum too.
+fn run(options: Options, idle: i64, durations: impl Iterator<Item = i64>) -> (Profile, Stats, f64) {
+    let rig = budgeted();
+    let (mut main, step, mut total) = (rig.thread("main"), site("step"), 0);
+    let outer = enter(&mut main, site("loop"), plain());
+    for ticks in durations {
+        rig.call(&mut main, step, options, ticks);
+        rig.advance(idle);
+        total += ticks;
+    }
+    exit(&mut main, outer);
+    let profile = rig.profile();
+    let (outer, step) = (profile.region("loop").unwrap(), profile.region("step").unwrap());
+    assert_eq!(
+        (outer.is_estimate(), outer.inclusive()),
+        (false, outer.exclusive() + step.inclusive())
+    );
+    (profile, step, total as f64)
+}
+
+fn timed_calls(stats: &Stats) -> u64 {
+    stats.calls() - stats.outermost.untimed
+}
+
+/// The true and the stated error, as shares of the true total.
+fn errors(stats: &Stats, total: f64) -> (f64, f64) {
+    let missed = (stats.inclusive().as_nanos() as f64 - total).abs();
+    (missed / total, stats.error().unwrap().as_nanos() as f64 / total)
+}
+
+#[test]
+fn short_calls_are_counted_exactly_and_timed_within_the_budget() {
+    let options = Options { work: [Some(3.0), Some(8.0)], ..plain() };
+    let (profile, step, total) = run(options, 10, (0..200_000).map(|_| 200));
+    assert_eq!((step.calls(), step.flops(), step.bytes()), (200_000, Some(6e5), Some(1.6e6)));
+    assert_eq!(profile.region("loop").unwrap().flops(), Some(6e5));
+    assert!(step.is_estimate() && timed_calls(&step) as f64 * 50.0 < 0.01 * total);
+    assert!(matches!(errors(&step, total), (..1e-6, ..0.01)), "{:?}", errors(&step, total));
+    let tree = profile.tree().ascii(false).to_string();
+    assert!(
+        tree.contains("~40.0 ms") && tree.contains("±1%") && tree.contains("~2.00 ms"),
+        "{tree}"
+    );
+    assert!(has_note(&profile, &["sampled", "step"]));
+}
+
+#[test]
+fn long_calls_and_rare_calls_stay_exact() {
+    for (ticks, idle) in [(5_000, 0), (20, 10_000)] {
+        let (_, step, total) = run(plain(), idle, (0..5_000).map(|_| ticks));
+        assert_eq!(
+            (step.is_estimate(), step.error(), step.inclusive()),
+            (false, None, ns(total as u64))
+        );
+    }
+}
+
+#[test]
+fn no_period_in_the_calls_biases_the_sample() {
+    for period in [2, 3, 16, 100] {
+        let (_, step, total) =
+            run(plain(), 400, (0..300_000).map(|at| if at % period == 0 { 390 } else { 10 }));
+        let (missed, stated) = errors(&step, total);
+        assert!(missed < 1.5 * stated && stated < 0.2, "period {period}: {missed} {stated}");
+    }
+}
+
+#[test]
+fn the_error_owns_up_to_a_heavy_tail() {
+    for (seed, one_in, slow) in [(1, 50_000, 20_000_000), (2, 5_000, 1_000_000), (3, 300, 30_000)] {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let durations = (0..200_000).map(|_| if random.u32(..one_in) == 0 { slow } else { 100 });
+        let (_, step, total) = run(plain(), 20, durations);
+        let (missed, stated) = errors(&step, total);
+        assert!(missed <= stated + 0.01, "one in {one_in}: {missed} {stated}");
+    }
+}
+
+#[test]
+fn a_path_that_turns_slow_is_timed_again() {
+    let durations = |slow| (0..50_000 + slow).map(|at| if at < 50_000 { 100 } else { 1_000_000 });
+    let (_, step, total) = run(plain(), 100_000 / 1000, durations(5_000));
+    assert!(
+        timed_calls(&step) > 5_000 && errors(&step, total).0 < 0.001,
+        "{:?}",
+        errors(&step, total)
+    );
+
+    // Too few for a sample to be sure to meet, but the caller's end shows that time is missing.
+    let (_, step, total) = run(plain(), 0, durations(3));
+    let (missed, stated) = errors(&step, total);
+    assert!(missed <= stated + 0.01, "{missed} {stated}");
+}
+
+#[test]
+fn sampled_calls_nest_stay_open_and_are_reset() {
+    let rig = budgeted();
+    let (mut main, [outer, inner]) = (rig.thread("main"), ["outer", "inner"].map(site));
+    for _ in 0..50_000 {
+        let call = enter(&mut main, outer, plain());
+        rig.advance(30);
+        (0..2).for_each(|_| rig.call(&mut main, inner, plain(), 40));
+        exit(&mut main, call);
+    }
+    let profile = rig.profile();
+    let stats = [&["outer"][..], &["outer", "inner"]].map(|path| profile.path(path).unwrap());
+    assert_eq!(
+        stats.each_ref().map(|it| (it.calls(), it.is_estimate())),
+        [(50_000, true), (100_000, true)]
+    );
+    assert!(
+        stats[0].exclusive().abs_diff(ns(1_500_000)) < ns(10)
+            && stats[1].inclusive().abs_diff(ns(4_000_000)) < ns(10)
+    );
+
+    let call = enter(&mut main, outer, plain());
+    assert!(rig.profile().region("outer").unwrap().is_open());
+    rig.registry.recording.control.reset();
+    exit(&mut main, call);
+    rig.call(&mut main, outer, plain(), 7);
+    let outer = rig.profile().region("outer").unwrap();
+    assert_eq!((outer.calls(), outer.inclusive(), outer.is_open()), (2, ns(7), false));
+}
+
+#[test]
+fn overhead_is_charged_inside_a_region_and_to_its_caller() {
+    let cost = Cost { whole: 50.0, inside: 20.0 };
+    let costs = Costs { plain: cost, resolution: 10.0, ..Costs::default() };
+    let rig = Rig::with(Limits::default(), Policy::default(), costs);
+    let (mut main, [outer, tiny, fine]) =
+        (rig.thread("main"), ["outer", "tiny, one", "fine"].map(site));
+    let call = enter(&mut main, outer, plain());
+    for _ in 0..1000 {
+        rig.call(&mut main, tiny, plain(), 25);
+        rig.call(&mut main, fine, plain(), 920);
+        rig.advance(55);
+    }
+    exit(&mut main, call);
+
+    let profile = rig.profile();
+    let overheads =
+        ["outer", "tiny, one", "fine"].map(|name| profile.region(name).unwrap().overhead());
+    assert_eq!(overheads, [100_020, 20_000, 20_000].map(ns));
+    let row = |view: crate::View, name: &str| {
+        let text = view.ascii(true).width(200).to_string();
+        text.lines()
+            .find(|it| it.contains(name))
+            .unwrap()
+            .split_whitespace()
+            .collect::<Vec<_>>()
+            .join(" ")
+    };
+    assert!(row(profile.tree(), "clock").ends_with("timer overhead ~10.0%"));
+    assert_eq!(
+        row(profile.tree(), "tiny"),
+        "`- tiny, one 1,000 25.0 us 25.0 us 2.5 25 ns 25 ns ~80%"
+    );
+    assert_eq!(row(profile.tree(), "fine"), "|- fine 1,000 920 us 920 us 92.0 920 ns 920 ns");
+    let net = || profile.tree().without_overhead(true);
+    assert_eq!(row(net(), "tiny"), "`- tiny, one 1,000 5.00 us 5.00 us 0.6 5 ns 5 ns");
+    assert!(row(net(), "outer").starts_with("outer 1 900 us 0 ns 100.0"));
+    assert!(has_note(
+        &profile,
+        &["mostly timer overhead: tiny, one.", "HPC_TIMER_FILTER='-tiny? one'", "BUDGET=2%"]
+    ));
+    assert!(has_note(&profile, &["resolution of 10 ns: tiny, one."]));
+}

@@ -1,0 +1,3 @@
+fn main() {
+    hpc_timer::region!("misspelt", tag = 1, bites = 2, {});
+}
