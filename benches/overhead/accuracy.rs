@@ -62,6 +62,7 @@ pub fn estimate(clock: &str) {
     const CALLS: usize = 2000;
     const ROUNDS: usize = 201;
     println!("The overhead estimate on the {clock} clock, against the slowdown that was measured");
+    region!("start", {});
     for (name, (plain, timed)) in [("dot product", twins!(dot)), ("integer chain", twins!(chain))] {
         for nanoseconds in [50.0, 200.0, 1000.0] {
             let steps: usize = steps_for(nanoseconds, plain);

@@ -2,29 +2,51 @@
 
 use super::local::Local;
 use crate::clock::Clock;
-use crate::record::{Budget, Limits, Options, Policy, Recorder, Recording, Site};
+use crate::record::{Budget, CallId, Limits, Options, Policy, Recorder, Recording, Site};
 use crate::snapshot::{Cost, Costs};
 use std::hint::black_box;
+use std::time::{Duration, Instant};
 
+const MOST_MEASUREMENTS: usize = 5;
 const ROUNDS: usize = 7;
 const CALLS: u32 = 100;
 
 static OUTER: Site = Site::named("outer", file!(), line!());
 static INNER: Site = Site::named("inner", file!(), line!());
 
-/// A few dozen nanoseconds of mixed work. Around nothing at all, probes would only wait for each
+/// A few dozen nanoseconds of arithmetic. Around nothing at all, probes would only wait for each
 /// other, which is not what they do in a program.
 #[inline(never)]
 fn body() {
-    static VALUES: [f64; 64] = [1.5; 64];
-    let mut sums: [f64; 2] = [0.0; 2];
-    for (at, value) in black_box(&VALUES).iter().enumerate() {
-        sums[at % 2] += black_box(*value) * value;
+    static VALUES: [[f64; 8]; 32] = [[1.5; 8]; 32];
+    let mut sums: [f64; 8] = [0.0; 8];
+    for values in black_box(&VALUES[..]) {
+        sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += value * value);
     }
     black_box(sums);
 }
 
-pub(super) fn measure(clock: Clock) -> Costs {
+/// A busy moment can double one measurement, so snapshots take a few more, well apart.
+#[derive(Default)]
+pub(super) struct Gauge {
+    measurements: Vec<Costs>,
+    last: Option<Instant>,
+}
+
+impl Gauge {
+    /// The middle one of the measurements so far, and of two the lower.
+    pub(super) fn costs(&mut self, clock: Clock) -> Costs {
+        let is_due: bool = self.last.is_none_or(|last| last.elapsed() > Duration::from_millis(250));
+        if is_due && self.measurements.len() < MOST_MEASUREMENTS {
+            self.measurements.push(measure(clock));
+            self.measurements.sort_by(|a, b| a.plain.whole.total_cmp(&b.plain.whole));
+            self.last = Some(Instant::now());
+        }
+        self.measurements[(self.measurements.len() - 1) / 2]
+    }
+}
+
+fn measure(clock: Clock) -> Costs {
     let recorder = |budget: Option<Budget>| {
         let policy = Policy { budget, selection: None };
         Recorder::new(Box::leak(Box::new(Recording::new(clock, Limits::default(), policy))), 0)
@@ -53,7 +75,7 @@ pub(super) fn measure(clock: Clock) -> Costs {
 }
 
 /// The medians, over some rounds, of how much a probe slows `body` and how much of that it sees.
-fn cost(clock: Clock, local: &Local, enter: impl Fn(&Local) -> crate::record::CallId) -> Cost {
+fn cost(clock: Clock, local: &Local, enter: impl Fn(&Local) -> CallId) -> Cost {
     let per_call = |call: &dyn Fn()| -> f64 {
         let start: u64 = clock.now();
         (0..CALLS).for_each(|_| call());

@@ -21,6 +21,7 @@ use crate::record::{Limits, Policy, Selection};
 use crate::snapshot::{Costs, Registry};
 use crate::{Error, Profile, os};
 use filter::Filter;
+use gauge::Gauge;
 use std::path::{Path, PathBuf};
 use std::sync::{LazyLock, OnceLock};
 use stopwatch::{Stopwatch, Times};
@@ -42,6 +43,7 @@ struct Session {
     warnings: Vec<String>,
     notes: Vec<String>,
     filter: Option<&'static Filter>,
+    gauge: Gauge,
 }
 
 /// `None` in a forked child.
@@ -63,6 +65,7 @@ impl Session {
             warnings,
             notes: Vec::new(),
             filter: None,
+            gauge: Gauge::default(),
         };
         session.from_environment = session.resolved(settings);
         session
@@ -100,7 +103,7 @@ impl Session {
         self.filter = settings.filter.map(|patterns| &*Box::leak(Box::new(Filter::new(patterns))));
         self.run.filter = self.filter.map(Filter::text);
         self.run.budget = settings.budget_percent.map(|percent| format!("{percent}%"));
-        let costs: Costs = gauge::measure(clock);
+        let costs: Costs = self.gauge.costs(clock);
         let policy = Policy {
             selection: self.filter.map(|filter| filter as &dyn Selection),
             budget: settings.budget_percent.map(|percent| costs.budget(percent / 100.0)),
@@ -112,7 +115,11 @@ impl Session {
         registry
     }
 
-    fn snapshot(&self, thread: Option<u64>) -> Profile {
+    fn snapshot(&mut self, thread: Option<u64>) -> Profile {
+        if let Some(registry) = REGISTRY.get() {
+            let measured: Costs = self.gauge.costs(registry.recording.clock);
+            registry.costs.lock().into_iter().for_each(|mut costs| *costs = measured);
+        }
         let mut data: Data = REGISTRY.get().and_then(|it| it.snapshot(thread)).unwrap_or_default();
         // Read last, so that no region is longer than the run.
         let Times { wall, usage } = self.stopwatch.read();

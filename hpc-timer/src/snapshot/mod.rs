@@ -37,7 +37,8 @@ const PATIENCE: Duration = Duration::from_secs(2);
 pub(crate) struct Registry {
     pub(crate) recording: &'static Recording,
     calibration: Calibration,
-    costs: Costs,
+    /// May be measured again as the run goes on.
+    pub(crate) costs: Lock<Costs>,
     threads: Lock<Threads>,
 }
 
@@ -63,7 +64,12 @@ impl Registry {
     pub(crate) fn new(clock: Clock, limits: Limits, policy: Policy, costs: Costs) -> Self {
         let recording: &'static Recording =
             Box::leak(Box::new(Recording::new(clock, limits, policy)));
-        Self { recording, calibration: Calibration::new(clock), costs, threads: Lock::default() }
+        Self {
+            recording,
+            calibration: Calibration::new(clock),
+            costs: Lock::new(costs),
+            threads: Lock::default(),
+        }
     }
 
     pub(crate) fn start_thread(&self, name: Option<&str>, is_main: bool) -> Option<Recorder> {
@@ -78,10 +84,10 @@ impl Registry {
 
     pub(crate) fn end_thread(&self, mut recorder: Recorder) {
         let timeline: Timeline = recorder.end();
+        let Some(costs) = self.costs.lock().map(|costs| *costs) else { return };
         let readings = recorder.buffer.read(self.recording, timeline, None, Instant::now());
         let number: u64 = recorder.buffer.thread;
-        let mut tally: Tally =
-            thread::tally(readings, number, self.calibration.rate(), &self.costs);
+        let mut tally: Tally = thread::tally(readings, number, self.calibration.rate(), &costs);
 
         // One lock for both moves, so that a snapshot finds the thread exactly once.
         let Some(mut threads) = self.threads.lock() else { return };
@@ -113,13 +119,14 @@ impl Registry {
         if ended.resets == timeline.resets {
             all = Arc::unwrap_or_clone(ended);
         }
+        let costs: Costs = *self.costs.lock()?;
         let (rate, deadline) = (self.calibration.rate(), Instant::now() + PATIENCE);
         // The main thread last, as parents are read after their children.
         let main = live.remove_entry(&0);
         for (number, (name, buffer)) in live.into_iter().chain(main) {
             let instant: Option<u64> = (own_thread == Some(number)).then_some(now);
             let readings = buffer.read(self.recording, timeline, instant, deadline);
-            let tally: Tally = thread::tally(readings, number, rate, &self.costs);
+            let tally: Tally = thread::tally(readings, number, rate, &costs);
             if !tally.is_empty() {
                 all.names.insert(number, name);
                 all.tally.add(tally);
@@ -134,7 +141,7 @@ impl Registry {
         let overhead_ns: Option<u128> = Some(all.tally.overhead_ns);
         let data: Data =
             assemble::assemble(all.tally, kept.chain(folded), &listing, self.recording.limits);
-        let run = Run { overhead_ns, probe: Some(self.costs.probe(rate)), ..Run::default() };
+        let run = Run { overhead_ns, probe: Some(costs.probe(rate)), ..Run::default() };
         Some(Data { run, ..data })
     }
 }
