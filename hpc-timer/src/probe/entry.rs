@@ -38,6 +38,9 @@ pub fn enter_with(site: &'static Site, request: Request<'_>) -> Guard {
             parent: Some(Context(Some(parent))),
             parallel: false,
         } => Call(local::enter_under(site, parent)),
+        Request { flops, bytes, tag: None, parent: None, parallel: false } => {
+            Call(local::enter_working(site, &[*flops, *bytes]))
+        }
         _ => open(site, &request),
     };
     Guard { call, not_send: PhantomData }

@@ -3,7 +3,7 @@
 use super::catalog::PathId;
 use super::launch::{Adopter, Parent, Ticket};
 use super::lookup::QuickMap;
-use super::node::{Incident, Nesting, Node, Rare};
+use super::node::{Incident, Nesting, Node, Rare, Scope};
 use super::stack::NO_STAMP;
 use super::{CallId, Recorder};
 
@@ -18,16 +18,6 @@ pub(super) struct Attachments {
     joined: QuickMap<u32, Ticket>,
     /// The last answer of `Launches::adopter`, and what it was asked.
     adopter: (u64, Adopter),
-}
-
-impl Attachments {
-    #[inline(always)]
-    pub(super) fn known_adopter(&self, adopters: u64) -> Option<&Parent> {
-        match &self.adopter {
-            (asked, Adopter::One(parent)) if *asked == adopters => Some(parent),
-            _ => None,
-        }
-    }
 }
 
 impl Recorder {
@@ -53,6 +43,24 @@ impl Recorder {
         self.attachments.adopter.1
     }
 
+    /// After a change: if anyone may adopt, the next outermost call takes the general way.
+    pub(super) fn forget_adopter(&mut self) {
+        let bottom: &mut Scope = &mut self.stack.frames()[0].scope;
+        let root = Scope::inside(bottom.enclosing());
+        *bottom = if self.recording.launches.adopters() == 0 { root } else { root.redirected() };
+    }
+
+    /// Attaches the only open call, and lets the next ones take the short way to the same parent.
+    #[inline(never)]
+    pub(super) fn be_adopted(&mut self, node: &Node, parent: Parent) {
+        self.buffer.adopter.release(Ticket::bits(parent.ticket));
+        self.attach(node, parent);
+        if node.pass.get() != 0 {
+            let bottom: &mut Scope = &mut self.stack.frames()[0].scope;
+            *bottom = bottom.adopted_by(parent.path);
+        }
+    }
+
     #[inline(always)]
     fn redirection(&mut self) -> Option<Parent> {
         self.attachments
@@ -67,6 +75,7 @@ impl Recorder {
         let outer: Option<Ticket> = self.attachments.adopting.last().copied();
         self.attachments.adopting.push(ticket);
         self.recording.launches.replace_adopter(outer, Some(ticket));
+        self.recording.control.announce_change();
     }
 
     /// Makes the top frame a launch, if it is not one yet.
@@ -110,24 +119,24 @@ impl Recorder {
 
     /// Follows the general way out of an attached call.
     #[inline]
-    pub(super) fn check_parent_is_open(&self, node: &Node, ticks: u64) {
-        if let Some(rare) = node.rare.get().filter(|_| node.nesting != Nesting::Recursive)
-            && Ticket::from_bits(rare.ticket.get())
-                .is_some_and(|it| !self.recording.launches.is_open(it))
-        {
-            rare.incidents[Incident::OutlivedParent as usize].add(1);
-            rare.outlived_ticks.add(ticks);
+    pub(super) fn check_parent_is_open(&mut self, node: &Node, ticks: u64) {
+        let ticket =
+            node.parent_ticket(&self.buffer).filter(|_| node.nesting != Nesting::Recursive);
+        if ticket.is_some_and(|ticket| !self.recording.launches.is_open(ticket)) {
+            node.count(Incident::OutlivedParent, &mut self.arena);
+            node.rare(&mut self.arena).outlived_ticks.add(ticks);
         }
     }
 
     #[inline(never)]
     pub(super) fn close_launch(&mut self, node: Option<&Node>, ticket: Ticket, took_part: bool) {
         let (launches, adopting) = (&self.recording.launches, &mut self.attachments.adopting);
-        if adopting.pop_if(|innermost| *innermost == ticket).is_some() {
+        let was_adopting: bool = adopting.pop_if(|innermost| *innermost == ticket).is_some();
+        if was_adopting {
             launches.replace_adopter(Some(ticket), adopting.last().copied());
         }
         let joined: u64 = launches.close(ticket);
-        if joined > 0 {
+        if was_adopting || joined > 0 {
             // Any call that is still attached now takes the general way out, and is found.
             self.recording.control.announce_change();
         }

@@ -15,6 +15,8 @@ pub(crate) struct Buffer {
     pub(super) newest: Link<Node>,
     /// How many resets the owner has applied.
     pub(super) resets: Word,
+    /// The ticket of whoever adopted the thread's latest outermost call.
+    pub(super) adopter: Word,
     pub(super) memory: Arc<Memory>,
 }
 
@@ -42,8 +44,15 @@ impl Buffer {
     ) -> Readings<'_> {
         let unapplied_reset =
             (self.resets.acquire() != timeline.resets).then_some(timeline.reset_at);
-        let mut reader =
-            Reader { recording, timeline, instant, deadline, unapplied_reset, torn: false };
+        let mut reader = Reader {
+            buffer: self,
+            recording,
+            timeline,
+            instant,
+            deadline,
+            unapplied_reset,
+            torn: false,
+        };
         // Children first: a parent that is read later covers all the time that they showed.
         let nodes = self.nodes().map(|node| (node, node.read(&mut reader)));
         let nodes: Vec<(&Node, Reading)> = nodes.filter(|(_, reading)| reading.calls > 0).collect();
@@ -52,6 +61,7 @@ impl Buffer {
 }
 
 pub(super) struct Reader<'a> {
+    pub(super) buffer: &'a Buffer,
     recording: &'a Recording,
     timeline: Timeline,
     instant: Option<u64>,

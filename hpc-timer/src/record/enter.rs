@@ -6,42 +6,37 @@ use super::catalog::{PathId, RegionId};
 use super::launch::Adopter;
 use super::node::{Incident, Key, Nesting, Node, Scope};
 use super::recorder::Open;
-use super::stack::{NO_STAMP, Room};
+use super::stack::{Frame, NO_STAMP, Room};
 use super::tags::Tagged;
-use super::{CallId, Parent, Recorder, Site};
+use super::{Amounts, CallId, Parent, Recorder, Site, Work};
 use crate::clock::Clock;
 
 /// What a probe says beside its site.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Options<'a> {
-    /// Flops, then bytes.
-    pub(crate) work: [Option<f64>; 2],
+    pub(crate) work: Amounts,
     pub(crate) tag: Option<&'a str>,
     pub(crate) parent: Option<Parent>,
     pub(crate) parallel: bool,
 }
 
 impl Recorder {
-    /// The short way, for a known path with no recursion and no option but `parent`. It calls
-    /// nothing, and changes nothing when it gives `None`.
+    /// The short way, for a known path with no recursion and no option but `parent` or work. It calls
+    /// nothing, and opens nothing when it gives `None`.
     #[inline(always)]
     pub(crate) fn enter_quickly<const BUDGETED: bool>(
         &mut self,
         site: &'static Site,
         parent: Option<&Parent>,
+        work: Option<&Work>,
         clock: Clock,
     ) -> Option<CallId> {
-        let (scope, is_outermost): (Scope, bool) = (self.stack.top().scope, self.stack.is_empty());
+        let scope: Scope = self.stack.top().scope;
         let room: Room<'_> = self.stack.room()?;
         let stamp: u64 = self.recording.control.changes();
         if stamp != self.stamp {
             return None;
         }
-        let adopters: u64 = if is_outermost { self.recording.launches.adopters() } else { 0 };
-        let parent: Option<&Parent> = match parent {
-            None if adopters != 0 => Some(self.attachments.known_adopter(adopters)?),
-            given => given,
-        };
         let node: &'static Node = match parent {
             None => self.lookup.find(Key::new(site, scope, None))?,
             Some(parent) => {
@@ -54,6 +49,9 @@ impl Recorder {
             return None;
         }
         let turn: Turn = if BUDGETED { node.turn() } else { Turn::Timed };
+        if let Some(work) = work {
+            node.row.show_open_work(work);
+        }
         let begun: bool = match turn {
             Turn::Untimed => true,
             Turn::Timed => {
@@ -68,7 +66,10 @@ impl Recorder {
             node.take_turn(turn);
         }
         let call: CallId = self.last_call.advance(turn == Turn::Untimed);
-        room.push(Some(node), call, node.inner_scope, stamp);
+        let frame: &mut Frame = room.push(Some(node), call, node.inner_scope, stamp);
+        if let Some(work) = work {
+            (frame.work, frame.stamp) = (*work, NO_STAMP);
+        }
         open_name.set(Some(node));
         Some(call)
     }
@@ -97,7 +98,11 @@ impl Recorder {
         }
         let adopter: Adopter = options.parent.map_or_else(|| self.adopter(), Adopter::One);
         let parent: Option<Parent> = adopter.parent();
-        let key = Key::new(site, scope.under(parent.map_or(PathId::NONE, |it| it.path)), tag);
+        let is_adopted: bool = options.parent.is_none() && self.stack.is_empty();
+        let attached = |parent: Parent| {
+            if is_adopted { scope.adopted_by(parent.path) } else { scope.under(parent.path) }
+        };
+        let key = Key::new(site, parent.map_or(scope, attached), tag);
         let within_limits = ![scope.enclosing(), key.scope.caller()].contains(&PathId::OVER_LIMIT);
         let Some(node) = within_limits.then(|| self.nested_node(site, key)).flatten() else {
             return self.count_only(site, tag, Incident::TooManyPaths);
@@ -108,6 +113,7 @@ impl Recorder {
         self.mark_open(node);
         match adopter {
             Adopter::Nobody => {}
+            Adopter::One(parent) if is_adopted => self.be_adopted(node, parent),
             Adopter::One(parent) => self.attach(node, parent),
             Adopter::Ambiguous => node.count(Incident::AmbiguousParent, &mut self.arena),
         }

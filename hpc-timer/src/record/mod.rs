@@ -37,7 +37,7 @@ pub(crate) use sampler::Budget;
 pub use site::Site;
 pub(crate) use stack::CallId;
 pub(crate) use timeline::Timeline;
-pub(crate) use work::{Origin, Work};
+pub(crate) use work::{Amounts, Origin, Work};
 
 use crate::clock::Clock;
 use catalog::Catalog;

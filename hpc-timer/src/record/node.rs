@@ -1,7 +1,7 @@
 //! A node: the calls that one thread makes through one site from one call path.
 
 use super::arena::{Arena, Link};
-use super::buffer::Reader;
+use super::buffer::{Buffer, Reader};
 use super::catalog::{PathId, RegionId};
 use super::launch::Ticket;
 use super::row::{Finished, Row, RowCopy};
@@ -30,8 +30,10 @@ pub(super) struct Scope(u64);
 impl Scope {
     /// Marks the keys that have a tag or a nesting.
     const SPECIAL: u64 = 1 << 63;
-    /// Marks a frame whose children go to another parent. No key has it, so they take the general way.
+    /// Marks a frame whose children may go to another parent. No key has it, so they take the general way.
     const REDIRECTED: u64 = 1 << 62;
+    /// Marks a parent that adopted the call, rather than being named by it.
+    const ADOPTED: u64 = 1 << 61;
 
     #[inline(always)]
     pub(super) fn inside(enclosing: PathId) -> Self {
@@ -40,7 +42,16 @@ impl Scope {
 
     #[inline(always)]
     pub(super) fn under(self, parent: PathId) -> Self {
-        Self(self.0 | u64::from(parent.0))
+        Self(Self::inside(self.enclosing()).0 | u64::from(parent.0))
+    }
+
+    pub(super) fn adopted_by(self, parent: PathId) -> Self {
+        Self(self.under(parent).0 | Self::ADOPTED)
+    }
+
+    #[inline(always)]
+    pub(super) fn is_adopted(self) -> bool {
+        self.0 & Self::ADOPTED != 0
     }
 
     pub(super) fn redirected(self) -> Self {
@@ -54,7 +65,7 @@ impl Scope {
 
     #[inline(always)]
     pub(super) fn enclosing(self) -> PathId {
-        PathId(((self.0 & !(Self::SPECIAL | Self::REDIRECTED)) >> 32) as u32)
+        PathId(((self.0 & !(Self::SPECIAL | Self::REDIRECTED | Self::ADOPTED)) >> 32) as u32)
     }
 
     #[inline(always)]
@@ -166,7 +177,7 @@ pub(crate) struct Node {
 /// What few nodes need.
 #[derive(Default)]
 pub(super) struct Rare {
-    /// Of the parent of the latest attached call.
+    /// Of the parent that the latest call named.
     pub(super) ticket: Word,
     /// 1 if a parent was on another thread.
     pub(super) crossed: Word,
@@ -222,6 +233,13 @@ impl Node {
         self.nesting == Nesting::Recursive && self.path == self.key.scope.enclosing()
     }
 
+    /// Of the parent of the latest call.
+    pub(super) fn parent_ticket(&self, buffer: &Buffer) -> Option<Ticket> {
+        let word: &Word =
+            if self.key.scope.is_adopted() { &buffer.adopter } else { &self.rare.get()?.ticket };
+        Ticket::from_bits(word.acquire())
+    }
+
     fn is_open_untimed(&self) -> bool {
         self.row.start() == 0 && self.open_name.get().is_some_and(|open| std::ptr::eq(open, self))
     }
@@ -253,7 +271,8 @@ impl Node {
     }
 
     pub(super) fn read(&self, reader: &mut Reader<'_>) -> Reading {
-        let ticket = || self.rare.get().and_then(|rare| Ticket::from_bits(rare.ticket.acquire()));
+        let buffer: &Buffer = reader.buffer;
+        let ticket = || self.parent_ticket(buffer);
         let ended_parent: Option<Ticket> = ticket().filter(|&it| !reader.launches().is_open(it));
         let (mut copy, now): (RowCopy, u64) = reader.copy(&self.row);
         let open: u64 = copy.reentries + u64::from(copy.start != 0);

@@ -10,7 +10,7 @@ use super::row::Row;
 use super::stack::{CallId, Frame, NO_STAMP, Stack};
 use super::sync::AtomicI32;
 use super::tags::TagCache;
-use super::{Buffer, Recording, Site, Timeline, Work};
+use super::{Amounts, Buffer, Recording, Site, Timeline, Work};
 use crate::clock::Clock;
 use std::sync::Arc;
 
@@ -48,8 +48,8 @@ pub(crate) struct Recorder {
 impl Recorder {
     /// `thread` is 0 for the main thread.
     pub(crate) fn new(recording: &'static Recording, thread: u64) -> Self {
-        let (newest, resets, memory) = Default::default();
-        let buffer = Arc::new(Buffer { thread, newest, resets, memory });
+        let (newest, resets, adopter, memory) = Default::default();
+        let buffer = Arc::new(Buffer { thread, newest, resets, adopter, memory });
         let root: PathId = if thread == 0 { PathId::MAIN } else { PathId::UNATTACHED };
         let mut recorder = Self {
             recording,
@@ -82,7 +82,7 @@ impl Recorder {
     }
 
     /// Adds flops and bytes to an open call.
-    pub(crate) fn declare(&mut self, call: CallId, amounts: [Option<f64>; 2]) {
+    pub(crate) fn declare(&mut self, call: CallId, amounts: Amounts) {
         self.catch_up();
         if let Some(depth) = self.depth_of(call) {
             self.declare_at(depth, amounts);
@@ -90,7 +90,7 @@ impl Recorder {
     }
 
     #[inline]
-    pub(super) fn declare_at(&mut self, depth: usize, amounts: [Option<f64>; 2]) {
+    pub(super) fn declare_at(&mut self, depth: usize, amounts: Amounts) {
         let frame: &mut Frame = &mut self.stack.frames()[depth];
         let Some(node) = frame.node else { return };
         if !frame.work.declare(amounts) {
@@ -141,6 +141,7 @@ impl Recorder {
         if let Some(timeline) = behind.then(|| control.timeline()).flatten() {
             self.adopt(timeline);
         }
+        self.forget_adopter();
         let quick: bool = self.timeline.paused_at.is_none();
         (self.changes, self.stamp) = (changes, if quick { changes } else { NO_STAMP });
         behind

@@ -147,12 +147,19 @@ pub(super) struct Room<'a> {
     top: &'a mut *mut Frame,
 }
 
-impl Room<'_> {
+impl<'a> Room<'a> {
     #[inline(always)]
-    pub(super) fn push(self, node: Option<&'static Node>, call: CallId, scope: Scope, stamp: u64) {
+    pub(super) fn push(
+        self,
+        node: Option<&'static Node>,
+        call: CallId,
+        scope: Scope,
+        stamp: u64,
+    ) -> &'a mut Frame {
         // SAFETY: `Stack::room` saw that the frame exists, and the stack is still borrowed.
-        let frame: &mut Frame = unsafe { &mut *self.next };
+        let frame: &'a mut Frame = unsafe { &mut *self.next };
         (frame.node, frame.call, frame.scope, frame.stamp) = (node, call, scope, stamp);
         *self.top = self.next;
+        frame
     }
 }

@@ -10,6 +10,9 @@ pub(crate) enum Origin {
     Declared,
 }
 
+/// Flops, then bytes, as a probe gives them.
+pub(crate) type Amounts = [Option<f64>; 2];
+
 /// Flops, then bytes.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Work {
@@ -26,7 +29,7 @@ impl Work {
     /// A declaration covers the whole call, so it replaces what children brought.
     /// False if an amount is negative or not finite, and so was dropped.
     #[inline]
-    pub(super) fn declare(&mut self, amounts: [Option<f64>; 2]) -> bool {
+    pub(crate) fn declare(&mut self, amounts: Amounts) -> bool {
         let mut valid = true;
         for (kind, amount) in amounts.into_iter().enumerate() {
             match amount {

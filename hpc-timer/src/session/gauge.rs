@@ -52,12 +52,14 @@ fn measure(clock: Clock) -> Costs {
         Recorder::new(Box::leak(Box::new(Recording::new(clock, Limits::default(), policy))), 0)
     };
     let enter = |local: &Local| local.enter(&INNER);
-    let with_work = Options { work: [Some(1.0); 2], ..Options::default() };
-    let (plain, general, recursive) = Local::apart(recorder(None), |local| {
+    let with_tag = Options { tag: Some("1"), ..Options::default() };
+    let (plain, working, general, recursive) = Local::apart(recorder(None), |local| {
         local.enter(&OUTER);
         let plain: Cost = cost(clock, local, enter);
-        let general: Cost = cost(clock, local, |local| local.enter_with(&INNER, &with_work));
-        (plain, general, cost(clock, local, |local| local.enter(&OUTER)))
+        let working: Cost =
+            cost(clock, local, |local| local.enter_working(&INNER, &[Some(1.0); 2]));
+        let general: Cost = cost(clock, local, |local| local.enter_with(&INNER, &with_tag));
+        (plain, working, general, cost(clock, local, |local| local.enter(&OUTER)))
     });
     // Timing never fits this budget, and its samples are too rare to matter.
     let hopeless = Budget { share: 1e-9, call_cost: 1e3, sample_cost: 1e3, sample_bias: 0.0 };
@@ -67,6 +69,7 @@ fn measure(clock: Clock) -> Costs {
     });
     Costs {
         plain,
+        working,
         general,
         recursive: recursive.whole,
         counted: counted.whole,

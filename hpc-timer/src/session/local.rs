@@ -8,7 +8,7 @@
 
 use crate::clock::Clock;
 use crate::os;
-use crate::record::{CallId, Options, Parent, Recorder, Site};
+use crate::record::{Amounts, CallId, Options, Parent, Recorder, Site, Work};
 use std::cell::{Cell, UnsafeCell};
 use std::mem::MaybeUninit;
 use std::num::NonZeroU64;
@@ -30,6 +30,7 @@ thread_local! {
 struct Ways {
     enter: extern "C" fn(&Local, &'static Site) -> CallId,
     enter_under: extern "C" fn(&Local, &'static Site, &Parent) -> CallId,
+    enter_working: extern "C" fn(&Local, &'static Site, &Amounts) -> CallId,
     exit: extern "C" fn(&Local, CallId),
     state: State,
 }
@@ -62,7 +63,7 @@ impl Ways {
         extern "C" fn exit(local: &Local, call: CallId) {
             exit_slowly(local, call, None);
         }
-        Self { enter, enter_under, exit, state }
+        Self { enter, enter_under, enter_working: enter_working_slowly, exit, state }
     }
 
     const fn short<const BUDGETED: bool, const FENCED: bool>() -> Self {
@@ -73,6 +74,7 @@ impl Ways {
             // SAFETY: by the invariant, since this table is in use.
             let call = unsafe { local.recorder() }.enter_quickly::<BUDGETED>(
                 site,
+                None,
                 None,
                 Clock::counter(FENCED),
             );
@@ -87,9 +89,29 @@ impl Ways {
             let call = unsafe { local.recorder() }.enter_quickly::<BUDGETED>(
                 site,
                 Some(parent),
+                None,
                 Clock::counter(FENCED),
             );
             call.unwrap_or_else(|| enter_slowly(local, site, Some(parent)))
+        }
+        extern "C" fn enter_working<const BUDGETED: bool, const FENCED: bool>(
+            local: &Local,
+            site: &'static Site,
+            amounts: &Amounts,
+        ) -> CallId {
+            // SAFETY: by the invariant, since this table is in use.
+            let (recorder, mut work) = (unsafe { local.recorder() }, Work::default());
+            if work.declare(*amounts)
+                && let Some(call) = recorder.enter_quickly::<BUDGETED>(
+                    site,
+                    None,
+                    Some(&work),
+                    Clock::counter(FENCED),
+                )
+            {
+                return call;
+            }
+            enter_working_slowly(local, site, amounts)
         }
         extern "C" fn exit<const BUDGETED: bool, const FENCED: bool>(local: &Local, call: CallId) {
             // SAFETY: by the invariant, since this table is in use.
@@ -102,6 +124,7 @@ impl Ways {
         Self {
             enter: enter::<BUDGETED, FENCED>,
             enter_under: enter_under::<BUDGETED, FENCED>,
+            enter_working: enter_working::<BUDGETED, FENCED>,
             exit: exit::<BUDGETED, FENCED>,
             state,
         }
@@ -125,6 +148,11 @@ impl Local {
     #[inline(always)]
     pub(super) fn enter(&self, site: &'static Site) -> CallId {
         (self.ways.get().enter)(self, site)
+    }
+
+    #[inline(always)]
+    pub(super) fn enter_working(&self, site: &'static Site, work: &Amounts) -> CallId {
+        (self.ways.get().enter_working)(self, site, work)
     }
 
     #[inline(always)]
@@ -225,6 +253,10 @@ extern "C" fn enter_slowly(local: &Local, site: &'static Site, parent: Option<&P
 }
 
 #[cold]
+extern "C" fn enter_working_slowly(local: &Local, site: &'static Site, work: &Amounts) -> CallId {
+    local.enter_with(site, &Options { work: *work, ..Options::default() })
+}
+
 #[inline(never)]
 extern "C" fn exit_slowly(local: &Local, call: CallId, now: Option<NonZeroU64>) {
     local.with_recorder(
@@ -244,6 +276,11 @@ pub(crate) fn enter_under(site: &'static Site, parent: &Parent) -> CallId {
 }
 
 #[inline(always)]
+pub(crate) fn enter_working(site: &'static Site, work: &Amounts) -> CallId {
+    LOCAL.with(|local| local.enter_working(site, work))
+}
+
+#[inline(always)]
 pub(crate) fn exit(call: CallId) {
     LOCAL.with(|local| local.exit(call));
 }
@@ -252,7 +289,7 @@ pub(crate) fn enter_with(site: &'static Site, options: &Options<'_>) -> CallId {
     LOCAL.with(|local| local.enter_with(site, options))
 }
 
-pub(crate) fn declare(call: CallId, work: [Option<f64>; 2]) {
+pub(crate) fn declare(call: CallId, work: Amounts) {
     LOCAL.with(|local| local.with_recorder(|recorder| recorder.declare(call, work)));
 }
 

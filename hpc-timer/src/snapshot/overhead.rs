@@ -17,8 +17,9 @@ pub(crate) struct Cost {
 /// In ticks.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Costs {
-    /// By the short ways, and by the general ones.
+    /// With no option, with work, and with any other.
     pub(crate) plain: Cost,
+    pub(crate) working: Cost,
     pub(crate) general: Cost,
     /// Of a call that reads no clock: directly recursive, or counted under a budget.
     pub(crate) recursive: f64,
@@ -48,16 +49,16 @@ impl Costs {
 
     /// Of all a node's calls.
     fn of(&self, node: &Node, reading: &Reading) -> Cost {
-        let is_plain: bool = node.nesting == Nesting::Outermost
-            && !node.is_tagged()
-            && reading.finished_work.is_nothing();
-        let detour: f64 =
-            if is_plain { 0.0 } else { (self.general.whole - self.plain.whole).max(0.0) };
-        let each: Cost = match () {
+        let usual: Cost = match () {
             () if node.is_directly_recursive() => Cost { whole: self.recursive, inside: 0.0 },
-            () if is_plain && reading.untimed == 0 => self.plain,
-            () => self.general,
+            () if node.nesting != Nesting::Outermost || node.is_tagged() || reading.width > 0 => {
+                self.general
+            }
+            () if reading.finished_work.is_nothing() => self.plain,
+            () => self.working,
         };
+        let detour: f64 = (usual.whole - self.plain.whole).max(0.0);
+        let each: Cost = if reading.untimed > 0 { self.general } else { usual };
         let (timed, untimed) = ((reading.calls - reading.untimed) as f64, reading.untimed as f64);
         Cost {
             whole: timed * each.whole + untimed * (self.counted + detour),

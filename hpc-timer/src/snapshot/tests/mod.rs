@@ -73,15 +73,17 @@ fn has_note(profile: &Profile, parts: &[&str]) -> bool {
 
 /// As a probe does it: the short way where that will do.
 fn enter(thread: &mut Recorder, site: &'static Site, options: Options) -> CallId {
-    let is_plain = options.work == [None; 2] && options.tag.is_none() && !options.parallel;
+    let mut work = crate::record::Work::default();
+    let is_plain = work.declare(options.work) && options.tag.is_none() && !options.parallel;
+    let work = Some(&work).filter(|work| !work.is_nothing());
     if site.is_muted() {
         return CallId::NONE;
     }
     let (parent, clock) = (options.parent.as_ref(), thread.clock);
     let quick = match thread.recording.policy.budget {
         _ if !is_plain => None,
-        Some(_) => thread.enter_quickly::<true>(site, parent, clock),
-        None => thread.enter_quickly::<false>(site, parent, clock),
+        Some(_) => thread.enter_quickly::<true>(site, parent, work, clock),
+        None => thread.enter_quickly::<false>(site, parent, work, clock),
     };
     quick.or_else(|| thread.enter(site, &options)).unwrap_or(CallId::NONE)
 }
