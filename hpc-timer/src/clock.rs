@@ -57,11 +57,6 @@ impl Clock {
     }
 
     #[inline(always)]
-    pub(crate) const fn counter(fenced: bool) -> Self {
-        if fenced { Self::Fenced } else { Self::Fast }
-    }
-
-    #[inline(always)]
     pub(crate) fn now(self) -> u64 {
         match self {
             Self::Fenced => fence(),

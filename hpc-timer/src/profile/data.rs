@@ -160,7 +160,7 @@ pub(crate) struct Overhead {
 
 /// Which calls of a path are outermost depends on what is being summed.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
-pub(crate) enum Scope {
+pub(crate) enum Grouping {
     /// A name, with all its tags.
     Name,
     Region,
@@ -168,10 +168,10 @@ pub(crate) enum Scope {
 }
 
 impl Path {
-    /// The calls that nothing else in `scope` encloses.
-    pub(crate) fn outermost_in(&self, scope: Scope) -> impl Iterator<Item = &Calls> {
-        let in_other_tag = self.in_other_tag.as_deref().filter(|_| scope >= Scope::Region);
-        let in_other_path = self.in_other_path.as_deref().filter(|_| scope == Scope::Path);
+    /// The calls that nothing else in `grouping` encloses.
+    pub(crate) fn outermost_in(&self, grouping: Grouping) -> impl Iterator<Item = &Calls> {
+        let in_other_tag = self.in_other_tag.as_deref().filter(|_| grouping >= Grouping::Region);
+        let in_other_path = self.in_other_path.as_deref().filter(|_| grouping == Grouping::Path);
         [Some(&self.outermost), in_other_tag, in_other_path].into_iter().flatten()
     }
 
@@ -181,12 +181,12 @@ impl Path {
     }
 
     pub(crate) fn calls(&self) -> u64 {
-        self.outermost_in(Scope::Path)
+        self.outermost_in(Grouping::Path)
             .fold(self.recursive_calls, |sum, calls| sum.saturating_add(calls.count))
     }
 
-    pub(crate) fn inclusive_ns(&self, scope: Scope) -> u128 {
-        self.outermost_in(scope).fold(0, |sum, calls| sum.saturating_add(calls.inclusive_ns))
+    pub(crate) fn inclusive_ns(&self, grouping: Grouping) -> u128 {
+        self.outermost_in(grouping).fold(0, |sum, calls| sum.saturating_add(calls.inclusive_ns))
     }
 }
 

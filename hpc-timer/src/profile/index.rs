@@ -1,6 +1,6 @@
 //! What is worked out once from a profile's data, to answer queries on it.
 
-use super::data::{Data, Path, Scope};
+use super::data::{Data, Grouping, Path};
 use super::names::Names;
 use std::cmp::Reverse;
 
@@ -29,7 +29,7 @@ impl Index {
         let mut order: Vec<usize> = (0..data.paths.len()).collect();
         order.sort_by_cached_key(|&at| {
             let path: &Path = &data.paths[at];
-            let time = Reverse(path.inclusive_ns(Scope::Path));
+            let time = Reverse(path.inclusive_ns(Grouping::Path));
             (path.section, time, data.regions[path.region].identity())
         });
         for at in order {
@@ -47,10 +47,10 @@ impl Index {
 
     fn mark_partial_work(&mut self, paths: &[Path], kind: usize) {
         for (at, path) in paths.iter().enumerate().rev() {
-            let work = || path.outermost_in(Scope::Path).filter_map(|calls| calls.work()[kind]);
+            let work = || path.outermost_in(Grouping::Path).filter_map(|calls| calls.work()[kind]);
             let declared: bool = work().any(|work| work.declared);
             // Work inside an open recursive call has not reached its callers yet.
-            let open = path.outermost_in(Scope::Path).any(|calls| calls.open > 0);
+            let open = path.outermost_in(Grouping::Path).any(|calls| calls.open > 0);
             let partial: &mut bool = &mut self.partial_work[at][kind];
             *partial = !declared && (*partial || (open && path.recursive_calls > 0));
             if let Some(parent) = path.parent.filter(|_| *partial || work().next().is_none()) {

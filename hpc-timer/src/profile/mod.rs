@@ -19,7 +19,7 @@ pub use rows::Row;
 pub use stats::{Count, Stats};
 
 use crate::Error;
-use data::{Data, Scope};
+use data::{Data, Grouping};
 use index::Index;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
@@ -105,7 +105,7 @@ impl Profile {
     pub fn region(&self, name: &str) -> Option<Stats> {
         let profile: &Recorded = self.recorded.as_ref()?;
         let (paths, one_tag) = profile.matching(0..profile.data.paths.len(), name)?;
-        Some(Stats::sum(profile, &paths, if one_tag { Scope::Region } else { Scope::Name }))
+        Some(Stats::sum(profile, &paths, if one_tag { Grouping::Region } else { Grouping::Name }))
     }
 
     /// The figures of a call path, given from its outermost region down, in names as for
@@ -119,7 +119,7 @@ impl Profile {
             let children = paths.iter().flat_map(|&path| &index.children[path]).copied();
             paths = profile.matching(children, name)?.0;
         }
-        Some(Stats::sum(profile, &paths, Scope::Path))
+        Some(Stats::sum(profile, &paths, Grouping::Path))
     }
 
     /// One row for each region and tag, by falling exclusive time.

@@ -1,6 +1,6 @@
 //! The timer's own cost in a profile, and the profile with that cost taken out.
 
-use super::data::{Calls, Data, Path, Run, Scope};
+use super::data::{Calls, Data, Grouping, Path, Run};
 use super::durations::histogram;
 
 impl Run {
@@ -15,7 +15,8 @@ impl Run {
 impl Path {
     /// The share of this path's inclusive time that is overhead.
     pub(crate) fn overhead_share(&self) -> f64 {
-        (self.overhead.inclusive_ns as f64 / self.inclusive_ns(Scope::Path).max(1) as f64).min(1.0)
+        (self.overhead.inclusive_ns as f64 / self.inclusive_ns(Grouping::Path).max(1) as f64)
+            .min(1.0)
     }
 }
 
@@ -26,7 +27,7 @@ impl Data {
             let share: f64 = path.overhead_share();
             path.calls_mut().for_each(|calls| shorten(calls, share));
             let exclusive_ns: u128 = path.exclusive_ns.saturating_sub(path.overhead.exclusive_ns);
-            path.exclusive_ns = exclusive_ns.min(path.inclusive_ns(Scope::Path));
+            path.exclusive_ns = exclusive_ns.min(path.inclusive_ns(Grouping::Path));
             path.overhead = Default::default();
             path.folded_callers
                 .iter_mut()

@@ -1,6 +1,6 @@
 //! The rows of the flat profile and of the call tree.
 
-use super::data::{Region, Scope};
+use super::data::{Grouping, Region};
 use super::{Recorded, Stats};
 use std::cmp::Reverse;
 
@@ -67,7 +67,7 @@ impl Recorded {
     pub(crate) fn flat_stats(&self) -> Vec<(usize, Stats)> {
         let mut rows: Vec<(usize, Stats)> = (self.index().paths_of.iter().enumerate())
             .filter(|(_, paths)| !paths.is_empty())
-            .map(|(region, paths)| (region, Stats::sum(self, paths, Scope::Region)))
+            .map(|(region, paths)| (region, Stats::sum(self, paths, Grouping::Region)))
             .collect();
         rows.sort_by_key(|(region, stats)| {
             (Reverse(stats.exclusive_ns), self.data.regions[*region].identity())
@@ -76,7 +76,7 @@ impl Recorded {
     }
 
     pub(crate) fn path_stats(&self, path: usize) -> Stats {
-        Stats::sum(self, &[path], Scope::Path)
+        Stats::sum(self, &[path], Grouping::Path)
     }
 
     pub(super) fn flat_rows(&self) -> Vec<Row> {

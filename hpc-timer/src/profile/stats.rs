@@ -1,7 +1,7 @@
 //! The figures of one region or one call path.
 
 use super::Recorded;
-use super::data::{Calls, Counter, Parallel, Path, Scope};
+use super::data::{Calls, Counter, Grouping, Parallel, Path};
 use super::durations::Durations;
 use super::merge::both;
 use std::collections::BTreeMap;
@@ -35,23 +35,23 @@ pub struct Stats {
 }
 
 impl Stats {
-    pub(crate) fn sum(profile: &Recorded, paths: &[usize], scope: Scope) -> Self {
+    pub(crate) fn sum(profile: &Recorded, paths: &[usize], grouping: Grouping) -> Self {
         let mut stats = Self::default();
         let mut threads: BTreeMap<usize, u64> = BTreeMap::new();
         for &at in paths {
             let path: &Path = &profile.data.paths[at];
             stats.calls = stats.calls.saturating_add(path.calls());
-            stats.open |= path.outermost_in(Scope::Path).any(|calls| calls.open > 0);
+            stats.open |= path.outermost_in(Grouping::Path).any(|calls| calls.open > 0);
             stats.exclusive_ns = stats.exclusive_ns.saturating_add(path.exclusive_ns);
             stats.overhead_ns +=
-                (path.overhead_share() * path.inclusive_ns(scope) as f64).round() as u128;
+                (path.overhead_share() * path.inclusive_ns(grouping) as f64).round() as u128;
             stats.probes_ns = stats.probes_ns.saturating_add(path.overhead.probes_ns);
             let mut children =
                 profile.index().children[at].iter().map(|&it| &profile.data.paths[it]);
             stats.encloses_estimate |=
                 children.any(|it| it.outermost.error_ns.is_some() && !it.on_workers);
             stats.parallel = both(stats.parallel, path.parallel, Parallel::plus);
-            for calls in path.outermost_in(scope).filter(|calls| calls.count > 0) {
+            for calls in path.outermost_in(grouping).filter(|calls| calls.count > 0) {
                 stats.outermost.add(calls);
                 for (kind, work) in calls.work().into_iter().enumerate() {
                     stats.partial_work[kind] |=

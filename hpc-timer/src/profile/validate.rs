@@ -1,6 +1,6 @@
 //! Refuses data that contradicts itself, so that nothing after loading has to doubt it.
 
-use super::data::{Calls, Data, MAX_PATH_LENGTH, Path, Scope};
+use super::data::{Calls, Data, Grouping, MAX_PATH_LENGTH, Path};
 use super::durations::Durations;
 
 /// Far above 500,000 threads for a year, and far enough below `u128::MAX` for any sum.
@@ -32,7 +32,7 @@ fn path_fault(path: &Path, data: &Data) -> Option<&'static str> {
     let shares = || path.threads.iter();
     let times = (shares().map(|share| share.inclusive_ns))
         .chain(path.folded_callers.iter().map(|caller| caller.inclusive_ns))
-        .chain([path.exclusive_ns, path.inclusive_ns(Scope::Path)]);
+        .chain([path.exclusive_ns, path.inclusive_ns(Grouping::Path)]);
     first_of([
         (path.region >= data.regions.len(), "its region is out of range"),
         (shares().any(|it| it.thread >= data.threads.len()), "a thread is out of range"),
@@ -49,7 +49,7 @@ fn path_fault(path: &Path, data: &Data) -> Option<&'static str> {
             "its threads were busy for longer than they had",
         ),
     ])
-    .or_else(|| path.outermost_in(Scope::Path).find_map(|calls| calls_fault(calls, data)))
+    .or_else(|| path.outermost_in(Grouping::Path).find_map(|calls| calls_fault(calls, data)))
 }
 
 fn calls_fault(calls: &Calls, data: &Data) -> Option<&'static str> {

@@ -1,9 +1,10 @@
 //! A recorder's side of the tree across threads: launching work, and joining a launch.
 
 use super::catalog::PathId;
+use super::key::{Nesting, Scope};
 use super::launch::{Adopter, Parent, Ticket};
 use super::lookup::QuickMap;
-use super::node::{Incident, Nesting, Node, Rare, Scope};
+use super::node::{Incident, Node, Rare};
 use super::stack::NO_STAMP;
 use super::{CallId, Recorder};
 

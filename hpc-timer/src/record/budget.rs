@@ -1,7 +1,8 @@
 //! A recorder's side of the budget: counting calls down to the next one that is looked at.
 
+use super::key::Nesting;
 use super::lookup::QuickMap;
-use super::node::{Nesting, Node};
+use super::node::Node;
 use super::sampler::{Progress, Sampler};
 use super::stack::NO_STAMP;
 use super::sync::Relaxed;

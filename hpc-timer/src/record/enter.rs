@@ -3,8 +3,9 @@
 use super::arena::Link;
 use super::budget::Turn;
 use super::catalog::{PathId, RegionId};
+use super::key::{Key, Nesting, Scope};
 use super::launch::Adopter;
-use super::node::{Incident, Key, Nesting, Node, Scope};
+use super::node::{Incident, Node};
 use super::recorder::Open;
 use super::stack::{Frame, NO_STAMP, Room};
 use super::tags::Tagged;

@@ -1,6 +1,7 @@
 //! Closing a call: a short way for the common case, and a general way for all.
 
-use super::node::{Incident, Nesting, Node, Scope};
+use super::key::{Nesting, Scope};
+use super::node::{Incident, Node};
 use super::recorder::Open;
 use super::stack::{Frame, NO_STAMP};
 use super::{CallId, Recorder, Work};

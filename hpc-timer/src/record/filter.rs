@@ -1,7 +1,7 @@
 //! A recorder's side of the filter: what becomes of a region that is left out.
 
 use super::catalog::PathId;
-use super::node::Scope;
+use super::key::Scope;
 use super::stack::NO_STAMP;
 use super::{CallId, Options, Recorder, Selection, Site};
 

@@ -4,7 +4,8 @@
 
 #![allow(unsafe_code)]
 
-use super::node::{Key, Node};
+use super::key::Key;
+use super::node::Node;
 use std::collections::HashMap;
 use std::hash::{BuildHasherDefault, Hasher};
 

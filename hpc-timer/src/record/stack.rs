@@ -6,8 +6,9 @@
 #![allow(unsafe_code)]
 
 use super::Work;
+use super::key::Scope;
 use super::launch::Ticket;
-use super::node::{Node, Scope};
+use super::node::Node;
 
 /// Which call a guard stands for. They rise through a recorder's life, and are odd if the call is
 /// counted but not timed.
@@ -102,7 +103,8 @@ impl Stack {
             .then_some(Room { next: self.top.wrapping_add(1), top: &mut self.top })
     }
 
-    /// Takes the top frame off if `close` accepts it. `call` must not be the bottom frame's.
+    /// Takes the top frame off if it is this call's and `close` accepts it. `close` must refuse the
+    /// bottom frame, whose stamp is `NO_STAMP` and which has no node.
     #[inline(always)]
     pub(super) fn pop_if<E>(
         &mut self,

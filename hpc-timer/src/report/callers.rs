@@ -4,7 +4,7 @@ use super::Page;
 use super::cells;
 use super::style::{Paint, grouped};
 use super::table::{Column, Table};
-use crate::profile::data::{Data, Scope};
+use crate::profile::data::{Data, Grouping};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
@@ -98,7 +98,7 @@ fn edges(data: &Data) -> (Vec<Edges>, Vec<Edges>) {
     for path in &data.paths {
         let mut direct = Edge {
             calls: path.calls(),
-            inclusive_ns: path.inclusive_ns(Scope::Region),
+            inclusive_ns: path.inclusive_ns(Grouping::Region),
             is_estimate: path.outermost.untimed > 0,
         };
         for folded in &path.folded_callers {

@@ -2,7 +2,7 @@
 
 use super::style::{Paint, Style, counted, flow, grouped};
 use crate::profile::Recorded;
-use crate::profile::data::{Note, Parallel, Path, Region, Scope, Section};
+use crate::profile::data::{Grouping, Note, Parallel, Path, Region, Section};
 use crate::profile::merge::both;
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
@@ -56,7 +56,7 @@ fn recorded(profile: &Recorded, note: &Note) -> String {
 
 fn open(profile: &Recorded) -> Option<String> {
     let open_calls = |path: &Path| -> Vec<bool> {
-        let open = path.outermost_in(Scope::Path).filter(|calls| calls.open > 0);
+        let open = path.outermost_in(Grouping::Path).filter(|calls| calls.open > 0);
         open.map(|calls| calls.work().iter().flatten().any(|work| work.declared)).collect()
     };
     let names: String = list(profile, |path| !open_calls(path).is_empty())?;

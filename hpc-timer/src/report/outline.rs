@@ -1,7 +1,7 @@
 //! The order, the folding and the branch lines of call paths, for the views that show a tree.
 
 use super::Page;
-use crate::profile::data::{Path, Scope, Section};
+use crate::profile::data::{Grouping, Path, Section};
 
 /// Deeper rows are not indented further, and carry their level as a number.
 const MAX_INDENT: usize = 12;
@@ -78,8 +78,8 @@ fn small_subtrees(page: &Page<'_>) -> Vec<bool> {
     let paths: &[Path] = &page.profile.data.paths;
     let mut small: Vec<bool> = vec![true; paths.len()];
     for (at, path) in paths.iter().enumerate().rev() {
-        small[at] &= (path.inclusive_ns(Scope::Path) as f64) < page.threshold_ns
-            && path.outermost_in(Scope::Path).all(|calls| calls.open == 0);
+        small[at] &= (path.inclusive_ns(Grouping::Path) as f64) < page.threshold_ns
+            && path.outermost_in(Grouping::Path).all(|calls| calls.open == 0);
         if let Some(parent) = path.parent {
             small[parent] &= small[at];
         }

@@ -6,7 +6,7 @@ use super::outline::{Entry, outline};
 use super::style::{Paint, grouped};
 use super::table::{Column, Table};
 use crate::Stats;
-use crate::profile::data::{Path, Scope, Section};
+use crate::profile::data::{Grouping, Path, Section};
 
 const COLUMNS: &[Column] = &[
     Column::figure("calls", 0),
@@ -45,7 +45,7 @@ pub(super) fn table(page: &Page<'_>) -> Table {
                 table.row(&indent, name, cells, Paint::Plain);
             }
             Entry::More(paths) => {
-                let stats: Stats = Stats::sum(profile, &paths, Scope::Path);
+                let stats: Stats = Stats::sum(profile, &paths, Grouping::Path);
                 let cells: Vec<String> = sums(&stats, &paths, grouped(stats.calls()));
                 table.row(&indent, cells::more(paths.len()), cells, Paint::Dim);
             }

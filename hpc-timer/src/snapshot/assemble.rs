@@ -3,7 +3,7 @@
 use super::notes::notes;
 use super::tally::{PathTally, Tally};
 use super::thread::plain_work;
-use crate::profile::data::{Calls, Data, Parallel, Path, Region, Scope, Section, Thread};
+use crate::profile::data::{Calls, Data, Grouping, Parallel, Path, Region, Section, Thread};
 use crate::record::{Limits, Listing, Origin, PathId, RegionId, Site, Work};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -75,7 +75,7 @@ fn join_threads(tally: &mut Tally, listing: &Listing) {
 fn parallel(path: &PathTally) -> Option<Parallel> {
     let children = &path.children;
     let width: u64 = children.width.max(children.joined + u64::from(children.beside_open_parent));
-    let capacity_ns: u128 = u128::from(width) * path.figures.inclusive_ns(Scope::Path);
+    let capacity_ns: u128 = u128::from(width) * path.figures.inclusive_ns(Grouping::Path);
     let busy_ns: u128 = children.busy_ns.min(capacity_ns);
     (children.on_other_threads && children.joined > 0).then(|| Parallel {
         width,
@@ -89,7 +89,7 @@ fn parallel(path: &PathTally) -> Option<Parallel> {
 fn adopt_work(path: &mut Path, mut work: Work) -> Work {
     for kind in 0..2 {
         let declares = |calls: &Calls| calls.work()[kind].is_some_and(|work| work.declared);
-        if path.outermost_in(Scope::Path).any(declares) {
+        if path.outermost_in(Grouping::Path).any(declares) {
             (work.amounts[kind], work.origins[kind]) = (0.0, Origin::Nothing);
         }
         work.origins[kind] = work.origins[kind].min(Origin::Children);

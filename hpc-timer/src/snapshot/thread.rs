@@ -3,7 +3,7 @@
 use super::tally::{Children, PathTally, Tally};
 use super::{Costs, estimates, overhead};
 use crate::clock::Rate;
-use crate::profile::data::{self, Calls, FoldedCaller, Path, Scope, ThreadShare};
+use crate::profile::data::{self, Calls, FoldedCaller, Grouping, Path, ThreadShare};
 use crate::profile::durations::{Durations, histogram};
 use crate::record::{Finished, Incident, Nesting, Node, Origin, PathId, Reading, Readings, Work};
 use std::collections::{BTreeMap, BTreeSet};
@@ -26,7 +26,7 @@ pub(super) fn tally(readings: Readings<'_>, thread: u64, rate: Rate, costs: &Cos
     let parents: BTreeSet<PathId> = nodes.iter().map(|(node, _)| node.caller()).collect();
     for (path, exclusive_ns) in exclusive_times(&nodes, rate) {
         let PathTally { figures, children, .. } = tally.path(path);
-        let (calls, inclusive_ns) = (figures.calls(), figures.inclusive_ns(Scope::Path));
+        let (calls, inclusive_ns) = (figures.calls(), figures.inclusive_ns(Grouping::Path));
         let exclusive_ns: u128 = exclusive_ns.clamp(0, inclusive_ns as i128) as u128;
         figures.exclusive_ns = exclusive_ns;
         if calls > 0 {
@@ -40,7 +40,7 @@ pub(super) fn tally(readings: Readings<'_>, thread: u64, rate: Rate, costs: &Cos
             });
         }
         children.beside_open_parent =
-            parents.contains(&path) && figures.outermost_in(Scope::Path).any(|it| it.open > 0);
+            parents.contains(&path) && figures.outermost_in(Grouping::Path).any(|it| it.open > 0);
     }
     tally
 }

@@ -1,17 +1,18 @@
 //! The calling thread's recorder, and the functions through which probes reach it.
 //!
-//! Invariant: `ways` is one of the `RECORDING_*` tables exactly while `recorder` is initialised and
+//! Invariant: the state of `ways` is `Recording` exactly while `recorder` is initialised and
 //! nobody is using it. The general ways, which allocate, switch to `IDLE` meanwhile, so a probe in
 //! a timed allocator records nothing. The short ways call nothing, and need not switch.
 
 #![allow(unsafe_code)]
 
-use crate::clock::Clock;
+mod ways;
+
 use crate::os;
-use crate::record::{Amounts, CallId, Options, Parent, Recorder, Site, Work};
+use crate::record::{Amounts, CallId, Options, Parent, Recorder, Site};
 use std::cell::{Cell, UnsafeCell};
 use std::mem::MaybeUninit;
-use std::num::NonZeroU64;
+use ways::{IDLE, State, UNSTARTED, Ways};
 
 /// It has no destructor, so it works until the thread's last instruction.
 pub(super) struct Local {
@@ -19,117 +20,7 @@ pub(super) struct Local {
     recorder: UnsafeCell<MaybeUninit<Recorder>>,
 }
 
-thread_local! {
-    static LOCAL: Local = const {
-        Local::new()
-    };
-}
-
-/// What a probe calls. Choosing the table once spares every probe the tests for the thread's state
-/// and for the clock. `extern "C"` cannot unwind, so the sites need no landing pads.
-struct Ways {
-    enter: extern "C" fn(&Local, &'static Site) -> CallId,
-    enter_under: extern "C" fn(&Local, &'static Site, &Parent) -> CallId,
-    enter_working: extern "C" fn(&Local, &'static Site, &Amounts) -> CallId,
-    exit: extern "C" fn(&Local, CallId),
-    state: State,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum State {
-    Unstarted,
-    Recording,
-    /// The recorder is in use, has ended, or will never be.
-    Idle,
-}
-
-static UNSTARTED: Ways = Ways::general(State::Unstarted);
-static IDLE: Ways = Ways::general(State::Idle);
-static RECORDING_OS: Ways = Ways::general(State::Recording);
-/// By whether there is a budget, and then by whether the clock is fenced.
-static RECORDING_SHORT: [[Ways; 2]; 2] = [
-    [Ways::short::<false, false>(), Ways::short::<false, true>()],
-    [Ways::short::<true, false>(), Ways::short::<true, true>()],
-];
-
-impl Ways {
-    const fn general(state: State) -> Self {
-        extern "C" fn enter(local: &Local, site: &'static Site) -> CallId {
-            enter_slowly(local, site, None)
-        }
-        extern "C" fn enter_under(local: &Local, site: &'static Site, parent: &Parent) -> CallId {
-            enter_slowly(local, site, Some(parent))
-        }
-        extern "C" fn exit(local: &Local, call: CallId) {
-            exit_slowly(local, call, None);
-        }
-        Self { enter, enter_under, enter_working: enter_working_slowly, exit, state }
-    }
-
-    const fn short<const BUDGETED: bool, const FENCED: bool>() -> Self {
-        extern "C" fn enter<const BUDGETED: bool, const FENCED: bool>(
-            local: &Local,
-            site: &'static Site,
-        ) -> CallId {
-            // SAFETY: by the invariant, since this table is in use.
-            let call = unsafe { local.recorder() }.enter_quickly::<BUDGETED>(
-                site,
-                None,
-                None,
-                Clock::counter(FENCED),
-            );
-            call.unwrap_or_else(|| enter_slowly(local, site, None))
-        }
-        extern "C" fn enter_under<const BUDGETED: bool, const FENCED: bool>(
-            local: &Local,
-            site: &'static Site,
-            parent: &Parent,
-        ) -> CallId {
-            // SAFETY: by the invariant, since this table is in use.
-            let call = unsafe { local.recorder() }.enter_quickly::<BUDGETED>(
-                site,
-                Some(parent),
-                None,
-                Clock::counter(FENCED),
-            );
-            call.unwrap_or_else(|| enter_slowly(local, site, Some(parent)))
-        }
-        extern "C" fn enter_working<const BUDGETED: bool, const FENCED: bool>(
-            local: &Local,
-            site: &'static Site,
-            amounts: &Amounts,
-        ) -> CallId {
-            // SAFETY: by the invariant, since this table is in use.
-            let (recorder, mut work) = (unsafe { local.recorder() }, Work::default());
-            if work.declare(*amounts)
-                && let Some(call) = recorder.enter_quickly::<BUDGETED>(
-                    site,
-                    None,
-                    Some(&work),
-                    Clock::counter(FENCED),
-                )
-            {
-                return call;
-            }
-            enter_working_slowly(local, site, amounts)
-        }
-        extern "C" fn exit<const BUDGETED: bool, const FENCED: bool>(local: &Local, call: CallId) {
-            // SAFETY: by the invariant, since this table is in use.
-            let recorder: &mut Recorder = unsafe { local.recorder() };
-            if let Err(now) = recorder.exit_quickly::<BUDGETED>(call, Clock::counter(FENCED)) {
-                exit_slowly(local, call, now);
-            }
-        }
-        let state = State::Recording;
-        Self {
-            enter: enter::<BUDGETED, FENCED>,
-            enter_under: enter_under::<BUDGETED, FENCED>,
-            enter_working: enter_working::<BUDGETED, FENCED>,
-            exit: exit::<BUDGETED, FENCED>,
-            state,
-        }
-    }
-}
+thread_local!(static LOCAL: Local = const { Local::new() });
 
 impl Local {
     const fn new() -> Self {
@@ -227,13 +118,7 @@ impl Local {
     }
 
     fn install(&self, recorder: Recorder) {
-        let short: &[Ways; 2] =
-            &RECORDING_SHORT[usize::from(recorder.recording.policy.budget.is_some())];
-        let ways: &'static Ways = match recorder.clock {
-            Clock::Fast => &short[0],
-            Clock::Fenced => &short[1],
-            _ => &RECORDING_OS,
-        };
+        let ways: &'static Ways = Ways::of(&recorder);
         // SAFETY: this is only called once, before which nothing refers to the recorder's place.
         unsafe { self.recorder.get().write(MaybeUninit::new(recorder)) };
         self.ways.set(ways);
@@ -244,25 +129,6 @@ impl Local {
         let read = || unsafe { self.recorder.get().read().assume_init() };
         (self.ways.replace(&IDLE).state == State::Recording).then(read)
     }
-}
-
-#[cold]
-#[inline(never)]
-extern "C" fn enter_slowly(local: &Local, site: &'static Site, parent: Option<&Parent>) -> CallId {
-    local.enter_with(site, &Options { parent: parent.copied(), ..Options::default() })
-}
-
-#[cold]
-extern "C" fn enter_working_slowly(local: &Local, site: &'static Site, work: &Amounts) -> CallId {
-    local.enter_with(site, &Options { work: *work, ..Options::default() })
-}
-
-#[inline(never)]
-extern "C" fn exit_slowly(local: &Local, call: CallId, now: Option<NonZeroU64>) {
-    local.with_recorder(
-        #[inline(always)]
-        |recorder| recorder.exit(call, now),
-    );
 }
 
 #[inline(always)]

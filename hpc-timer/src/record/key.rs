@@ -1,0 +1,120 @@
+//! What tells one node from another.
+
+use super::Site;
+use super::catalog::{PathId, RegionId};
+
+/// What was already open on the thread when a call began. Each kind has its own node, because
+/// which calls are outermost depends on whether a name, a region or a path is being summed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Nesting {
+    Outermost,
+    /// The name, but with another tag.
+    InOtherTag,
+    /// The region, but on another path.
+    InOtherPath,
+    /// This very path.
+    Recursive,
+}
+
+/// Where a call is made from: the enclosing path in the high half, and in the low half the
+/// parent's path if the call is attached to one.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Scope(u64);
+
+impl Scope {
+    /// Marks the keys that have a tag or a nesting.
+    const SPECIAL: u64 = 1 << 63;
+    /// Marks a frame whose children may go to another parent. No key has it, so they take the general way.
+    const REDIRECTED: u64 = 1 << 62;
+    /// Marks a parent that adopted the call, rather than being named by it.
+    const ADOPTED: u64 = 1 << 61;
+
+    #[inline(always)]
+    pub(super) fn inside(enclosing: PathId) -> Self {
+        Self(u64::from(enclosing.0) << 32)
+    }
+
+    #[inline(always)]
+    pub(super) fn under(self, parent: PathId) -> Self {
+        Self(Self::inside(self.enclosing()).0 | u64::from(parent.0))
+    }
+
+    pub(super) fn adopted_by(self, parent: PathId) -> Self {
+        Self(self.under(parent).0 | Self::ADOPTED)
+    }
+
+    #[inline(always)]
+    pub(super) fn is_adopted(self) -> bool {
+        self.0 & Self::ADOPTED != 0
+    }
+
+    pub(super) fn redirected(self) -> Self {
+        Self(self.0 | Self::REDIRECTED)
+    }
+
+    #[inline(always)]
+    pub(super) fn is_redirected(self) -> bool {
+        self.0 & Self::REDIRECTED != 0
+    }
+
+    #[inline(always)]
+    pub(super) fn enclosing(self) -> PathId {
+        PathId(((self.0 & !(Self::SPECIAL | Self::REDIRECTED | Self::ADOPTED)) >> 32) as u32)
+    }
+
+    #[inline(always)]
+    pub(super) fn parent(self) -> Option<PathId> {
+        Some(PathId(self.0 as u32)).filter(|&parent| parent != PathId::NONE)
+    }
+
+    #[inline(always)]
+    pub(super) fn caller(self) -> PathId {
+        self.parent().unwrap_or(self.enclosing())
+    }
+}
+
+/// Packed so that a plain call has two words to compare.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub(super) struct Key {
+    /// One more than the region if there is a tag, and above that the nesting.
+    variant: u64,
+    site: usize,
+    pub(super) scope: Scope,
+}
+
+impl Key {
+    #[inline(always)]
+    pub(super) fn new(site: &Site, scope: Scope, tag: Option<RegionId>) -> Self {
+        let plain = Self { site: std::ptr::from_ref(site).addr(), scope, variant: 0 };
+        tag.map_or(plain, |region| plain.varied(u64::from(region.0) + 1))
+    }
+
+    #[inline(always)]
+    pub(super) fn nested(self, nesting: Nesting) -> Self {
+        if nesting == Nesting::Outermost { self } else { self.varied((nesting as u64) << 32) }
+    }
+
+    #[inline(always)]
+    fn varied(self, bits: u64) -> Self {
+        Self { scope: Scope(self.scope.0 | Scope::SPECIAL), variant: self.variant | bits, ..self }
+    }
+
+    #[inline(always)]
+    pub(super) fn matches(self, other: &Key) -> bool {
+        self.site == other.site
+            && self.scope == other.scope
+            && (self.variant == 0 || self.variant == other.variant)
+    }
+
+    #[inline(always)]
+    pub(super) fn digest(self) -> u64 {
+        (self.site as u64)
+            .wrapping_add(self.scope.0)
+            .wrapping_add(self.variant.wrapping_mul(0x2_0001))
+    }
+
+    pub(super) fn tag(self) -> Option<RegionId> {
+        (self.variant as u32).checked_sub(1).map(RegionId)
+    }
+}

@@ -1,0 +1,125 @@
+//! The entry points of probes, in one table for each state of a thread. Choosing the table once
+//! spares every probe the tests for that state, for the clock and for the budget.
+//!
+//! The short ways rely on the invariant of `local`: their table is in use only while the recorder is
+//! initialised and free.
+
+use super::Local;
+use crate::clock::Clock;
+use crate::record::{Amounts, CallId, Options, Parent, Recorder, Site, Work};
+use std::num::NonZeroU64;
+
+/// `extern "C"` cannot unwind, so the sites need no landing pads.
+pub(super) struct Ways {
+    pub(super) enter: extern "C" fn(&Local, &'static Site) -> CallId,
+    pub(super) enter_under: extern "C" fn(&Local, &'static Site, &Parent) -> CallId,
+    pub(super) enter_working: extern "C" fn(&Local, &'static Site, &Amounts) -> CallId,
+    pub(super) exit: extern "C" fn(&Local, CallId),
+    pub(super) state: State,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum State {
+    Unstarted,
+    Recording,
+    /// The recorder is in use, has ended, or will never be.
+    Idle,
+}
+
+pub(super) static UNSTARTED: Ways = Ways::general(State::Unstarted);
+pub(super) static IDLE: Ways = Ways::general(State::Idle);
+
+impl Ways {
+    pub(super) fn of(recorder: &Recorder) -> &'static Self {
+        match (recorder.clock, recorder.recording.policy.budget.is_some()) {
+            (Clock::Fast, false) => &Short::<false, false>::WAYS,
+            (Clock::Fast, true) => &Short::<false, true>::WAYS,
+            (Clock::Fenced, false) => &Short::<true, false>::WAYS,
+            (Clock::Fenced, true) => &Short::<true, true>::WAYS,
+            _ => &const { Self::general(State::Recording) },
+        }
+    }
+
+    const fn general(state: State) -> Self {
+        extern "C" fn enter(local: &Local, site: &'static Site) -> CallId {
+            enter_slowly(local, site, None)
+        }
+        extern "C" fn enter_under(local: &Local, site: &'static Site, parent: &Parent) -> CallId {
+            enter_slowly(local, site, Some(parent))
+        }
+        extern "C" fn exit(local: &Local, call: CallId) {
+            exit_slowly(local, call, None);
+        }
+        Self { enter, enter_under, enter_working: enter_working_slowly, exit, state }
+    }
+}
+
+struct Short<const FENCED: bool, const BUDGETED: bool>;
+
+impl<const FENCED: bool, const BUDGETED: bool> Short<FENCED, BUDGETED> {
+    const CLOCK: Clock = if FENCED { Clock::Fenced } else { Clock::Fast };
+    const WAYS: Ways = Ways {
+        enter: Self::enter,
+        enter_under: Self::enter_under,
+        enter_working: Self::enter_working,
+        exit: Self::exit,
+        state: State::Recording,
+    };
+
+    #[inline(always)]
+    fn try_enter(
+        local: &Local,
+        site: &'static Site,
+        parent: Option<&Parent>,
+        work: Option<&Work>,
+    ) -> Option<CallId> {
+        // SAFETY: by the invariant, since this table is in use.
+        unsafe { local.recorder() }.enter_quickly::<BUDGETED>(site, parent, work, Self::CLOCK)
+    }
+
+    extern "C" fn enter(local: &Local, site: &'static Site) -> CallId {
+        Self::try_enter(local, site, None, None).unwrap_or_else(|| enter_slowly(local, site, None))
+    }
+
+    extern "C" fn enter_under(local: &Local, site: &'static Site, parent: &Parent) -> CallId {
+        Self::try_enter(local, site, Some(parent), None)
+            .unwrap_or_else(|| enter_slowly(local, site, Some(parent)))
+    }
+
+    extern "C" fn enter_working(local: &Local, site: &'static Site, amounts: &Amounts) -> CallId {
+        let mut work = Work::default();
+        if work.declare(*amounts)
+            && let Some(call) = Self::try_enter(local, site, None, Some(&work))
+        {
+            return call;
+        }
+        enter_working_slowly(local, site, amounts)
+    }
+
+    extern "C" fn exit(local: &Local, call: CallId) {
+        // SAFETY: by the invariant, since this table is in use.
+        let recorder: &mut Recorder = unsafe { local.recorder() };
+        if let Err(now) = recorder.exit_quickly::<BUDGETED>(call, Self::CLOCK) {
+            exit_slowly(local, call, now);
+        }
+    }
+}
+
+#[cold]
+#[inline(never)]
+extern "C" fn enter_slowly(local: &Local, site: &'static Site, parent: Option<&Parent>) -> CallId {
+    local.enter_with(site, &Options { parent: parent.copied(), ..Options::default() })
+}
+
+#[cold]
+extern "C" fn enter_working_slowly(local: &Local, site: &'static Site, work: &Amounts) -> CallId {
+    local.enter_with(site, &Options { work: *work, ..Options::default() })
+}
+
+#[inline(never)]
+extern "C" fn exit_slowly(local: &Local, call: CallId, now: Option<NonZeroU64>) {
+    local.with_recorder(
+        #[inline(always)]
+        |recorder| recorder.exit(call, now),
+    );
+}
