@@ -125,6 +125,7 @@ fn returns_exits_and_panics_report_once_and_keep_their_status() {
         ("stderr locked", 0, 3, false),
         ("change folder", 0, 3, false),
         ("fork", 0, 3, false),
+        ("C destructor", 0, 3, false),
     ] {
         let ended = Run::start(&mut scenario(name)).end();
         assert_eq!(ended.status.code(), Some(code), "{name}: {}", ended.stderr);
@@ -163,8 +164,8 @@ fn a_fatal_signal_reports_and_still_kills() {
 
 #[test]
 fn a_program_cannot_outrun_its_signal() {
-    for _ in 0..10 {
-        let ended = Run::start(&mut scenario("signal then return")).end();
+    for name in ["signal then return", "signal then abort"].repeat(3) {
+        let ended = Run::start(&mut scenario(name)).end();
         assert_eq!((ended.status.signal(), ended.reports()), (Some(libc::SIGTERM), 1));
     }
 }

@@ -232,12 +232,15 @@ fn merging_goes_by_path_in_any_order_and_keeps_ranks_apart() {
 
 #[test]
 #[cfg(unix)]
-fn saving_keeps_links_and_devices() {
+fn saving_keeps_links_permissions_and_devices() {
+    use std::os::unix::fs::PermissionsExt;
     let (profile, folder) = (Profile::load(fixture()).unwrap(), tempfile::tempdir().unwrap());
     let [link, target] = ["link", "target"].map(|name| folder.path().join(name));
     std::fs::write(&target, "earlier").unwrap();
     std::os::unix::fs::symlink(&target, &link).unwrap();
+    std::fs::set_permissions(&target, std::fs::Permissions::from_mode(0o600)).unwrap();
     profile.save(&link).unwrap();
+    assert_eq!(target.metadata().unwrap().permissions().mode() & 0o777, 0o600);
     assert!(link.is_symlink() && Profile::load(&target).unwrap() == profile);
 
     let socket = folder.path().join("socket");

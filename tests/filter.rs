@@ -65,6 +65,14 @@ fn time_left_out_is_the_parents_even_across_a_pause_and_an_idle_pattern_is_noted
 }
 
 #[test]
+fn tags_that_are_left_out_do_not_use_up_the_limit() {
+    isolated_with(&[("HPC_TIMER_FILTER", "cell[5000]")], || {
+        (0..6000).for_each(|index| region!("cell", tag = index, {}));
+        assert_eq!(paths(&snapshot()), ["cell[5000] 1"]);
+    });
+}
+
+#[test]
 fn children_on_other_threads_move_up_too() {
     isolated_with(&[("HPC_TIMER_FILTER", "-launch,-task")], || {
         let top = region!("top");

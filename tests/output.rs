@@ -146,6 +146,15 @@ fn an_unwritable_file_is_reported_at_the_start_and_the_report_still_comes() {
 }
 
 #[test]
+fn a_profile_sent_to_stdout_joins_a_log_and_does_not_replace_it() {
+    let log = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&log, "earlier\n").unwrap();
+    let stdout = std::fs::File::options().append(true).open(&log).unwrap();
+    succeed(scenario("return").env("HPC_TIMER_OUT", "/dev/stdout").stdout(stdout));
+    assert!(std::fs::read_to_string(&log).unwrap().starts_with("earlier\n{\"format\""));
+}
+
+#[test]
 fn config_applies_whole_or_not_at_all_and_the_environment_wins() {
     let folder = tempfile::tempdir().unwrap();
     let (answers, report) = succeed(scenario("configure").current_dir(&folder));

@@ -86,6 +86,25 @@ fn forks() {
     );
 }
 
+/// By then the standard library has forgotten the thread.
+fn probe_in_a_c_destructor() {
+    extern "C" fn destructor(_: *mut libc::c_void) {
+        region!("destructor", {});
+    }
+    // SAFETY: the key is made before it is used, and its value is only a number.
+    let set_key = || unsafe {
+        let mut key: libc::pthread_key_t = 0;
+        libc::pthread_key_create(&raw mut key, Some(destructor));
+        libc::pthread_setspecific(key, std::ptr::without_provenance(1));
+    };
+    for thread in
+        [std::thread::Builder::new(), std::thread::Builder::new().name("named".to_owned())]
+    {
+        thread.spawn(set_key).expect("it starts").join().expect("it ends");
+    }
+    assert_eq!(hpc_timer::snapshot().region("destructor").map(|stats| stats.calls()), Some(2));
+}
+
 fn configure() {
     let attempt =
         |config: Config| println!("{:?}", config.apply().map_err(|error| error.to_string()));
@@ -122,7 +141,7 @@ fn main() {
         "wait" => inside(wait),
         "busy" => inside(|| {
             println!("ready");
-            (0u64..).for_each(|tag| {
+            (0..u64::MAX).for_each(|tag| {
                 region!("busy", tag = tag % 100, { drop(std::hint::black_box(vec![tag; 999])) })
             });
         }),
@@ -130,6 +149,12 @@ fn main() {
             // SAFETY: `raise` has no preconditions.
             unsafe { libc::raise(libc::SIGTERM) };
         }),
+        "signal then abort" => inside(|| {
+            // SAFETY: `raise` has no preconditions.
+            unsafe { libc::raise(libc::SIGTERM) };
+            std::process::abort();
+        }),
+        "C destructor" => inside(probe_in_a_c_destructor),
         "handler before" => {
             catch_sigterm();
             inside(|| exit_once_caught(&CAUGHT));

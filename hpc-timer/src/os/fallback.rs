@@ -20,6 +20,10 @@ pub(crate) fn cpu() -> Option<String> {
     None
 }
 
+pub(crate) fn thread_name() -> Option<String> {
+    std::thread::current().name().map(str::to_owned)
+}
+
 pub(crate) fn is_main_thread() -> bool {
     std::thread::current().name() == Some("main")
 }

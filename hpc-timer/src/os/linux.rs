@@ -7,6 +7,9 @@ use std::ffi::c_void;
 use std::sync::{LazyLock, OnceLock};
 use std::time::Duration;
 
+/// What threads without a name of their own are called.
+static PROGRAM_NAME: LazyLock<[u8; 16]> = LazyLock::new(kernel_thread_name);
+
 /// Notes the time and the process id before `main`, so that the run's wall time is whole and a
 /// child is known for one whenever it was forked.
 #[used]
@@ -14,6 +17,7 @@ use std::time::Duration;
 static NOTE_START: extern "C" fn() = {
     extern "C" fn note_start() {
         LazyLock::force(&START);
+        LazyLock::force(&PROGRAM_NAME);
     }
     note_start
 };
@@ -52,6 +56,24 @@ fn field(file: &str, name: &str) -> Option<String> {
         let (key, value) = line.split_once(':')?;
         (key.trim() == name).then(|| value.trim().to_owned())
     })
+}
+
+/// The kernel's name of the calling thread: at most 15 bytes, and inherited from its creator.
+fn kernel_thread_name() -> [u8; 16] {
+    let mut name: [u8; 16] = [0; 16];
+    // SAFETY: the call writes at most 16 bytes.
+    unsafe { libc::prctl(libc::PR_GET_NAME, name.as_mut_ptr()) };
+    name
+}
+
+/// Asks the standard library only for a name that the kernel has cut short, because it panics when
+/// asked in a C library's thread destructor.
+pub(crate) fn thread_name() -> Option<String> {
+    let name: [u8; 16] = Some(kernel_thread_name()).filter(|name| *name != *PROGRAM_NAME)?;
+    match std::ffi::CStr::from_bytes_until_nul(&name).ok()? {
+        cut if cut.count_bytes() == 15 => std::thread::current().name().map(str::to_owned),
+        whole => Some(whole.to_string_lossy().into_owned()),
+    }
 }
 
 pub(crate) fn is_main_thread() -> bool {

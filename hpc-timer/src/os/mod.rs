@@ -43,7 +43,7 @@ pub(crate) fn is_forked_child() -> bool {
 }
 
 /// The name of the threads that we spawn. They record nothing.
-pub(crate) const OUR_THREADS: &str = "hpc-timer";
+pub(crate) const OUR_THREADS: &str = "hpc-timer-out";
 
 /// False if there is no thread to be had.
 pub(crate) fn spawn(job: impl FnOnce() + Send + 'static) -> bool {

@@ -86,13 +86,20 @@ extern "C" fn on_signal(signal: c_int) {
             unsafe { libc::raise(signal) };
         }
     } else {
+        let mut is_first: bool = false;
         match signal {
             SIGUSR1 => USR1.store(true, SeqCst),
-            _ if installed => _ = DYING_BY.compare_exchange(0, signal, SeqCst, SeqCst),
+            _ if installed => {
+                is_first = DYING_BY.compare_exchange(0, signal, SeqCst, SeqCst).is_ok()
+            }
             _ => HANDLED.store(true, SeqCst),
         }
         // SAFETY: `watch` set the semaphore up before it installed this handler.
         unsafe { libc::sem_post(WAKE.0.get().cast()) };
+        if is_first {
+            // This thread should not run on, yet it may hold a lock that the report needs.
+            std::thread::sleep(Duration::from_millis(500));
+        }
     }
     // SAFETY: as above.
     unsafe { *libc::__errno_location() = errno };

@@ -19,11 +19,15 @@ pub(super) fn write(
     };
     let written = Draft::beside(path).and_then(|draft| match draft {
         Some(draft) => {
+            if let Ok(earlier) = fs::metadata(&draft.target) {
+                // Some file systems have no permissions to set.
+                let _ = draft.file.set_permissions(earlier.permissions());
+            }
             fill_file(&draft.file)?;
             draft.file.sync_all()?;
             fs::rename(&draft.path, &draft.target)
         }
-        None => fill_file(&File::options().write(true).open(path)?),
+        None => fill_file(&File::options().append(true).open(path)?),
     });
     written.map_err(|error| cannot_write(path, &error))
 }
@@ -46,12 +50,14 @@ struct Draft {
 }
 
 impl Draft {
-    /// `None` for a device or a pipe, which a rename would destroy.
+    /// `None` for a device, a pipe or an open descriptor, which a rename would destroy.
     fn beside(target: &Path) -> io::Result<Option<Self>> {
         static DRAFTS: AtomicU64 = AtomicU64::new(0);
+        let descriptors: [&str; 4] = ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc/self/fd"];
+        let is_descriptor: bool = descriptors.iter().any(|it| target.starts_with(it));
         match fs::metadata(target) {
             Ok(existing) if existing.is_dir() => return Err(io::ErrorKind::IsADirectory.into()),
-            Ok(existing) if !existing.is_file() => return Ok(None),
+            Ok(existing) if is_descriptor || !existing.is_file() => return Ok(None),
             Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error),
             _ if target.as_os_str().as_encoded_bytes().ends_with(b"/") => {
                 return Err(io::ErrorKind::IsADirectory.into());

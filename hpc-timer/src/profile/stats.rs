@@ -1,7 +1,7 @@
 //! The figures of one region or one call path.
 
 use super::Recorded;
-use super::data::{Calls, Counter, Grouping, Parallel, Path};
+use super::data::{Calls, Counter, Grouping, Parallel, Path, Work};
 use super::durations::Durations;
 use super::merge::both;
 use std::collections::BTreeMap;
@@ -51,8 +51,19 @@ impl Stats {
             stats.encloses_estimate |=
                 children.any(|it| it.outermost.error_ns.is_some() && !it.on_workers);
             stats.parallel = both(stats.parallel, path.parallel, Parallel::plus);
+            // Under another tag on another thread, its work is already in that ancestor's.
+            let mut ancestors =
+                std::iter::successors(path.parent, |&it| profile.data.paths[it].parent);
+            let is_covered = grouping == Grouping::Name
+                && path.outermost.count > 0
+                && ancestors.any(|it| paths.binary_search(&it).is_ok());
             for calls in path.outermost_in(grouping).filter(|calls| calls.count > 0) {
+                let work: [Option<Work>; 2] = stats.outermost.work();
                 stats.outermost.add(calls);
+                if is_covered {
+                    [stats.outermost.flops, stats.outermost.bytes] = work;
+                    continue;
+                }
                 for (kind, work) in calls.work().into_iter().enumerate() {
                     stats.partial_work[kind] |=
                         work.is_none() || profile.index().partial_work[at][kind];

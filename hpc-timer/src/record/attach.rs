@@ -1,12 +1,14 @@
 //! A recorder's side of the tree across threads: launching work, and joining a launch.
 
 use super::catalog::PathId;
-use super::key::{Nesting, Scope};
+use super::key::Scope;
 use super::launch::{Adopter, Parent, Ticket};
 use super::lookup::QuickMap;
 use super::node::{Incident, Node, Rare};
 use super::stack::NO_STAMP;
-use super::{CallId, Recorder};
+use super::sync::Word;
+use super::work::Coverage;
+use super::{CallId, Recorder, Work};
 
 #[derive(Default)]
 pub(super) struct Attachments {
@@ -56,7 +58,7 @@ impl Recorder {
     pub(super) fn be_adopted(&mut self, node: &Node, parent: Parent) {
         self.buffer.adopter.release(Ticket::bits(parent.ticket));
         self.attach(node, parent);
-        if node.pass.get() != 0 {
+        if node.pass.get() != 0 && !node.folded {
             let bottom: &mut Scope = &mut self.stack.frames()[0].scope;
             *bottom = bottom.adopted_by(parent.path);
         }
@@ -107,7 +109,7 @@ impl Recorder {
         rare.ticket.release(Ticket::bits(parent.ticket));
         rare.crossed.set(rare.crossed.get() | u64::from(crosses));
         let is_open: bool = parent.ticket.is_none_or(|ticket| launches.is_open(ticket));
-        if let Some(ticket) = parent.ticket.filter(|_| crosses && is_open) {
+        if let Some(ticket) = parent.ticket.filter(|_| crosses && is_open && !node.folded) {
             let is_new =
                 self.attachments.joined.insert(ticket.slot().into(), ticket) != Some(ticket);
             rare.joined.set(rare.joined.get().max(launches.join(ticket, is_new.into())));
@@ -121,8 +123,7 @@ impl Recorder {
     /// Follows the general way out of an attached call.
     #[inline]
     pub(super) fn check_parent_is_open(&mut self, node: &Node, ticks: u64) {
-        let ticket =
-            node.parent_ticket(&self.buffer).filter(|_| node.nesting != Nesting::Recursive);
+        let ticket = node.parent_ticket(&self.buffer);
         if ticket.is_some_and(|ticket| !self.recording.launches.is_open(ticket)) {
             node.count(Incident::OutlivedParent, &mut self.arena);
             node.rare(&mut self.arena).outlived_ticks.add(ticks);
@@ -130,7 +131,13 @@ impl Recorder {
     }
 
     #[inline(never)]
-    pub(super) fn close_launch(&mut self, node: Option<&Node>, ticket: Ticket, took_part: bool) {
+    pub(super) fn close_launch(
+        &mut self,
+        node: Option<&Node>,
+        ticket: Ticket,
+        took_part: bool,
+        work: &Work,
+    ) {
         let (launches, adopting) = (&self.recording.launches, &mut self.attachments.adopting);
         let was_adopting: bool = adopting.pop_if(|innermost| *innermost == ticket).is_some();
         if was_adopting {
@@ -142,6 +149,10 @@ impl Recorder {
             self.recording.control.announce_change();
         }
         self.attachments.spare_slots.push(ticket.slot());
+        if let Some(node) = node.filter(|_| joined > 0 || took_part) {
+            let seen: &Word = &node.rare(&mut self.arena).coverage;
+            seen.set(seen.get() | Coverage::of(work).0);
+        }
         if let Some(node) = node.or(self.stack.top().node) {
             let rare: &Rare = node.rare(&mut self.arena);
             rare.width.set(rare.width.get().max(joined + u64::from(took_part)));

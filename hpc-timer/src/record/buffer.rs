@@ -17,6 +17,8 @@ pub(crate) struct Buffer {
     pub(super) resets: Word,
     /// The ticket of whoever adopted the thread's latest outermost call.
     pub(super) adopter: Word,
+    /// When the thread began to record.
+    pub(super) since: Word,
     pub(super) memory: Arc<Memory>,
 }
 
@@ -25,6 +27,8 @@ pub(crate) struct Readings<'a> {
     pub(crate) nodes: Vec<(&'a Node, Reading)>,
     /// Whether the reader had to give up waiting for a consistent row.
     pub(crate) torn: bool,
+    /// The ticks that the readings span.
+    pub(crate) elapsed: u64,
 }
 
 impl Buffer {
@@ -56,7 +60,12 @@ impl Buffer {
         // Children first: a parent that is read later covers all the time that they showed.
         let nodes = self.nodes().map(|node| (node, node.read(&mut reader)));
         let nodes: Vec<(&Node, Reading)> = nodes.filter(|(_, reading)| reading.calls > 0).collect();
-        Readings { nodes, torn: reader.torn }
+        let now: u64 = instant.unwrap_or_else(|| timeline.now(recording.clock));
+        Readings {
+            nodes,
+            torn: reader.torn,
+            elapsed: now.saturating_sub(self.since.get().max(timeline.reset_at)),
+        }
     }
 }
 

@@ -8,7 +8,6 @@ use super::launch::Adopter;
 use super::node::{Incident, Node};
 use super::recorder::Open;
 use super::stack::{Frame, NO_STAMP, Room};
-use super::tags::Tagged;
 use super::{Amounts, CallId, Parent, Recorder, Site, Work};
 use crate::clock::Clock;
 
@@ -86,13 +85,11 @@ impl Recorder {
         if self.recording.policy.selection.is_some_and(|it| !Self::keeps_site(it, site, options)) {
             return self.pass_through(options);
         }
-        let tag: Option<RegionId> = match options.tag {
-            None => None,
-            Some(tag) => match self.tags.find(self.recording, site, tag)? {
-                Tagged { region, kept: true } => Some(region),
-                Tagged { kept: false, .. } => return self.pass_through(options),
-            },
-        };
+        let tag: Option<RegionId> =
+            options.tag.and_then(|tag| self.tags.region(self.recording, site, tag));
+        if tag.is_some() != options.tag.is_some() {
+            return self.pass_through(options);
+        }
         let scope = Scope::inside(self.stack.top().scope.enclosing());
         if self.stack.depth() >= self.recording.limits.depth {
             return self.count_only(site, tag, Incident::TooDeep);

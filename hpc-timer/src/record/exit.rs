@@ -80,7 +80,7 @@ impl Recorder {
         let (work, launch) = (std::mem::take(&mut top.work), top.launch.take());
         self.stack.pop();
         if let Some(ticket) = launch {
-            self.close_launch(node, ticket, self.last_call > call);
+            self.close_launch(node, ticket, self.last_call > call, &work);
         }
         let Some(node) = node else { return self.pop_without_node(scope) };
 

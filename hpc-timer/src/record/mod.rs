@@ -39,7 +39,7 @@ pub(crate) use sampler::Budget;
 pub use site::Site;
 pub(crate) use stack::CallId;
 pub(crate) use timeline::Timeline;
-pub(crate) use work::{Amounts, Origin, Work};
+pub(crate) use work::{Amounts, Coverage, Origin, Work};
 
 use crate::clock::Clock;
 use catalog::Catalog;

@@ -8,7 +8,7 @@ use super::launch::Ticket;
 use super::row::{Finished, Row, RowCopy};
 use super::sampler::{Estimate, SharedEstimate};
 use super::sync::{AtomicI32, Relaxed, Word};
-use super::{Site, Work};
+use super::{Coverage, Site, Work};
 
 /// What can go wrong with a call. Each is counted, and becomes a note.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -70,6 +70,7 @@ pub(super) struct Rare {
     pub(super) joined: Word,
     /// The most threads that took part in one of these calls.
     pub(super) width: Word,
+    pub(super) coverage: Word,
     pub(super) outlived_ticks: Word,
     pub(super) estimate: SharedEstimate,
     pub(super) incidents: [Word; Incident::ALL.len()],
@@ -89,8 +90,13 @@ pub(crate) struct Reading {
     pub(crate) crossed: bool,
     pub(crate) joined: u64,
     pub(crate) width: u64,
+    pub(crate) coverage: Coverage,
     pub(crate) outlived_ticks: u64,
     pub(crate) estimate: Estimate,
+    /// Time that the calls since the last sample do not explain.
+    pub(crate) since_last_sample: f64,
+    /// How much of the unexplained time could be these calls', as far as their thread can tell.
+    pub(crate) hidden_ticks: u64,
     /// Of `ticks`, once the estimate has been added to them.
     pub(crate) error_ticks: Option<u64>,
     pub(crate) incidents: [u64; Incident::ALL.len()],
@@ -118,8 +124,15 @@ impl Node {
         self.nesting == Nesting::Recursive && self.path == self.key.scope.enclosing()
     }
 
-    /// Of the parent of the latest call.
+    pub(crate) fn is_adopted(&self) -> bool {
+        self.key.scope.is_adopted()
+    }
+
+    /// Of the parent of the latest call, if these calls count for its efficiency.
     pub(super) fn parent_ticket(&self, buffer: &Buffer) -> Option<Ticket> {
+        if self.folded || self.nesting == Nesting::Recursive {
+            return None;
+        }
         let word: &Word =
             if self.key.scope.is_adopted() { &buffer.adopter } else { &self.rare.get()?.ticket };
         Ticket::from_bits(word.acquire())
@@ -150,7 +163,10 @@ impl Node {
         self.countdown.store(0, Relaxed);
         if let Some(rare) = self.rare.get() {
             rare.estimate.set(Estimate::default());
-            let sums = [&rare.joined, &rare.width, &rare.outlived_ticks];
+            if self.row.start() == 0 {
+                rare.joined.set(0);
+            }
+            let sums = [&rare.coverage, &rare.width, &rare.outlived_ticks];
             sums.into_iter().chain(&rare.incidents).for_each(|word| word.set(0));
         }
     }
@@ -164,6 +180,7 @@ impl Node {
         let mut reading = Reading { calls: open, open, ..Reading::default() };
         reading.crossed = self.rare.get().is_some_and(|rare| rare.crossed.get() != 0);
         if let Some(reset) = reader.unapplied_reset {
+            reading.joined = self.rare.get().map_or(0, |rare| rare.joined.get());
             reading.ticks = open.wrapping_mul(now.saturating_sub(copy.start.max(reset)));
             return reading;
         }
@@ -184,7 +201,9 @@ impl Node {
         if let Some(rare) = self.rare.get() {
             (reading.joined, reading.width) = (rare.joined.get(), rare.width.get());
             reading.outlived_ticks = rare.outlived_ticks.get();
+            reading.coverage = Coverage(rare.coverage.get());
             reading.estimate = rare.estimate.get();
+            reading.since_last_sample = reading.estimate.delay_since_mark(now, reading.untimed);
             reading.incidents = rare.incidents.each_ref().map(Word::get);
         }
         if copy.start != 0 && ended_parent.is_some() && ended_parent == ticket() {

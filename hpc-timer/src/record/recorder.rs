@@ -49,8 +49,8 @@ pub(crate) struct Recorder {
 impl Recorder {
     /// `thread` is 0 for the main thread.
     pub(crate) fn new(recording: &'static Recording, thread: u64) -> Self {
-        let (newest, resets, adopter, memory) = Default::default();
-        let buffer = Arc::new(Buffer { thread, newest, resets, adopter, memory });
+        let (newest, resets, adopter, since, memory) = Default::default();
+        let buffer = Arc::new(Buffer { thread, newest, resets, adopter, since, memory });
         let root: PathId = if thread == 0 { PathId::MAIN } else { PathId::UNATTACHED };
         let mut recorder = Self {
             recording,
@@ -70,7 +70,8 @@ impl Recorder {
             out_of_paths: false,
             buffer,
         };
-        recorder.catch_up();
+        let now: u64 = recorder.now();
+        recorder.buffer.since.set(now);
         recorder
     }
 

@@ -49,7 +49,7 @@ pub(super) struct Progress {
 
 /// What a node's untimed calls took, as other threads read it.
 #[derive(Default)]
-pub(super) struct SharedEstimate([Word; 4]);
+pub(super) struct SharedEstimate([Word; 7]);
 
 /// In ticks.
 #[derive(Clone, Copy, Default)]
@@ -61,18 +61,34 @@ pub(crate) struct Estimate {
     pub(crate) extra: f64,
     /// Time between samples that nothing accounts for.
     pub(crate) unexplained: f64,
+    /// The instant and the untimed calls up to which that is known, and the usual time per call.
+    mark: [f64; 3],
+}
+
+impl Estimate {
+    pub(super) fn delay_since_mark(&self, now: u64, untimed: u64) -> f64 {
+        let [then, untimed_then, period] = self.mark;
+        let skipped: f64 = untimed as f64 - untimed_then;
+        if skipped > 0.0 && then > 0.0 {
+            (now as f64 - then - 2.0 * skipped * period).max(0.0)
+        } else {
+            0.0
+        }
+    }
 }
 
 impl SharedEstimate {
     pub(super) fn get(&self) -> Estimate {
-        let [mean, mean_error, extra, unexplained] =
+        let [mean, mean_error, extra, unexplained, mark @ ..] =
             self.0.each_ref().map(|it| f64::from_bits(it.get()));
-        Estimate { mean, mean_error, extra, unexplained }
+        Estimate { mean, mean_error, extra, unexplained, mark }
     }
 
     pub(super) fn set(&self, estimate: Estimate) {
-        let Estimate { mean, mean_error, extra, unexplained } = estimate;
-        for (word, value) in self.0.iter().zip([mean, mean_error, extra, unexplained]) {
+        let Estimate { mean, mean_error, extra, unexplained, mark } = estimate;
+        for (word, value) in
+            self.0.iter().zip([mean, mean_error, extra, unexplained].into_iter().chain(mark))
+        {
             word.set(value.to_bits());
         }
     }
@@ -236,6 +252,9 @@ impl Sampler {
             mean_error: scatter.sqrt() / w + ignorance,
             extra: self.extra,
             unexplained: self.unexplained,
+            mark: self.mark.map_or([0.0; 3], |it| {
+                [it.now as f64, it.untimed as f64, self.period.max(self.duration)]
+            }),
         }
     }
 }

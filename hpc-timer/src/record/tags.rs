@@ -3,7 +3,6 @@
 use super::catalog::{RegionEntry, RegionId, Tags};
 use super::lookup::QuickMap;
 use super::{Recording, Site};
-use std::sync::Arc;
 
 #[derive(Default)]
 pub(super) struct TagCache {
@@ -13,53 +12,52 @@ pub(super) struct TagCache {
 
 #[derive(Default)]
 struct SiteTags {
-    known: QuickMap<Arc<str>, Tagged>,
+    known: Tags,
     /// Once there is one, `known` is complete, and further tags need no lock.
-    overflow: Option<Tagged>,
-}
-
-#[derive(Clone, Copy)]
-pub(super) struct Tagged {
-    pub(super) region: RegionId,
-    /// By the filter.
-    pub(super) kept: bool,
+    overflow: Option<RegionId>,
+    /// Left out by the filter. They never reach the catalog, and so do not use up its limit.
+    refused: QuickMap<Box<str>, ()>,
 }
 
 impl TagCache {
+    /// `None` if the region is not to be recorded.
     #[inline]
-    pub(super) fn find(
+    pub(super) fn region(
         &mut self,
         recording: &Recording,
         site: &'static Site,
         tag: &str,
-    ) -> Option<Tagged> {
+    ) -> Option<RegionId> {
         let tags: &mut SiteTags = self.sites.entry(std::ptr::from_ref(site).addr()).or_default();
-        tags.known.get(tag).copied().or(tags.overflow).or_else(|| tags.learn(recording, site, tag))
+        tags.known.get(tag).copied().or_else(|| tags.learn(recording, site, tag))
     }
 }
 
 impl SiteTags {
-    #[cold]
-    fn learn(&mut self, recording: &Recording, site: &'static Site, tag: &str) -> Option<Tagged> {
-        let (region, entry, all) = {
-            let mut catalog = recording.catalog.lock()?;
-            let region: RegionId = catalog.region(site, Some(tag));
-            let entry: RegionEntry = catalog.listing.region(region).clone();
-            let all: Tags = if entry.is_overflow { catalog.tags_of(site) } else { Tags::default() };
-            (region, entry, all)
-        };
-        let tagged = |tag: &str, region: RegionId| {
-            let kept: bool = recording.policy.selection.is_none_or(|it| it.keeps(site, Some(tag)));
-            Tagged { region, kept }
-        };
-        let tag: Arc<str> = entry.tag?;
-        let found: Tagged = tagged(&tag, region);
-        if !found.kept {
-            site.mark_run();
+    #[inline(never)]
+    fn learn(&mut self, recording: &Recording, site: &'static Site, tag: &str) -> Option<RegionId> {
+        if let Some(selection) = recording.policy.selection.filter(|it| it.names_tags()) {
+            if self.refused.contains_key(tag) {
+                return None;
+            }
+            if !selection.keeps(site, Some(tag)) {
+                site.mark_run();
+                self.refused
+                    .extend((self.refused.len() < recording.limits.tags).then(|| (tag.into(), ())));
+                return None;
+            }
         }
-        self.known.insert(tag, found);
-        self.known.extend(all.into_iter().map(|(tag, region)| (tag.clone(), tagged(&tag, region))));
-        self.overflow = entry.is_overflow.then_some(found);
-        Some(found)
+        if self.overflow.is_some() {
+            return self.overflow;
+        }
+        let mut catalog = recording.catalog.lock()?;
+        let region: RegionId = catalog.region(site, Some(tag));
+        let entry: &RegionEntry = catalog.listing.region(region);
+        if entry.is_overflow {
+            (self.known, self.overflow) = (catalog.tags_of(site), Some(region));
+        } else {
+            self.known.insert(entry.tag.clone()?, region);
+        }
+        Some(region)
     }
 }

@@ -73,6 +73,23 @@ impl Work {
     }
 }
 
+/// Whether launching calls declared work of their own, which covers their workers'. For flops and
+/// for bytes, there is a bit for "some did" and one for "some did not".
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Coverage(pub(crate) u64);
+
+impl Coverage {
+    pub(crate) fn of(work: &Work) -> Self {
+        let bit =
+            |kind: usize| 1 << (2 * kind + usize::from(work.origins[kind] == Origin::Declared));
+        Self(bit(0) | bit(1))
+    }
+
+    pub(crate) fn some(self, kind: usize, declared: bool) -> bool {
+        self.0 & 1 << (2 * kind + usize::from(declared)) != 0
+    }
+}
+
 /// `Work` that other threads can read.
 #[derive(Default)]
 pub(super) struct SharedWork {

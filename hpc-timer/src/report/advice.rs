@@ -4,7 +4,7 @@ use super::notes::named;
 use super::style::Style;
 use crate::Stats;
 use crate::profile::Recorded;
-use crate::profile::data::{Probe, Run};
+use crate::profile::data::{Probe, Region, Run};
 use std::collections::BTreeSet;
 
 /// Fewer calls than this cost nothing to speak of.
@@ -84,14 +84,20 @@ fn estimates(profile: &Recorded, flat: &[(usize, Stats)]) -> Option<String> {
 
 /// The run's own filter, with these regions taken out too, ready for a shell.
 fn filter(profile: &Recorded, regions: &[usize], style: Style) -> String {
-    let pattern = |&region: &usize| -> String {
-        let name: &str = profile.index().names.short(&profile.data.regions[region].name);
+    let all_regions: &[Region] = &profile.data.regions;
+    let chosen: BTreeSet<usize> = regions.iter().copied().collect();
+    let others = all_regions.iter().enumerate().filter(|(at, _)| !chosen.contains(at));
+    let names_to_keep: BTreeSet<&str> = others.map(|(_, region)| region.name.as_str()).collect();
+    let literal = |text: &str| -> String {
         let is_plain =
             |it: char| !",*[]'".contains(it) && style.escape(&it.to_string()).chars().count() == 1;
-        ['-']
-            .into_iter()
-            .chain(name.chars().map(|it| if is_plain(it) { it } else { '?' }))
-            .collect()
+        text.chars().map(|it| if is_plain(it) { it } else { '?' }).collect()
+    };
+    let pattern = |&region: &usize| -> String {
+        let Region { name, tag, .. } = &all_regions[region];
+        let tag = tag.as_ref().filter(|_| names_to_keep.contains(name.as_str()));
+        let tag: String = tag.map_or_else(String::new, |tag| format!("[{}]", literal(tag)));
+        format!("-{}{tag}", literal(profile.index().names.short(name)))
     };
     let added: BTreeSet<String> = regions.iter().map(pattern).collect();
     let all: Vec<String> = profile.data.run.filter.iter().cloned().chain(added).collect();

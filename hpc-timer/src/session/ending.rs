@@ -115,15 +115,16 @@ fn write(occasion: Occasion) {
             })??;
         output::warn(&warnings);
 
-        let failure: Option<String> =
-            settings.out.and_then(|file| output::save(&profile, file).err());
-        let repeated: bool = std::mem::replace(&mut writer.failing, failure.is_some());
+        // Side by side, so that neither can keep the other from being done in time.
+        let saving = settings.out.map(|file| output::start_saving(&profile, file));
         if occasion != Occasion::Checkpoint {
             output::report(
                 &profile,
                 settings.report.as_deref().unwrap_or(&[Kind::Tree, Kind::Flat]),
             );
         }
+        let failure: Option<String> = saving.and_then(|wait| wait().err());
+        let repeated: bool = std::mem::replace(&mut writer.failing, failure.is_some());
         if occasion != Occasion::Checkpoint || !repeated {
             output::warn(failure.as_slice());
         }

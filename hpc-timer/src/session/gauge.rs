@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 const MOST_MEASUREMENTS: usize = 5;
 const ROUNDS: usize = 7;
-const CALLS: u32 = 100;
+const CALLS: u32 = 64;
 
 static OUTER: Site = Site::named("outer", file!(), line!());
 static INNER: Site = Site::named("inner", file!(), line!());
@@ -79,24 +79,31 @@ fn measure(clock: Clock) -> Costs {
 
 /// The medians, over some rounds, of how much a probe slows `body` and how much of that it sees.
 fn cost(clock: Clock, local: &Local, enter: impl Fn(&Local) -> CallId) -> Cost {
-    let per_call = |call: &dyn Fn()| -> f64 {
-        let start: u64 = clock.now();
-        (0..CALLS).for_each(|_| call());
-        clock.now().saturating_sub(start) as f64 / f64::from(CALLS)
+    let around = |body: fn()| -> Cost {
+        let probed = || {
+            let call = enter(local);
+            body();
+            local.exit(call);
+        };
+        (0..10).for_each(|_| probed());
+        let rounds: [(f64, f64); ROUNDS] = std::array::from_fn(|_| {
+            let (bare, before): (f64, u64) = (per_call(clock, body), local.ticks_of(&INNER));
+            let whole: f64 = per_call(clock, probed) - bare;
+            (whole, local.ticks_of(&INNER).wrapping_sub(before) as f64 / f64::from(CALLS) - bare)
+        });
+        Cost { whole: median(rounds.map(|it| it.0)), inside: median(rounds.map(|it| it.1)) }
     };
-    let probed = || {
-        let call = enter(local);
-        body();
-        local.exit(call);
-    };
-    (0..10).for_each(|_| probed());
-    let rounds: [(f64, f64); ROUNDS] = std::array::from_fn(|_| {
-        let (bare, before): (f64, u64) = (per_call(&|| body()), local.ticks_of(&INNER));
-        let whole: f64 = per_call(&probed) - bare;
-        (whole, local.ticks_of(&INNER).wrapping_sub(before) as f64 / f64::from(CALLS) - bare)
-    });
-    let whole: f64 = median(rounds.map(|(whole, _)| whole)).max(0.0);
-    Cost { whole, inside: median(rounds.map(|(_, inside)| inside)).clamp(0.0, whole) }
+    // A difference of two times is noisy. The cost of an empty region is not, and keeps it sane.
+    let (empty, filled): (Cost, Cost) = (around(black_box(|| {})), around(body));
+    let near = |found: f64, sure: f64| found.min(1.25 * sure).max(0.75 * sure).max(0.0);
+    let whole: f64 = near(filled.whole, empty.whole);
+    Cost { whole, inside: near(filled.inside, empty.inside).min(whole) }
+}
+
+fn per_call(clock: Clock, call: impl Fn()) -> f64 {
+    let start: u64 = clock.now();
+    (0..CALLS).for_each(|_| call());
+    clock.now().saturating_sub(start) as f64 / f64::from(CALLS)
 }
 
 fn median(mut values: [f64; ROUNDS]) -> f64 {

@@ -31,32 +31,50 @@ pub(super) fn report(profile: &Profile, views: &[Kind]) {
     }
 }
 
-/// The error is a warning to print.
-pub(super) fn save(profile: &Profile, file: PathBuf) -> Result<(), String> {
+/// Starts the write, and gives what waits for it. The error is a warning to print.
+pub(super) fn start_saving(
+    profile: &Profile,
+    file: PathBuf,
+) -> impl FnOnce() -> Result<(), String> + use<> {
     let stuck: String = format!("gave up on writing {}", file.display());
     let profile: Profile = profile.clone();
-    within(FILE_PATIENCE, move || profile.save(&file).map_err(|it| it.to_string())).ok_or(stuck)?
+    let wait = start(move || profile.save(&file).map_err(|error| error.to_string()));
+    move || wait(FILE_PATIENCE).ok_or(stuck)?
 }
 
 fn print(text: String) {
     within(STDERR_PATIENCE, move || os::write_to_stderr(text.as_bytes()));
 }
 
-/// Runs `job` on a new thread, or here if there is none to be had. `None` if it takes too long.
+/// `None` if the job takes too long.
 pub(super) fn within<T: Send + 'static>(
     patience: Duration,
     job: impl FnOnce() -> T + Clone + Send + 'static,
 ) -> Option<T> {
+    start(job)(patience)
+}
+
+/// Runs `job` on a new thread, or here if there is none to be had, and gives what waits for it.
+fn start<T: Send + 'static>(
+    job: impl FnOnce() -> T + Clone + Send + 'static,
+) -> impl FnOnce(Duration) -> Option<T> {
     // Not a channel: that needs thread-locals, which are gone by the time of `atexit`.
     let outcome: Arc<(Mutex<Option<T>>, Condvar)> = Arc::default();
-    let (theirs, their_job) = (outcome.clone(), job.clone());
-    let spawned: bool = os::spawn(move || {
-        let result: T = their_job();
+    let theirs = outcome.clone();
+    let run = move || {
+        let result: T = job();
         *theirs.0.lock().unwrap_or_else(PoisonError::into_inner) = Some(result);
         theirs.1.notify_one();
-    });
-    if !spawned {
-        return Some(job());
+    };
+    if !os::spawn(run.clone()) {
+        run();
     }
-    outcome.1.wait_timeout_while(outcome.0.lock().ok()?, patience, |it| it.is_none()).ok()?.0.take()
+    move |patience| {
+        outcome
+            .1
+            .wait_timeout_while(outcome.0.lock().ok()?, patience, |it| it.is_none())
+            .ok()?
+            .0
+            .take()
+    }
 }

@@ -1,7 +1,7 @@
 //! Makes a profile's data from the tally of all threads.
 
 use super::notes::notes;
-use super::tally::{PathTally, Tally};
+use super::tally::{Children, PathTally, Tally};
 use super::thread::plain_work;
 use crate::profile::data::{Calls, Data, Grouping, Parallel, Path, Region, Section, Thread};
 use crate::record::{Limits, Listing, Origin, PathId, RegionId, Site, Work};
@@ -31,7 +31,7 @@ pub(super) fn assemble(
     for note in notes(&tally, listing, &regions, limits) {
         data.add_note(note);
     }
-    for (id, PathTally { figures: mut path, .. }) in tally.paths {
+    for (id, PathTally { figures: mut path, hidden_ns, .. }) in tally.paths {
         let Some(entry) = listing.path(id) else { continue };
         path.renumber(|thread| place(&numbers, thread), |path| place(&ids, path));
         path.region = regions[&entry.region];
@@ -42,6 +42,12 @@ pub(super) fn assemble(
             (None, PathId::OVER_LIMIT) => Section::OverLimit,
             (None, _) => Section::Main,
         };
+        // Workers cannot have been busy for longer than their parent left them.
+        let parallel =
+            path.parent.and_then(|parent| data.paths[parent].parallel).filter(|_| path.on_workers);
+        let hidden_ns: u128 =
+            parallel.map_or(hidden_ns, |it| hidden_ns.min(it.capacity_ns - it.busy_ns));
+        path.outermost.error_ns = path.outermost.error_ns.map(|error_ns| error_ns + hidden_ns);
         data.paths.push(path);
     }
     promote_lone_thread(&mut data.paths);
@@ -64,7 +70,8 @@ fn join_threads(tally: &mut Tally, listing: &Listing) {
     while let Some(id) = next {
         let path: &mut PathTally = tally.path(id);
         path.figures.parallel = parallel(path);
-        let work: Work = adopt_work(&mut path.figures, path.children.attached_work);
+        let mut work: Work = adopt_work(&mut path.figures, &path.children);
+        work.add(&path.children.readopted_work);
         if let Some(entry) = listing.path(id).filter(|entry| !entry.parent.is_root()) {
             tally.path(entry.parent).children.attached_work.add(&work);
         }
@@ -85,11 +92,14 @@ fn parallel(path: &PathTally) -> Option<Parallel> {
     })
 }
 
-/// Adds the attached children's work where the path declares none, and gives what was added.
-fn adopt_work(path: &mut Path, mut work: Work) -> Work {
+/// Adds the attached children's work where their parents declared none, and gives what was added.
+fn adopt_work(path: &mut Path, children: &Children) -> Work {
+    let mut work: Work = children.attached_work;
     for kind in 0..2 {
         let declares = |calls: &Calls| calls.work()[kind].is_some_and(|work| work.declared);
-        if path.outermost_in(Grouping::Path).any(declares) {
+        let none_did: bool =
+            children.coverage.some(kind, false) && !children.coverage.some(kind, true);
+        if !none_did && path.outermost_in(Grouping::Path).any(declares) {
             (work.amounts[kind], work.origins[kind]) = (0.0, Origin::Nothing);
         }
         work.origins[kind] = work.origins[kind].min(Origin::Children);

@@ -4,7 +4,7 @@ use crate::record::{Nesting, Node, PathId, Reading};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// Adds the estimates to the readings' ticks, and sets their errors.
-pub(super) fn apply(nodes: &mut [(&Node, Reading)]) {
+pub(super) fn apply(nodes: &mut [(&Node, Reading)], elapsed: u64) {
     if nodes.iter().all(|(_, reading)| reading.untimed == 0) {
         return;
     }
@@ -40,26 +40,32 @@ pub(super) fn apply(nodes: &mut [(&Node, Reading)]) {
     for (path, inner) in &children {
         // Under mutual recursion, a path's own calls do not bound its children's.
         let bounded = own.get(path).filter(|_| !reentered.contains(path));
-        let room: f64 = bounded.map_or(f64::INFINITY, |members| {
+        let room: f64 = bounded.map_or((elapsed as f64 - sum(&known, inner)).max(0.0), |members| {
             (sum(&known, members) + sum(&guesses, members) - sum(&known, inner)).max(0.0)
         });
         let parent_error: f64 = bounded.map_or(0.0, |members| sum(&errors, members));
+        // A caller that has ended has closed its children's last stretches itself.
+        let is_open =
+            own.get(path).is_none_or(|members| members.iter().any(|&at| nodes[at].1.open > 0));
         let wanted: f64 = sum(&guesses, inner);
         let scale: f64 = if wanted > room { room / wanted } else { 1.0 };
         for &at in inner {
-            let reading: &Reading = &nodes[at].1;
+            let reading: &mut Reading = &mut nodes[at].1;
             let by_chance: f64 = 2.0 * reading.untimed as f64 * reading.estimate.mean_error;
             // A slow call that no sample saw can only be hiding in the caller's own time.
-            let hidden: f64 =
-                reading.estimate.unexplained.min((room - wanted).max(0.0) + parent_error);
-            errors[at] = by_chance.max(guesses[at] * (1.0 - scale)) + hidden;
+            let unexplained: f64 = reading.estimate.unexplained
+                + if is_open { reading.since_last_sample } else { 0.0 };
+            let hidden: f64 = unexplained.min((room - wanted).max(0.0) + parent_error);
+            let by_sampling: f64 = by_chance.max(guesses[at] * (1.0 - scale));
+            errors[at] = by_sampling + hidden;
+            if reading.untimed > 0 && *path != PathId::OVER_LIMIT {
+                (reading.error_ticks, reading.hidden_ticks) =
+                    (Some(by_sampling as u64), hidden as u64);
+            }
             guesses[at] *= scale;
         }
     }
-    for (at, (node, reading)) in nodes.iter_mut().enumerate() {
-        if reading.untimed > 0 && node.enclosing() != PathId::OVER_LIMIT {
-            reading.ticks = reading.ticks.max((known[at] + guesses[at]) as u64);
-            reading.error_ticks = Some(errors[at] as u64);
-        }
+    for (at, (_, reading)) in nodes.iter_mut().enumerate().filter(|(_, it)| it.1.untimed > 0) {
+        reading.ticks = reading.ticks.max((known[at] + guesses[at]) as u64);
     }
 }

@@ -23,7 +23,7 @@ use crate::clock::{Calibration, Clock};
 use crate::profile::data::{Data, Run, Thread};
 use crate::record::sync::Lock;
 use crate::record::{Buffer, Limits, Policy, Recorder, Recording, Timeline};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 use tally::{FOLDED, Tally};
@@ -46,6 +46,7 @@ pub(crate) struct Registry {
 struct Threads {
     started: u64,
     live: BTreeMap<u64, (String, Arc<Buffer>)>,
+    live_names: BTreeSet<String>,
     /// Shared, so that a snapshot need not copy it under the lock.
     ended: Arc<Ended>,
 }
@@ -76,7 +77,13 @@ impl Registry {
         let mut threads = self.threads.lock()?;
         threads.started += u64::from(!is_main);
         let number: u64 = if is_main { 0 } else { threads.started };
-        let name: String = name.map_or_else(|| format!("thread {number}"), str::to_owned);
+        let name: String = match name {
+            _ if is_main => "main".to_owned(),
+            Some(name) if !threads.live_names.contains(name) => name.to_owned(),
+            Some(shared) => format!("{shared} #{number}"),
+            None => format!("thread {number}"),
+        };
+        threads.live_names.insert(name.clone());
         let recorder = Recorder::new(self.recording, number);
         threads.live.insert(number, (name, recorder.buffer.clone()));
         Some(recorder)
@@ -92,6 +99,7 @@ impl Registry {
         // One lock for both moves, so that a snapshot finds the thread exactly once.
         let Some(mut threads) = self.threads.lock() else { return };
         let Some((name, _)) = threads.live.remove(&number) else { return };
+        threads.live_names.remove(&name);
         if timeline.resets > threads.ended.resets {
             threads.ended = Arc::new(Ended { resets: timeline.resets, ..Ended::default() });
         }

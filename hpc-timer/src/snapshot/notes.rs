@@ -1,14 +1,43 @@
 //! Puts what went wrong during recording into words.
 
-use super::tally::{PathTally, Tally};
+use super::tally::{Children, PathTally, Tally};
 use crate::profile::data::Note;
-use crate::record::{Incident, Limits, Listing, PathId, RegionId};
+use crate::record::{Incident, Limits, Listing, Origin, PathId, RegionId};
 use std::collections::BTreeMap;
 
 /// One fault can repeat in thousands of regions. Past this many, they share a note.
 const MOST_REGIONS: usize = 10;
 /// No region whose guard is dropped at once is always slower than this.
 const EMPTY_NS: u64 = 50_000;
+
+type Doubt = (fn(&PathTally) -> bool, &'static str);
+
+const DOUBTS: [Doubt; 4] = [
+    (
+        is_always_empty,
+        "is always empty: its guard is dropped at once, as by `let _ = region!(...)`. Bind it to a \
+         name, such as `_guard`, or use the block form",
+    ),
+    (
+        |path| path.children.readopted_work.origins.contains(&Origin::Declared),
+        "was adopted by a call of itself on another thread, so its parent is ambiguous. The work \
+         of both is added, which is too much if that was recursion: name the parent with `parent =`",
+    ),
+    (
+        has_mixed_work,
+        "declares work in some calls and leaves it to its workers in others. The workers' is left \
+         out of its figures, which are therefore too low",
+    ),
+    (
+        |path| {
+            path.children.on_other_threads
+                && path.figures.parallel.is_none()
+                && path.figures.calls() > 0
+        },
+        "has no efficiency, because it is unknown which of its calls its workers ran under: name \
+         the parent with `parent =`",
+    ),
+];
 
 /// `regions` gives the place of each in the profile.
 pub(super) fn notes(
@@ -35,12 +64,10 @@ pub(super) fn notes(
         }
     }
 
-    let empty = tally.paths.iter().filter(|(_, path)| is_always_empty(path));
-    notes.extend(per_region(
-        empty.map(|(&path, _)| (region_of(path), None)),
-        "is always empty: its guard is dropped at once, as by `let _ = region!(...)`. \
-         Bind it to a name, such as `_guard`, or use the block form",
-    ));
+    for (applies, text) in DOUBTS {
+        let paths = tally.paths.iter().filter(|(_, path)| applies(path));
+        notes.extend(per_region(paths.map(|(&path, _)| (region_of(path), None)), text));
+    }
     let overflows = regions.iter().filter(|(region, _)| listing.region(**region).is_overflow);
     let text = format!("stands for all tags past the limit of {} for one name", limits.tags);
     notes.extend(per_region(overflows.map(|(_, &place)| (Some(place), None)), &text));
@@ -49,6 +76,12 @@ pub(super) fn notes(
         notes.push(Note::plain(text));
     }
     notes
+}
+
+fn has_mixed_work(path: &PathTally) -> bool {
+    let Children { coverage, attached_work, .. } = path.children;
+    let is_mixed = |kind: usize| coverage.some(kind, true) && coverage.some(kind, false);
+    (0..2).any(|kind| is_mixed(kind) && attached_work.origins[kind] != Origin::Nothing)
 }
 
 fn is_always_empty(path: &PathTally) -> bool {

@@ -1,7 +1,7 @@
 //! The figures of one or more threads, by call path.
 
 use crate::profile::data::Path;
-use crate::record::{Incident, PathId, Work};
+use crate::record::{Coverage, Incident, PathId, Work};
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 
@@ -23,6 +23,8 @@ pub(super) struct PathTally {
     pub(super) children: Children,
     /// Whether a probe here was seen to drop its guard in the statement that made it.
     pub(super) dropped_at_once: bool,
+    /// Unexplained time beside sampled calls, in which slow ones could hide.
+    pub(super) hidden_ns: u128,
 }
 
 /// What only a path's children know, and only all threads together.
@@ -32,6 +34,9 @@ pub(super) struct Children {
     pub(super) busy_ns: u128,
     /// The work of those that were attached, which did not roll up on their own threads.
     pub(super) attached_work: Work,
+    /// The work of the path's own calls that it adopted itself, on its way to the parent.
+    pub(super) readopted_work: Work,
+    pub(super) coverage: Coverage,
     /// The most threads that took part in a finished call.
     pub(super) width: u64,
     /// The most other threads that joined any call.
@@ -77,11 +82,14 @@ impl Tally {
 impl PathTally {
     fn add(&mut self, other: &PathTally) {
         self.figures.add(&other.figures);
+        self.hidden_ns += other.hidden_ns;
         self.dropped_at_once |= other.dropped_at_once;
         let (ours, theirs) = (&mut self.children, &other.children);
         ours.on_other_threads |= theirs.on_other_threads;
         ours.busy_ns += theirs.busy_ns;
         ours.attached_work.add(&theirs.attached_work);
+        ours.readopted_work.add(&theirs.readopted_work);
+        ours.coverage.0 |= theirs.coverage.0;
         ours.width = ours.width.max(theirs.width);
         ours.joined = ours.joined.max(theirs.joined);
         ours.beside_open_parent |= theirs.beside_open_parent;

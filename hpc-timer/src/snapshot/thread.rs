@@ -5,14 +5,16 @@ use super::{Costs, estimates, overhead};
 use crate::clock::Rate;
 use crate::profile::data::{self, Calls, FoldedCaller, Grouping, Path, ThreadShare};
 use crate::profile::durations::{Durations, histogram};
-use crate::record::{Finished, Incident, Nesting, Node, Origin, PathId, Reading, Readings, Work};
+use crate::record::{
+    Coverage, Finished, Incident, Nesting, Node, Origin, PathId, Reading, Readings, Work,
+};
 use std::collections::{BTreeMap, BTreeSet};
 
 pub(super) fn tally(readings: Readings<'_>, thread: u64, rate: Rate, costs: &Costs) -> Tally {
     let mut nodes: Vec<(&Node, Reading)> = readings.nodes;
     let mut tally = Tally { torn: readings.torn, ..Tally::default() };
     carry_open_work(&mut nodes);
-    estimates::apply(&mut nodes);
+    estimates::apply(&mut nodes, readings.elapsed);
     overhead::charge(&mut tally, &nodes, costs, rate);
     for (node, reading) in &nodes {
         add_calls(tally.path(node.path), node, reading, thread as usize, rate);
@@ -55,9 +57,13 @@ fn add_calls(tally: &mut PathTally, node: &Node, reading: &Reading, thread: usiz
         error_ns: reading.error_ticks.map(|ticks| rate.nanoseconds(ticks)),
         ..Calls::default()
     };
-    // A call that is attached to its own ancestor is inside that one's declaration.
+    // A call that names its own ancestor as its parent is inside that one's declaration.
     let is_attached: bool = node.parent().is_some();
-    let work: Work = if is_attached && node.folded { Work::default() } else { work_of(reading) };
+    let work: Work = if is_attached && node.folded && !node.is_adopted() {
+        Work::default()
+    } else {
+        work_of(reading)
+    };
     calls.add_work(plain_work(&work));
 
     let figures: &mut Path = &mut tally.figures;
@@ -81,6 +87,11 @@ fn add_calls(tally: &mut PathTally, node: &Node, reading: &Reading, thread: usiz
     }
     figures.on_workers |= reading.crossed;
     tally.dropped_at_once |= node.site.is_dropped_at_once();
+    tally.hidden_ns += rate.nanoseconds(reading.hidden_ticks);
+    tally.children.coverage.0 |= reading.coverage.0;
+    if reading.open > 0 && reading.coverage.0 == 0 && node.nesting != Nesting::Recursive {
+        tally.children.coverage.0 |= Coverage::of(&reading.open_work).0;
+    }
     tally.children.width = tally.children.width.max(reading.width);
 }
 
@@ -90,7 +101,9 @@ fn add_to_parent(tally: &mut Tally, node: &Node, reading: &Reading, rate: Rate) 
         return;
     }
     let children: &mut Children = &mut tally.path(parent).children;
-    if node.parent().is_some() {
+    if node.folded && node.is_adopted() {
+        children.readopted_work.add(&work_of(reading));
+    } else if node.parent().is_some() {
         children.attached_work.add(&work_of(reading));
     }
     if !node.folded {

@@ -101,10 +101,10 @@ impl Local {
     #[cold]
     fn start(&self) {
         self.ways.set(&IDLE);
-        let thread = std::thread::current();
-        let registry = (thread.name() != Some(os::OUR_THREADS)).then(super::start).flatten();
+        let name: Option<String> = os::thread_name();
+        let registry = (name.as_deref() != Some(os::OUR_THREADS)).then(super::start).flatten();
         let Some(recorder) =
-            registry.and_then(|it| it.start_thread(thread.name(), os::is_main_thread()))
+            registry.and_then(|it| it.start_thread(name.as_deref(), os::is_main_thread()))
         else {
             return;
         };
@@ -113,7 +113,7 @@ impl Local {
                 registry.end_thread(recorder);
             }
         });
-        drop(thread);
+        drop(name);
         self.install(recorder);
     }
 

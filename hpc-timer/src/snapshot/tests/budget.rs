@@ -111,6 +111,27 @@ fn a_path_that_turns_slow_is_timed_again() {
 }
 
 #[test]
+fn a_slow_last_call_shows_in_the_error_whoever_the_caller_is() {
+    for caller in ["nobody", "open", "another thread"] {
+        let rig = budgeted();
+        let ([mut main, mut worker], step) =
+            (["main", "worker"].map(|name| rig.thread(name)), site("step"));
+        let options = Options { parallel: caller == "another thread", ..plain() };
+        let outer = (caller != "nobody").then(|| enter(&mut main, site("outer"), options));
+        let thread = if options.parallel { &mut worker } else { &mut main };
+        (0..20_000).for_each(|_| rig.call(thread, step, plain(), 10));
+        rig.call(thread, step, plain(), 300_000_000);
+        if options.parallel {
+            exit(&mut main, outer.unwrap());
+            // The pool's idle time afterwards is no cause for doubt.
+            rig.advance(5_000_000_000);
+        }
+        let (missed, stated) = errors(&rig.profile().region("step").unwrap(), 300_200_000.0);
+        assert!(missed > 0.9 && (stated - missed).abs() < 0.01, "{caller}: {missed} {stated}");
+    }
+}
+
+#[test]
 fn sampled_calls_nest_stay_open_and_are_reset() {
     let rig = budgeted();
     let (mut main, [outer, inner]) = (rig.thread("main"), ["outer", "inner"].map(site));
@@ -182,4 +203,15 @@ fn overhead_is_charged_inside_a_region_and_to_its_caller() {
         &["mostly timer overhead: tiny, one.", "HPC_TIMER_FILTER='-tiny? one'", "BUDGET=2%"]
     ));
     assert!(has_note(&profile, &["resolution of 10 ns: tiny, one."]));
+}
+
+#[test]
+fn the_suggested_filter_spares_the_long_tags_of_a_name() {
+    let costs = Costs { general: Cost { whole: 50.0, inside: 20.0 }, ..Costs::default() };
+    let rig = Rig::with(Limits::default(), Policy::default(), costs);
+    let (mut main, smooth) = (rig.thread("main"), site("smooth"));
+    for (tag, ticks) in [("0", 5000), ("7", 25)].repeat(200) {
+        rig.call(&mut main, smooth, Options { tag: Some(tag), ..plain() }, ticks);
+    }
+    assert!(has_note(&rig.profile(), &["HPC_TIMER_FILTER='-smooth[7]'"]));
 }

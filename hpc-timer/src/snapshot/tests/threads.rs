@@ -114,6 +114,7 @@ fn two_different_parallel_regions_adopt_nothing_but_two_calls_of_one_do() {
         let profile = rig.profile();
         assert_eq!(profile.path(&["top", "first", "rows"]).is_some(), adopted);
         assert_eq!(profile.path(&["rows"]).is_some(), !adopted);
+        assert_eq!(has_note(&profile, &["first has no efficiency"]), adopted);
         assert_eq!(has_note(&profile, &["rows", "ambiguous", "`parent =`"]), !adopted);
     }
 }
@@ -188,4 +189,80 @@ fn a_reset_reaches_idle_and_ended_threads() {
     rig.registry.end_thread(late);
     let step = rig.profile().region("step").unwrap();
     assert_eq!((step.calls(), step.inclusive(), step.threads(), step.min()), (1, ns(3), 1, None));
+}
+
+#[test]
+fn two_threads_in_one_parallel_function_keep_their_work() {
+    let rig = Rig::new();
+    let [mut main, mut worker] = ["main", "worker"].map(|name| rig.thread(name));
+    let (product, options) = (site("product"), Options { parallel: true, ..flops(1000.0) });
+    let top = enter(&mut main, site("top"), plain());
+    let first = enter(&mut main, product, options);
+    rig.call(&mut worker, product, options, 5);
+    let late = enter(&mut worker, product, options);
+    exit(&mut main, first);
+    exit(&mut worker, late);
+    exit(&mut main, top);
+    let profile = rig.profile();
+    assert_eq!(
+        ["product", "top"].map(|name| profile.region(name).unwrap().flops()),
+        [Some(3000.0); 2]
+    );
+    assert!(
+        matches!(&profile.notes()[..], [note] if note.contains("ambiguous")),
+        "{:?}",
+        profile.notes()
+    );
+}
+
+#[test]
+fn a_call_that_declares_covers_only_its_own_workers() {
+    let rig = Rig::new();
+    let [mut main, mut worker] = ["main", "worker"].map(|name| rig.thread(name));
+    let (step, rows, declaring) =
+        (site("step"), site("rows"), Options { parallel: true, ..flops(10.0) });
+    let mut launch = |main: &mut Recorder, options| {
+        let call = enter(main, step, options);
+        rig.call(&mut worker, rows, flops(500.0), 1);
+        exit(main, call);
+    };
+    launch(&mut main, parallel());
+    rig.call(&mut main, step, declaring, 1);
+    assert_eq!(rig.profile().region("step").unwrap().flops(), Some(510.0));
+    assert!(!has_note(&rig.profile(), &["too low"]));
+    launch(&mut main, declaring);
+    assert!(has_note(&rig.profile(), &["step declares work in some calls", "too low"]));
+}
+
+#[test]
+fn tagged_recursion_across_threads_counts_its_work_once() {
+    let rig = Rig::new();
+    let ([mut main, mut worker], sort) =
+        (["main", "worker"].map(|name| rig.thread(name)), site("sort"));
+    enter(&mut main, sort, Options { tag: Some("0"), ..flops(1000.0) });
+    rig.call(
+        &mut worker,
+        sort,
+        Options { tag: Some("1"), parent: Some(main.context()), ..flops(500.0) },
+        1,
+    );
+    let profile = rig.profile();
+    assert_eq!(
+        ["sort", "sort[1]"].map(|name| profile.region(name).unwrap().flops()),
+        [Some(1000.0), Some(500.0)]
+    );
+}
+
+#[test]
+fn efficiency_survives_a_reset_in_the_middle_of_a_launch() {
+    let rig = Rig::new();
+    let [mut main, mut worker] = ["main", "worker"].map(|name| rig.thread(name));
+    let (step, rows) =
+        (enter(&mut main, site("step"), parallel()), enter(&mut worker, site("rows"), plain()));
+    rig.registry.recording.control.reset();
+    rig.advance(6);
+    exit(&mut worker, rows);
+    rig.advance(4);
+    exit(&mut main, step);
+    assert_eq!(rig.profile().region("step").unwrap().efficiency(), Some(0.6));
 }
