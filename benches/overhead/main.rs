@@ -23,9 +23,13 @@ fn seconds(action: impl FnOnce()) -> f64 {
 }
 
 fn median(values: impl Iterator<Item = f64>) -> f64 {
+    percentile(values, 50)
+}
+
+fn percentile(values: impl Iterator<Item = f64>, percent: usize) -> f64 {
     let mut values: Vec<f64> = values.collect();
     values.sort_by(f64::total_cmp);
-    values[values.len() / 2]
+    values[values.len() * percent / 100]
 }
 
 /// `settings` are `HPC_TIMER_*` variables, without that prefix.

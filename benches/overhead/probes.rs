@@ -1,40 +1,50 @@
 //! The cost of a region, as a multiple of its clock's floor.
 
 use crate::floors::floor;
-use crate::{median, seconds, shapes};
+use crate::{median, percentile, seconds, shapes};
 use std::sync::Barrier;
 
 const REGIONS: usize = 64 * 1024;
-const ROUNDS: usize = 101;
+const ROUNDS: usize = 501;
 
 type Shape<'a> = &'a (dyn Fn(usize) + Sync);
 
-/// The median nanoseconds of the shape, and its median ratio to the floor measured just before.
-fn measure(floor: Shape, shape: Shape, in_step: &Barrier) -> (f64, f64) {
+struct Figures {
+    nanoseconds: f64,
+    /// The median, over rounds, of the ratio to the floor measured just before.
+    ratio: f64,
+    /// Of the rounds at the fifth percentile, when nothing else was using the core.
+    quiet_ratio: f64,
+}
+
+fn measure(floor: Shape, shape: Shape, in_step: &Barrier) -> Figures {
     let time = |run: Shape| -> f64 {
         in_step.wait();
         seconds(|| run(REGIONS)) * 1e9 / REGIONS as f64
     };
-    let rounds: Vec<(f64, f64)> = (0..ROUNDS).map(|_| (time(floor), time(shape))).collect();
-    (
-        median(rounds.iter().map(|(_, shape)| *shape)),
-        median(rounds.iter().map(|(floor, shape)| shape / floor)),
-    )
+    let (floors, shapes): (Vec<f64>, Vec<f64>) =
+        (0..ROUNDS).map(|_| (time(floor), time(shape))).unzip();
+    let quiet = |times: &[f64]| percentile(times.iter().copied(), 5);
+    Figures {
+        nanoseconds: median(shapes.iter().copied()),
+        ratio: median(shapes.iter().zip(&floors).map(|(shape, floor)| shape / floor)),
+        quiet_ratio: quiet(&shapes) / quiet(&floors),
+    }
 }
 
 /// On threads of their own, all at once. Gives the worst.
-fn measure_on(threads: usize, floor: Shape, shape: Shape) -> (f64, f64) {
+fn measure_on(threads: usize, floor: Shape, shape: Shape) -> Figures {
     let in_step = Barrier::new(threads);
     std::thread::scope(|scope| {
         let workers: Vec<_> =
             (0..threads).map(|_| scope.spawn(|| measure(floor, shape, &in_step))).collect();
         let results = workers.into_iter().map(|worker| worker.join().expect("the worker ran"));
-        results.max_by(|a, b| a.1.total_cmp(&b.1)).expect("there is a worker")
+        results.max_by(|a, b| a.ratio.total_cmp(&b.ratio)).expect("there is a worker")
     })
 }
 
-fn row(name: &str, (nanoseconds, ratio): (f64, f64)) {
-    println!("  {name:<34} {nanoseconds:>6.1} ns  {ratio:>5.2}x");
+fn row(name: &str, Figures { nanoseconds, ratio, quiet_ratio }: Figures) {
+    println!("  {name:<34} {nanoseconds:>6.1} ns  {ratio:>5.2}x   quiet {quiet_ratio:.2}x");
 }
 
 pub fn untimed(how: &str) {

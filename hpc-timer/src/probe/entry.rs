@@ -1,6 +1,6 @@
 //! What a probe calls when timing is on. All of this is inlined at each site, so it is small.
 
-use super::{Context, Guard, Request, Tag, unrecorded_guard};
+use super::{Guard, Request, Tag, unrecorded_guard};
 use crate::backend::Call;
 use crate::record::{Options, Site};
 use crate::session::local;
@@ -30,18 +30,19 @@ pub fn enter_with(site: &'static Site, request: Request<'_>) -> Guard {
         return unrecorded_guard();
     }
     // Which options a site has is known when it is compiled, so one of these remains.
-    let call: Call = match &request {
-        Request {
-            flops: None,
-            bytes: None,
-            tag: None,
-            parent: Some(Context(Some(parent))),
-            parallel: false,
-        } => Call(local::enter_under(site, parent)),
-        Request { flops, bytes, tag: None, parent: None, parallel: false } => {
-            Call(local::enter_working(site, &[*flops, *bytes]))
+    let call: Call = match request {
+        Request { flops: None, bytes: None, tag: None, parent: Some(context), parallel: false } => {
+            Call(
+                context
+                    .0
+                    .as_ref()
+                    .map_or_else(|| local::enter(site), |it| local::enter_under(site, it)),
+            )
         }
-        _ => open(site, &request),
+        Request { flops, bytes, tag: None, parent: None, parallel: false } => {
+            Call(local::enter_working(site, &[flops, bytes]))
+        }
+        other => open(site, &other),
     };
     Guard { call, not_send: PhantomData }
 }

@@ -10,7 +10,7 @@ pub struct Request<'a> {
     pub flops: Option<f64>,
     pub bytes: Option<f64>,
     pub tag: Option<Tag<'a>>,
-    pub parent: Option<Context>,
+    pub parent: Option<&'a Context>,
     pub parallel: bool,
 }
 
@@ -34,8 +34,8 @@ pub fn tag(tag: &(impl AsTag + ?Sized)) -> Option<Tag<'_>> {
 
 /// The value of `parent =`.
 #[inline(always)]
-pub fn parent(context: &Context) -> Option<Context> {
-    Some(*context)
+pub fn parent(context: &Context) -> Option<&Context> {
+    Some(context)
 }
 
 /// Gives an integer literal without a suffix the type `i128`, where Rust would pick `i32`.

@@ -1,6 +1,7 @@
 //! Finds the node of a call in constant time, in whatever order calls come.
 //!
-//! Invariant: `mask` is one less than the number of slots.
+//! Invariant: there is an empty slot after slot `mask`, and after every node. So a search runs
+//! straight on, and never wraps.
 
 #![allow(unsafe_code)]
 
@@ -14,7 +15,7 @@ const SPREAD: u64 = 0x9e37_79b9_7f4a_7c15;
 
 /// An open-addressed table, so sparse that the first slot is nearly always right.
 pub(super) struct Lookup {
-    slots: Box<[Option<&'static Node>]>,
+    slots: Vec<Option<&'static Node>>,
     mask: usize,
     len: usize,
 }
@@ -25,7 +26,7 @@ impl Lookup {
     }
 
     fn with_slots(count: usize) -> Self {
-        Self { slots: vec![None; count].into(), mask: count - 1, len: 0 }
+        Self { slots: vec![None; count + 1], mask: count - 1, len: 0 }
     }
 
     pub(super) fn len(&self) -> usize {
@@ -34,28 +35,26 @@ impl Lookup {
 
     #[inline(always)]
     pub(super) fn find(&self, key: Key) -> Option<&'static Node> {
-        let mut at: usize = first_slot(key) & self.mask;
-        // SAFETY: by the invariant, since `at` is always masked.
-        let slot = |at: usize| unsafe { *self.slots.get_unchecked(at) };
-        let mut node: &'static Node = slot(at)?;
-        while !key.matches(&node.key) {
-            super::unlikely();
-            at = (at + 1) & self.mask;
-            node = slot(at)?;
-        }
-        Some(node)
+        let first: *const Option<&'static Node> =
+            self.slots.as_ptr().wrapping_add(first_slot(key) & self.mask);
+        // SAFETY: by the invariant, the search meets an empty slot before the end.
+        (0..).map_while(|step| unsafe { *first.add(step) }).find(|node| key.matches(&node.key))
     }
 
     pub(super) fn insert(&mut self, node: &'static Node) {
-        if self.len * 4 >= self.slots.len() {
-            let old: Self = std::mem::replace(self, Self::with_slots(self.slots.len() * 2));
+        if self.len * 4 > self.mask {
+            let old: Self = std::mem::replace(self, Self::with_slots(2 * (self.mask + 1)));
             old.slots.iter().flatten().for_each(|node| self.insert(node));
         }
-        let mut at: usize = first_slot(node.key);
-        while self.slots[at & self.mask].is_some() {
+        let mut at: usize = first_slot(node.key) & self.mask;
+        while self.slots[at].is_some() {
             at += 1;
         }
-        self.slots[at & self.mask] = Some(node);
+        if at + 1 == self.slots.len() {
+            self.slots.reserve_exact(1);
+            self.slots.push(None);
+        }
+        self.slots[at] = Some(node);
         self.len += 1;
     }
 }

@@ -107,8 +107,3 @@ impl Recording {
         Some(self.catalog.lock()?.listing.clone())
     }
 }
-
-/// Tells the compiler to lay out the branch that calls this as the rare one.
-#[cold]
-#[inline]
-fn unlikely() {}

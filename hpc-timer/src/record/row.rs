@@ -112,7 +112,9 @@ impl Row {
         if earlier < self.min.get() || earlier > self.max.get() {
             return false;
         }
-        let Some(square) = earlier.checked_mul(earlier) else { return false };
+        let Ok(square) = u32::try_from(earlier).map(|it| u64::from(it) * u64::from(it)) else {
+            return false;
+        };
         let Some(squares) = square.checked_add(self.squares_low.get()) else { return false };
         let finishes: u64 = self.finishes.get();
         self.finishes.set(finishes + 1);
