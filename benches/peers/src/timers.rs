@@ -40,7 +40,7 @@ macro_rules! later {
 
 macro_rules! shapes {
     ($probe:ident) => {{
-        let leaf: Shape = |order| (0..order.len()).for_each(|_| $probe!(concat!("leaf"), {}));
+        let leaf: Shape = |order| (0..order.len()).for_each(|_| $probe!("leaf", {}));
         [
             leaf,
             |order| (0..order.len() / 8).for_each(|_| nest!($probe 1 2 3 4 5 6 7 8)),
