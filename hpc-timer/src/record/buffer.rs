@@ -95,8 +95,9 @@ impl Reader<'_> {
             if consistent {
                 return (copy, now);
             }
-            tries = (tries + 1) % TRIES_BETWEEN_WAITS;
-            if tries == 0 {
+            tries += 1;
+            if tries == TRIES_BETWEEN_WAITS {
+                tries = 0;
                 // The owner may never go on: a debugger or a signal handler can hold it.
                 if Instant::now() > self.deadline {
                     self.torn = true;
