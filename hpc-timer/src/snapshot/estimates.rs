@@ -56,7 +56,9 @@ pub(super) fn apply(nodes: &mut [(&Node, Reading)], elapsed: u64) {
             let unexplained: f64 = reading.estimate.unexplained
                 + if is_open { reading.since_last_sample } else { 0.0 };
             let hidden: f64 = unexplained.min((room - wanted).max(0.0) + parent_error);
-            let by_sampling: f64 = by_chance.max(guesses[at] * (1.0 - scale));
+            // Whatever one wild sample suggests, the truth lies between nothing and the room.
+            let by_sampling: f64 =
+                by_chance.max(guesses[at] * (1.0 - scale)).min(room + parent_error);
             errors[at] = by_sampling + hidden;
             if reading.untimed > 0 && *path != PathId::OVER_LIMIT {
                 (reading.error_ticks, reading.hidden_ticks) =

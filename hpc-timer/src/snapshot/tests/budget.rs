@@ -95,6 +95,26 @@ fn the_error_owns_up_to_a_heavy_tail() {
 }
 
 #[test]
+fn one_wild_sample_cannot_claim_more_time_than_the_caller_had() {
+    let rig = budgeted();
+    let (mut main, step) = (rig.thread("main"), site("step"));
+    let outer = enter(&mut main, site("loop"), plain());
+    (0..5000).for_each(|_| rig.call(&mut main, step, plain(), 10));
+    let timed = |rig: &Rig| timed_calls(&rig.profile().region("step").unwrap());
+    let before = timed(&rig);
+    while timed(&rig) == before {
+        let call = enter(&mut main, step, plain());
+        rig.advance(if timed(&rig) == before { 10 } else { 1_000_000 });
+        exit(&mut main, call);
+    }
+    (0..5000).for_each(|_| rig.call(&mut main, step, plain(), 10));
+    exit(&mut main, outer);
+    let [outer, step] = ["loop", "step"].map(|name| rig.profile().region(name).unwrap());
+    assert_eq!(step.inclusive(), outer.inclusive());
+    assert!(step.error().unwrap() < outer.inclusive() / 5, "{:?}", step.error());
+}
+
+#[test]
 fn a_path_that_turns_slow_is_timed_again() {
     let durations = |slow| (0..50_000 + slow).map(|at| if at < 50_000 { 100 } else { 1_000_000 });
     let (_, step, total) = run(plain(), 100_000 / 1000, durations(5_000));
