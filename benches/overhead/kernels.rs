@@ -1,6 +1,6 @@
 //! The kernels with timing on, against their build with it off.
 
-use crate::{median, percentile, seconds};
+use crate::{median, seconds};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -24,12 +24,10 @@ fn build(timing: bool) -> PathBuf {
 }
 
 /// The whole process, with start-up and the report.
-fn time(program: &Path, arguments: &str) -> f64 {
+fn time(program: &Path, kernel: &str) -> f64 {
     let mut command = Command::new(program);
-    command.args(arguments.split(' ')).stdout(Stdio::null()).stderr(Stdio::null());
-    seconds(|| {
-        assert!(command.status().expect("the kernel starts").success(), "{arguments} failed")
-    })
+    command.arg(kernel).stdout(Stdio::null()).stderr(Stdio::null());
+    seconds(|| assert!(command.status().expect("the kernel starts").success(), "{kernel} failed"))
 }
 
 pub fn run() {
@@ -41,11 +39,7 @@ pub fn run() {
     let row = |name: &str, rounds: &[[f64; 3]]| {
         let [on, again] = [1, 2].map(|at| median(rounds.iter().map(|times| times[at] / times[0])));
         let off: f64 = median(rounds.iter().map(|times| times[0]));
-        let best = |at: usize| percentile(rounds.iter().map(|times| times[at]), 0);
-        let [best_on, best_again] = [1, 2].map(|at| best(at) / best(0));
-        println!(
-            "  {name:<10} {off:>6.3} s off   on {on:.3}x, off again {again:.3}x   best rounds {best_on:.3}x, {best_again:.3}x"
-        );
+        println!("  {name:<10} {off:>6.3} s off   on {on:.3}x   off again {again:.3}x");
     };
     for kernel in KERNELS {
         let mut rounds: [[f64; 3]; ROUNDS] = [[0.0; 3]; ROUNDS];
@@ -58,6 +52,4 @@ pub fn run() {
         row(kernel, &rounds);
     }
     row("all", &sums);
-    let fixed: f64 = median((0..101).map(|_| time(&on, "lu --size 1") - time(&off, "lu --size 1")));
-    println!("  start-up and report take {:.1} ms of each run", fixed * 1e3);
 }
