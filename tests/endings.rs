@@ -34,9 +34,11 @@ impl Run {
         command.current_dir(&folder).env("HPC_TIMER_OUT", "profile.json");
         // A test runner in the background of a shell inherits an ignored SIGINT.
         let restore = || {
-            // SAFETY: both calls are async-signal-safe.
+            // SAFETY: these calls are async-signal-safe.
             unsafe {
                 libc::signal(libc::SIGINT, libc::SIG_DFL);
+                // A test that fails must not leave its child running.
+                libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL as libc::c_ulong);
                 libc::setrlimit(libc::RLIMIT_CORE, &libc::rlimit { rlim_cur: 0, rlim_max: 0 });
             }
             Ok(())
