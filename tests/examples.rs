@@ -66,6 +66,11 @@ fn the_small_examples_show_what_they_promise() {
     );
     assert_eq!(stderr, "");
 
+    let (_, churn) = profile_of(&mut example("churn"));
+    let count = |region, name| churn.region(region).unwrap().counter(name).unwrap().inclusive();
+    assert_eq!([count("fresh_buffers", "allocs"), count("two_buffers", "allocs")], [20, 1]);
+    assert!(count("fresh_buffers", "page-faults") > 5 * count("two_buffers", "page-faults"));
+
     let (_, imbalance) = profile_of(&mut example("imbalance"));
     assert!(support::has_note(&imbalance, &["equal_shares kept its", "went to waiting"]));
 }

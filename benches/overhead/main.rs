@@ -3,6 +3,7 @@
 //! Settings last for a process, so each measurement runs in a child.
 
 mod accuracy;
+mod counters;
 mod floors;
 mod footprint;
 mod kernels;
@@ -13,8 +14,8 @@ mod shapes;
 use std::process::Command;
 use std::time::Instant;
 
-const PARTS: [&str; 7] =
-    ["probes", "estimate", "budget", "memory", "snapshots", "footprint", "kernels"];
+const PARTS: [&str; 8] =
+    ["probes", "estimate", "budget", "counters", "memory", "snapshots", "footprint", "kernels"];
 
 fn seconds(action: impl FnOnce()) -> f64 {
     let start = Instant::now();
@@ -58,6 +59,16 @@ fn part(name: &str) {
             child(&["budget", "every call timed"], &[]);
             child(&["budget", "budget of 2%"], &[("BUDGET", "2%")]);
         }
+        "counters" => {
+            for setting in counters::SETTINGS {
+                child(&["counters", setting], &[("COUNTERS", setting)]);
+            }
+            child(&["estimate", "fenced, with the os counters"], &[("COUNTERS", "os")]);
+            child(
+                &["budget", "budget of 2%, with the os counters"],
+                &[("BUDGET", "2%"), ("COUNTERS", "os")],
+            );
+        }
         "memory" => child(&["memory"], &[]),
         "snapshots" => {
             println!("A snapshot");
@@ -81,6 +92,7 @@ fn main() {
         ["child", "untimed", how] => probes::untimed(how),
         ["child", "estimate", clock] => accuracy::estimate(clock),
         ["child", "budget", how] => accuracy::budget(how),
+        ["child", "counters", setting] => counters::run(setting),
         ["child", "memory"] => scale::memory(),
         ["child", "snapshot", threads, paths, state] => {
             scale::snapshot(number(threads), number(paths), state)

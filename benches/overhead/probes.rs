@@ -9,7 +9,7 @@ const ROUNDS: usize = 501;
 
 type Shape<'a> = &'a (dyn Fn(usize) + Sync);
 
-struct Figures {
+pub struct Figures {
     nanoseconds: f64,
     /// The median, over rounds, of the ratio to the floor measured just before.
     ratio: f64,
@@ -17,10 +17,10 @@ struct Figures {
     quiet_ratio: f64,
 }
 
-fn measure(floor: Shape, shape: Shape, in_step: &Barrier) -> Figures {
+fn measure(regions: usize, floor: Shape, shape: Shape, in_step: &Barrier) -> Figures {
     let time = |run: Shape| -> f64 {
         in_step.wait();
-        seconds(|| run(REGIONS)) * 1e9 / REGIONS as f64
+        seconds(|| run(regions)) * 1e9 / regions as f64
     };
     let (floors, shapes): (Vec<f64>, Vec<f64>) =
         (0..ROUNDS).map(|_| (time(floor), time(shape))).unzip();
@@ -32,18 +32,23 @@ fn measure(floor: Shape, shape: Shape, in_step: &Barrier) -> Figures {
     }
 }
 
+pub fn measure_alone(regions: usize, floor: Shape, shape: Shape) -> Figures {
+    measure(regions, floor, shape, &Barrier::new(1))
+}
+
 /// On threads of their own, all at once. Gives the worst.
 fn measure_on(threads: usize, floor: Shape, shape: Shape) -> Figures {
     let in_step = Barrier::new(threads);
     std::thread::scope(|scope| {
-        let workers: Vec<_> =
-            (0..threads).map(|_| scope.spawn(|| measure(floor, shape, &in_step))).collect();
+        let workers: Vec<_> = (0..threads)
+            .map(|_| scope.spawn(|| measure(REGIONS, floor, shape, &in_step)))
+            .collect();
         let results = workers.into_iter().map(|worker| worker.join().expect("the worker ran"));
         results.max_by(|a, b| a.ratio.total_cmp(&b.ratio)).expect("there is a worker")
     })
 }
 
-fn row(name: &str, Figures { nanoseconds, ratio, quiet_ratio }: Figures) {
+pub fn row(name: &str, Figures { nanoseconds, ratio, quiet_ratio }: Figures) {
     println!("  {name:<34} {nanoseconds:>6.1} ns  {ratio:>5.2}x   quiet {quiet_ratio:.2}x");
 }
 
@@ -59,13 +64,13 @@ pub fn untimed(how: &str) {
         ("with flops and bytes", &shapes::with_work),
     ];
     for (name, shape) in &shapes[..if how == "counted" { 4 } else { 1 }] {
-        row(&format!("{how}, {name}"), measure(&floor::<false>, shape, &Barrier::new(1)));
+        row(&format!("{how}, {name}"), measure_alone(REGIONS, &floor::<false>, shape));
     }
 }
 
 pub fn run(clock: &str) {
     let floor: Shape = if clock == "fenced" { &floor::<true> } else { &floor::<false> };
-    let alone = |shape: Shape| measure(floor, shape, &Barrier::new(1));
+    let alone = |shape: Shape| measure_alone(REGIONS, floor, shape);
     println!("A region on the {clock} clock, against two reads of it");
     row("two reads", alone(floor));
     row("leaf", alone(&shapes::leaf));

@@ -33,10 +33,13 @@
 #![deny(missing_docs)]
 
 // Data flows one way: probe → record → snapshot → profile → report.
+mod allocator;
 mod backend;
 #[cfg(feature = "enabled")]
 mod clock;
 mod config;
+#[cfg(feature = "enabled")]
+mod counters;
 mod error;
 #[cfg(feature = "enabled")]
 mod os;
@@ -50,6 +53,7 @@ mod session;
 #[cfg(feature = "enabled")]
 mod snapshot;
 
+pub use allocator::CountingAllocator;
 pub use config::Config;
 pub use error::Error;
 pub use probe::{Context, Guard, context};

@@ -20,6 +20,9 @@ pub(crate) fn context() -> Context {
 }
 
 #[inline(always)]
+pub(crate) fn count_allocation(_bytes: usize) {}
+
+#[inline(always)]
 pub(crate) fn reset() {}
 
 #[inline(always)]

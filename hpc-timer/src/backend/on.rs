@@ -6,6 +6,11 @@ pub(crate) use crate::session::{
 
 pub(crate) type Context = Option<Parent>;
 
+#[inline(always)]
+pub(crate) fn count_allocation(bytes: usize) {
+    crate::counters::allocations::count(bytes, local::is_recording());
+}
+
 #[derive(Debug)]
 pub(crate) struct Call(pub(crate) CallId);
 

@@ -76,6 +76,13 @@ impl Config {
         self.with("budget", percentage.as_ref())
     }
 
+    /// What to count in every region: names of counters and of groups, with commas between, as in
+    /// `ipc,cache,page-faults`. One that cannot be counted is no error: the first probe warns of it,
+    /// and the report says why. It must come before the first probe.
+    pub fn counters(self, names: impl AsRef<str>) -> Self {
+        self.with("counters", names.as_ref())
+    }
+
     /// Makes the settings take effect. With timing off, it only checks the values.
     ///
     /// # Errors

@@ -32,6 +32,7 @@ pub(crate) struct Settings {
     pub(crate) signals: Option<Signals>,
     pub(crate) filter: Option<Patterns>,
     pub(crate) budget_percent: Option<f64>,
+    pub(crate) counters: Option<Vec<String>>,
 }
 
 impl Settings {
@@ -71,6 +72,12 @@ impl Settings {
                 let accepted = "a percentage above 0 and up to 100, with its sign, such as 2%";
                 self.budget_percent = Some(percentage(&text).ok_or(accepted)?);
             }
+            "counters" => {
+                let names: Vec<String> =
+                    words(&value.to_string_lossy()).map(str::to_owned).collect();
+                let accepted = "names of counters and groups with commas between, such as ipc,os";
+                self.counters = Some(Some(names).filter(|it| !it.is_empty()).ok_or(accepted)?);
+            }
             _ => return Err("nothing"),
         }
         Ok(())
@@ -79,8 +86,8 @@ impl Settings {
 
 #[cfg(feature = "enabled")]
 impl Settings {
-    pub(crate) const NAMES: [&str; 7] =
-        ["report", "out", "clock", "interval", "signals", "filter", "budget"];
+    pub(crate) const NAMES: [&str; 8] =
+        ["report", "out", "clock", "interval", "signals", "filter", "budget", "counters"];
 
     /// These settings, with `fallback` for those that were not given.
     pub(crate) fn or(self, fallback: Self) -> Self {
@@ -92,6 +99,7 @@ impl Settings {
             signals: self.signals.or(fallback.signals),
             filter: self.filter.or(fallback.filter),
             budget_percent: self.budget_percent.or(fallback.budget_percent),
+            counters: self.counters.or(fallback.counters),
         }
     }
 
@@ -102,6 +110,7 @@ impl Settings {
             ("interval", self.interval != other.interval),
             ("filter", self.filter != other.filter),
             ("budget", self.budget_percent != other.budget_percent),
+            ("counters", self.counters != other.counters),
             ("signals", self.signals.unwrap_or_default() != other.signals.unwrap_or_default()),
         ]
         .into_iter()
@@ -113,6 +122,10 @@ fn keyword<T, const N: usize>(text: &str, choices: [(&str, T); N]) -> Option<T> 
     choices.into_iter().find_map(|(word, choice)| (word == text).then_some(choice))
 }
 
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(',').map(str::trim).filter(|word| !word.is_empty())
+}
+
 fn views(text: &str) -> Option<Vec<Kind>> {
     let all = [
         ("tree", Kind::Tree),
@@ -121,7 +134,7 @@ fn views(text: &str) -> Option<Vec<Kind>> {
         ("threads", Kind::Threads),
     ];
     let mut views: Vec<Kind> = Vec::new();
-    for word in text.split(',').map(str::trim).filter(|word| !word.is_empty()) {
+    for word in words(text) {
         if text != "off" && !views.contains(&keyword(word, all)?) {
             views.extend(keyword(word, all));
         }

@@ -44,6 +44,9 @@ pub(crate) struct Run {
     pub(crate) metadata: BTreeMap<String, String>,
     pub(crate) filter: Option<String>,
     pub(crate) budget: Option<String>,
+    /// In the order in which they were asked for.
+    #[cfg_attr(feature = "serde", serde(default))]
+    pub(crate) counters: Vec<String>,
     /// The estimated cost of all probes, on all threads.
     pub(crate) overhead_ns: Option<u128>,
     pub(crate) probe: Option<Probe>,
@@ -250,6 +253,8 @@ pub(crate) struct ThreadShare {
     pub(crate) exclusive_ns: u128,
     /// Only for the group of folded threads.
     pub(crate) spread: Option<Box<Spread>>,
+    #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "BTreeMap::is_empty"))]
+    pub(crate) counters: BTreeMap<String, Counter>,
 }
 
 impl ThreadShare {
@@ -281,6 +286,41 @@ pub(crate) struct Counter {
     pub(crate) inclusive: u128,
     pub(crate) exclusive: u128,
     pub(crate) estimate: bool,
+    /// How many calls it covers: fewer than all, where some threads or runs did not count it.
+    #[cfg_attr(feature = "serde", serde(default))]
+    pub(crate) calls: u64,
+    /// The parts of `inclusive` that belong to the path's calls of these two kinds.
+    #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "is_zero"))]
+    pub(crate) in_other_tag: u128,
+    #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "is_zero"))]
+    pub(crate) in_other_path: u128,
+    /// Of a perf event: how long it should have counted, and how long it did.
+    #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "is_zero"))]
+    pub(crate) enabled_ns: u128,
+    #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "is_zero"))]
+    pub(crate) running_ns: u128,
+}
+
+#[cfg(feature = "serde")]
+fn is_zero(number: &u128) -> bool {
+    *number == 0
+}
+
+impl Counter {
+    /// Without the calls that something else in `grouping` encloses.
+    pub(crate) fn outermost_in(self, grouping: Grouping) -> Self {
+        let nested: u128 = match grouping {
+            Grouping::Name => self.in_other_tag.saturating_add(self.in_other_path),
+            Grouping::Region => self.in_other_path,
+            Grouping::Path => 0,
+        };
+        Self { inclusive: self.inclusive.saturating_sub(nested), ..self }
+    }
+
+    /// `None` unless it was multiplexed.
+    pub(crate) fn share_counted(&self) -> Option<f64> {
+        (self.running_ns < self.enabled_ns).then(|| self.running_ns as f64 / self.enabled_ns as f64)
+    }
 }
 
 /// Something that happened during the run and makes a number doubtful.

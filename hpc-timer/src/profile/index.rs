@@ -3,6 +3,7 @@
 use super::data::{Data, Grouping, Path};
 use super::names::Names;
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 
 #[derive(Debug)]
 pub(crate) struct Index {
@@ -15,6 +16,10 @@ pub(crate) struct Index {
     pub(crate) paths_of: Vec<Vec<usize>>,
     /// For each path, whether its flops and its bytes leave out some region that declares none.
     pub(crate) partial_work: Vec<[bool; 2]>,
+    /// For each path, whether anything under it ran on other threads.
+    pub(crate) has_workers: Vec<bool>,
+    /// Those that some path has, in the order in which they were asked for.
+    pub(crate) counters: Vec<String>,
 }
 
 impl Index {
@@ -25,6 +30,8 @@ impl Index {
             children: vec![Vec::new(); data.paths.len()],
             paths_of: vec![Vec::new(); data.regions.len()],
             partial_work: vec![[false; 2]; data.paths.len()],
+            has_workers: has_workers(&data.paths),
+            counters: counters(data),
         };
         let mut order: Vec<usize> = (0..data.paths.len()).collect();
         order.sort_by_cached_key(|&at| {
@@ -58,4 +65,20 @@ impl Index {
             }
         }
     }
+}
+
+fn has_workers(paths: &[Path]) -> Vec<bool> {
+    let mut found: Vec<bool> = vec![false; paths.len()];
+    for (at, path) in paths.iter().enumerate().rev() {
+        if let Some(parent) = path.parent {
+            found[parent] |= found[at] || path.on_workers;
+        }
+    }
+    found
+}
+
+fn counters(data: &Data) -> Vec<String> {
+    let mut held: BTreeSet<&String> = data.paths.iter().flat_map(|it| it.counters.keys()).collect();
+    let asked: Vec<&String> = data.run.counters.iter().filter(|name| held.remove(name)).collect();
+    asked.into_iter().chain(held).cloned().collect()
 }

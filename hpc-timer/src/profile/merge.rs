@@ -4,7 +4,7 @@ use super::data::{
     Calls, Counter, Data, FoldedCaller, Note, Overhead, Parallel, Path, Region, Run, Section,
     Spread, Thread, ThreadShare, Work,
 };
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 /// Threads of further ranks are folded together.
 const MAX_RANKS_KEPT: usize = 64;
@@ -133,6 +133,11 @@ impl Run {
         for (key, value) in &other.metadata {
             agree(self.metadata.entry(key.clone()).or_insert_with(|| value.clone()), value);
         }
+        for name in &other.counters {
+            if !self.counters.contains(name) {
+                self.counters.push(name.clone());
+            }
+        }
         self.job.take_if(|job| Some(&*job) != other.job.as_ref());
         self.rank.take_if(|rank| Some(*rank) != other.rank);
         self.start_unix_s = self.start_unix_s.min(other.start_unix_s);
@@ -194,9 +199,7 @@ impl Path {
                 Err(gap) => self.threads.insert(gap, share.clone()),
             }
         }
-        for (name, counter) in &other.counters {
-            self.counters.entry(name.clone()).or_default().add(counter);
-        }
+        add_counters(&mut self.counters, &other.counters);
     }
 
     pub(crate) fn add_folded_caller(&mut self, caller: &FoldedCaller) {
@@ -257,6 +260,7 @@ impl ThreadShare {
         self.inclusive_ns = self.inclusive_ns.saturating_add(other.inclusive_ns);
         self.exclusive_ns = self.exclusive_ns.saturating_add(other.exclusive_ns);
         self.spread = both(self.spread.take(), other.spread.clone(), |a, b| Box::new(a.plus(*b)));
+        add_counters(&mut self.counters, &other.counters);
     }
 }
 
@@ -284,6 +288,20 @@ impl Counter {
         self.inclusive = self.inclusive.saturating_add(other.inclusive);
         self.exclusive = self.exclusive.saturating_add(other.exclusive);
         self.estimate |= other.estimate;
+        self.calls = self.calls.saturating_add(other.calls);
+        self.in_other_tag = self.in_other_tag.saturating_add(other.in_other_tag);
+        self.in_other_path = self.in_other_path.saturating_add(other.in_other_path);
+        self.enabled_ns = self.enabled_ns.saturating_add(other.enabled_ns);
+        self.running_ns = self.running_ns.saturating_add(other.running_ns);
+    }
+}
+
+fn add_counters(ours: &mut BTreeMap<String, Counter>, theirs: &BTreeMap<String, Counter>) {
+    for (name, counter) in theirs {
+        match ours.get_mut(name) {
+            Some(sum) => sum.add(counter),
+            None => _ = ours.insert(name.clone(), *counter),
+        }
     }
 }
 

@@ -2,6 +2,7 @@
 
 #[cfg(feature = "serde")]
 pub(crate) mod atomic_file;
+pub(crate) mod counter_names;
 pub(crate) mod data;
 pub(crate) mod durations;
 #[cfg(feature = "serde")]

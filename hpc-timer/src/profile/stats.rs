@@ -1,6 +1,7 @@
 //! The figures of one region or one call path.
 
 use super::Recorded;
+use super::counter_names::usual_name;
 use super::data::{Calls, Counter, Grouping, Parallel, Path, Work};
 use super::durations::Durations;
 use super::merge::both;
@@ -23,11 +24,14 @@ pub struct Stats {
     calls: u64,
     open: bool,
     threads: u64,
-    counters: BTreeMap<String, Counter>,
+    pub(crate) counters: BTreeMap<String, Counter>,
     pub(crate) outermost: Calls,
     pub(crate) exclusive_ns: u128,
     pub(crate) overhead_ns: u128,
+    /// The part of `exclusive_ns` that is overhead.
+    pub(crate) own_overhead_ns: u128,
     pub(crate) probes_ns: u128,
+    pub(crate) has_workers: bool,
     /// Whether a child's time is an estimate, and so the exclusive time too.
     pub(crate) encloses_estimate: bool,
     pub(crate) partial_work: [bool; 2],
@@ -46,6 +50,9 @@ impl Stats {
             stats.overhead_ns +=
                 (path.overhead_share() * path.inclusive_ns(grouping) as f64).round() as u128;
             stats.probes_ns = stats.probes_ns.saturating_add(path.overhead.probes_ns);
+            stats.own_overhead_ns =
+                stats.own_overhead_ns.saturating_add(path.overhead.exclusive_ns);
+            stats.has_workers |= profile.index().has_workers[at];
             let mut children =
                 profile.index().children[at].iter().map(|&it| &profile.data.paths[it]);
             stats.encloses_estimate |=
@@ -74,7 +81,11 @@ impl Stats {
                 *count = share.thread_count().max(*count);
             }
             for (name, counter) in &path.counters {
-                stats.counters.entry(name.clone()).or_default().add(counter);
+                stats
+                    .counters
+                    .entry(name.clone())
+                    .or_default()
+                    .add(&counter.outermost_in(grouping));
             }
         }
         stats.threads = threads.into_values().fold(0, u64::saturating_add);
@@ -183,9 +194,13 @@ impl Stats {
         duration(self.overhead_ns)
     }
 
-    /// The named counter, if the profile holds it.
+    /// A counter, by any of its names. `None` if it was not counted here.
     pub fn counter(&self, name: &str) -> Option<Count> {
-        self.counters.get(name).copied().map(Count)
+        let name: &str = usual_name(name);
+        let (_, counter) = self.counters.iter().find(|(it, _)| it.eq_ignore_ascii_case(name))?;
+        let is_partial: bool = self.open || counter.calls < self.calls;
+        let estimate: bool = counter.estimate || self.encloses_estimate || is_partial;
+        Some(Count { inclusive: counter.inclusive, exclusive: counter.exclusive, estimate })
     }
 
     fn durations(&self) -> Option<&Durations> {
@@ -198,24 +213,40 @@ impl Stats {
     }
 }
 
-/// What one counter counted in a region or on a call path.
+/// What one counter counted in a region or on a call path. Times are in nanoseconds.
+///
+/// ```
+/// hpc_timer::Config::new().counters("page-faults").apply()?;
+/// let grid = hpc_timer::region!("set up", { vec![1.0; 1 << 20] });
+///
+/// let stats = hpc_timer::snapshot().region("set up");
+/// if let Some(faults) = stats.and_then(|stats| stats.counter("page-faults")) {
+///     println!("{} faults for {} values", faults.inclusive(), grid.len());
+/// }
+/// # Ok::<(), hpc_timer::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Count(Counter);
+pub struct Count {
+    inclusive: u128,
+    exclusive: u128,
+    estimate: bool,
+}
 
 impl Count {
-    /// From entry to exit.
+    /// From entry to exit of the outermost calls, on their own threads.
     pub fn inclusive(&self) -> u128 {
-        self.0.inclusive
+        self.inclusive
     }
 
     /// While this was a thread's innermost open region.
     pub fn exclusive(&self) -> u128 {
-        self.0.exclusive
+        self.exclusive
     }
 
-    /// Whether the count was scaled up from part of the time.
+    /// Whether the counts are not exact: scaled up from part of the time or of the calls, sampled by
+    /// the kernel, or incomplete because a call is open or some threads did not count.
     pub fn is_estimate(&self) -> bool {
-        self.0.estimate
+        self.estimate
     }
 }
 

@@ -6,7 +6,7 @@
 
 #![allow(unsafe_code)]
 
-use super::sync::{Acquire, AtomicPtr, Release};
+use super::sync::{Acquire, AtomicPtr, Release, Word};
 use std::alloc::{GlobalAlloc, Layout, System, handle_alloc_error};
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -49,18 +49,35 @@ impl Arena {
     /// The value is never dropped.
     pub(super) fn keep<T: Sync>(&mut self, value: T) -> &'static T {
         const { assert!(size_of::<T>() <= CHUNK.size() && align_of::<T>() <= ALIGN) };
-        let mut offset: usize = self.used.next_multiple_of(align_of::<T>());
-        if offset + size_of::<T>() > CHUNK.size() {
-            self.grow();
-            offset = 0;
-        }
-        self.used = offset + size_of::<T>();
-        // SAFETY: the place is inside the chunk, aligned for `T`, and given out only this once.
+        let place: *mut T = self.take(Layout::new::<T>()).cast();
+        // SAFETY: `take` gives a place that suits the layout, and gives it only once.
         unsafe {
-            let place: *mut T = self.chunk.add(offset).cast();
             place.write(value);
             &*place
         }
+    }
+
+    /// There are never more than a chunk holds.
+    pub(super) fn keep_zeros(&mut self, count: usize) -> &'static [Word] {
+        let fits = |layout: &Layout| (1..=CHUNK.size()).contains(&layout.size());
+        let Some(layout) = Layout::array::<Word>(count).ok().filter(fits) else { return &[] };
+        let first: *mut Word = self.take(layout).cast();
+        // SAFETY: `take` gives a place that suits the layout, and gives it only once.
+        unsafe {
+            (0..count).for_each(|at| first.add(at).write(Word::default()));
+            std::slice::from_raw_parts(first, count)
+        }
+    }
+
+    /// The layout must fit a chunk.
+    fn take(&mut self, layout: Layout) -> *mut u8 {
+        let mut offset: usize = self.used.next_multiple_of(layout.align());
+        if offset + layout.size() > CHUNK.size() {
+            self.grow();
+            offset = 0;
+        }
+        self.used = offset + layout.size();
+        self.chunk.wrapping_add(offset)
     }
 
     fn grow(&mut self) {

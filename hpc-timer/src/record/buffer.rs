@@ -87,13 +87,22 @@ impl Reader<'_> {
 
     /// A copy of the row, and an instant just before it was taken.
     pub(super) fn copy(&mut self, row: &Row) -> (RowCopy, u64) {
+        let (instant, timeline, clock) = (self.instant, self.timeline, self.recording.clock);
+        self.retry(|| {
+            let now: u64 = instant.unwrap_or_else(|| timeline.now(clock));
+            let (copy, consistent) = row.try_copy();
+            ((copy, now), consistent)
+        })
+    }
+
+    /// Repeats `attempt` until it says that its copy is consistent.
+    pub(super) fn retry<T>(&mut self, attempt: impl Fn() -> (T, bool)) -> T {
         const TRIES_BETWEEN_WAITS: u32 = if cfg!(loom) { 1 } else { 200 };
         let mut tries: u32 = 0;
         loop {
-            let now = self.instant.unwrap_or_else(|| self.timeline.now(self.recording.clock));
-            let (copy, consistent) = row.try_copy();
+            let (copy, consistent) = attempt();
             if consistent {
-                return (copy, now);
+                return copy;
             }
             tries += 1;
             if tries == TRIES_BETWEEN_WAITS {
@@ -101,7 +110,7 @@ impl Reader<'_> {
                 // The owner may never go on: a debugger or a signal handler can hold it.
                 if Instant::now() > self.deadline {
                     self.torn = true;
-                    return (copy, now);
+                    return copy;
                 }
                 give_way();
             }

@@ -3,6 +3,7 @@
 use super::arena::Link;
 use super::budget::Turn;
 use super::catalog::{PathId, RegionId};
+use super::counting::Counts;
 use super::key::{Key, Nesting, Scope};
 use super::launch::Adopter;
 use super::node::{Incident, Node};
@@ -22,9 +23,9 @@ pub(crate) struct Options<'a> {
 
 impl Recorder {
     /// The short way, for a known path with no recursion and no option but `parent` or work. It calls
-    /// nothing, and opens nothing when it gives `None`.
+    /// nothing but the counters, if it is `WATCHED`, and opens nothing when it gives `None`.
     #[inline(always)]
-    pub(crate) fn enter_quickly<const BUDGETED: bool>(
+    pub(crate) fn enter_quickly<const BUDGETED: bool, const WATCHED: bool>(
         &mut self,
         site: &'static Site,
         parent: Option<&Parent>,
@@ -52,6 +53,12 @@ impl Recorder {
         if let Some(work) = work {
             node.row.show_open_work(work);
         }
+        let counts: Option<&Counts> = match &mut self.counting {
+            Some(counting) if WATCHED && turn == Turn::Timed => {
+                Some(node.counts().filter(|_| counting.read(true))?)
+            }
+            _ => None,
+        };
         let begun: bool = match turn {
             Turn::Untimed => true,
             Turn::Timed => {
@@ -61,6 +68,9 @@ impl Recorder {
         };
         if !begun {
             return None;
+        }
+        if let Some(counts) = counts {
+            counts.begin(false);
         }
         if BUDGETED {
             node.take_turn(turn);
@@ -126,15 +136,32 @@ impl Recorder {
             Some(turn) => node.take_turn(turn),
             None => {}
         }
-        let now = || self.timeline.now(self.clock);
-        match node.nesting {
-            Nesting::Recursive => {
-                node.row.reenter(if node.is_directly_recursive() { 0 } else { now() })
-            }
-            _ if call.is_untimed() => {}
-            _ => node.row.begin(now, &mut self.arena),
+        if node.is_directly_recursive() {
+            node.row.reenter(0);
+        } else if !call.is_untimed() {
+            self.begin(node, turn);
         }
         Some(call)
+    }
+
+    /// Reads the counters and then the clock, when all else is done.
+    #[inline(always)]
+    fn begin(&mut self, node: &Node, turn: Option<Turn>) {
+        let counting = self
+            .counting
+            .as_mut()
+            .map(|counting| (counting.counts_of(node, turn.is_some(), &mut self.arena), counting));
+        let now = || {
+            if let Some((counts, counting)) = counting {
+                counting.read_or_give_up(true);
+                counts.begin(turn == Some(Turn::Reviewed) && node.untimed.get() > 0);
+            }
+            self.timeline.now(self.clock)
+        };
+        match node.nesting {
+            Nesting::Recursive => node.row.reenter(now()),
+            _ => node.row.begin(now, &mut self.arena),
+        }
     }
 
     #[inline(always)]

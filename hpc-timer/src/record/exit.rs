@@ -9,15 +9,16 @@ use crate::clock::Clock;
 use std::num::NonZeroU64;
 
 impl Recorder {
-    /// The short way. It calls nothing. When it fails it has changed nothing, and gives the time
-    /// for `exit` if it had read the clock.
+    /// The short way. It calls nothing but the counters, if it is `WATCHED`. When it fails it has
+    /// changed nothing, and gives the time for `exit` if it had read the clock.
     #[inline(always)]
-    pub(crate) fn exit_quickly<const BUDGETED: bool>(
+    pub(crate) fn exit_quickly<const BUDGETED: bool, const WATCHED: bool>(
         &mut self,
         call: CallId,
         clock: Clock,
     ) -> Result<(), Option<NonZeroU64>> {
         let (control, paused_ticks) = (&self.recording.control, &self.timeline.paused_ticks);
+        let counting = &mut self.counting;
         self.stack.pop_if(
             call,
             #[inline(always)]
@@ -33,6 +34,13 @@ impl Recorder {
                         |ticks| node.row.finish_quickly(ticks),
                     ) {
                         return Err(NonZeroU64::new(now));
+                    }
+                    if WATCHED
+                        && let Some((counting, counts)) = counting.as_mut().zip(node.counts())
+                    {
+                        // A failure shows again at the next call, which deals with it.
+                        counting.read(true);
+                        counts.end();
                     }
                 }
                 node.open_name.set(None);
@@ -84,6 +92,9 @@ impl Recorder {
         }
         let Some(node) = node else { return self.pop_without_node(scope) };
 
+        if self.counting.is_some() && !call.is_untimed() {
+            self.end_counts(node);
+        }
         let ticks: u64 = self.finish(node, call, &work, now);
         match node.nesting {
             Nesting::Outermost => node.open_name.set(None),

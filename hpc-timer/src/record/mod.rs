@@ -9,6 +9,7 @@ mod attach;
 mod budget;
 mod buffer;
 mod catalog;
+mod counting;
 mod enter;
 mod exit;
 mod filter;
@@ -35,13 +36,14 @@ pub use launch::Parent;
 pub(crate) use node::{Incident, Node, Reading};
 pub(crate) use recorder::Recorder;
 pub(crate) use row::Finished;
-pub(crate) use sampler::Budget;
+pub(crate) use sampler::{Budget, FIRST_WINDOW};
 pub use site::Site;
 pub(crate) use stack::CallId;
 pub(crate) use timeline::Timeline;
 pub(crate) use work::{Amounts, Coverage, Origin, Work};
 
 use crate::clock::Clock;
+use crate::counters::Plan;
 use catalog::Catalog;
 use launch::Launches;
 use sync::Lock;
@@ -74,11 +76,12 @@ pub(crate) trait Selection: Sync {
     fn keeps(&self, site: &Site, tag: Option<&str>) -> bool;
 }
 
-/// By default, every call of every region is timed.
+/// By default, every call of every region is timed, and nothing else is read.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Policy {
     pub(crate) selection: Option<&'static dyn Selection>,
     pub(crate) budget: Option<Budget>,
+    pub(crate) counters: Option<&'static Plan>,
 }
 
 pub(crate) struct Recording {

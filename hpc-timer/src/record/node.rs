@@ -3,6 +3,7 @@
 use super::arena::{Arena, Link};
 use super::buffer::{Buffer, Reader};
 use super::catalog::{PathId, RegionId};
+use super::counting::{Counted, Counts};
 use super::key::{Key, Nesting, Scope};
 use super::launch::Ticket;
 use super::row::{Finished, Row, RowCopy};
@@ -20,10 +21,11 @@ pub(crate) enum Incident {
     OutlivedParent,
     TooDeep,
     TooManyPaths,
+    CountsInterrupted,
 }
 
 impl Incident {
-    pub(crate) const ALL: [Self; 7] = [
+    pub(crate) const ALL: [Self; 8] = [
         Self::Abandoned,
         Self::BadWork,
         Self::ClockSteppedBack,
@@ -31,6 +33,7 @@ impl Incident {
         Self::OutlivedParent,
         Self::TooDeep,
         Self::TooManyPaths,
+        Self::CountsInterrupted,
     ];
 }
 
@@ -73,6 +76,7 @@ pub(super) struct Rare {
     pub(super) coverage: Word,
     pub(super) outlived_ticks: Word,
     pub(super) estimate: SharedEstimate,
+    pub(super) counts: Link<Counts>,
     pub(super) incidents: [Word; Incident::ALL.len()],
 }
 
@@ -99,6 +103,7 @@ pub(crate) struct Reading {
     pub(crate) hidden_ticks: u64,
     /// Of `ticks`, once the estimate has been added to them.
     pub(crate) error_ticks: Option<u64>,
+    pub(crate) counted: Option<Counted>,
     pub(crate) incidents: [u64; Incident::ALL.len()],
 }
 
@@ -152,6 +157,11 @@ impl Node {
         self.rare.get().unwrap_or_else(|| self.rare.get_or_create(arena))
     }
 
+    #[inline(always)]
+    pub(super) fn counts(&self) -> Option<&'static Counts> {
+        self.rare.get()?.counts.get()
+    }
+
     #[cold]
     pub(super) fn count(&self, incident: Incident, arena: &mut Arena) {
         self.rare(arena).incidents[incident as usize].add(1);
@@ -163,6 +173,7 @@ impl Node {
         self.countdown.store(0, Relaxed);
         if let Some(rare) = self.rare.get() {
             rare.estimate.set(Estimate::default());
+            rare.counts.get().into_iter().for_each(Counts::restart);
             if self.row.start() == 0 {
                 rare.joined.set(0);
             }
@@ -203,6 +214,7 @@ impl Node {
             reading.outlived_ticks = rare.outlived_ticks.get();
             reading.coverage = Coverage(rare.coverage.get());
             reading.estimate = rare.estimate.get();
+            reading.counted = rare.counts.get().map(|counts| counts.read(reader));
             reading.since_last_sample = reading.estimate.delay_since_mark(now, reading.untimed);
             reading.incidents = rare.incidents.each_ref().map(Word::get);
         }

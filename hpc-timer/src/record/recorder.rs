@@ -4,6 +4,7 @@ use super::arena::{Arena, Link};
 use super::attach::Attachments;
 use super::budget::Sampling;
 use super::catalog::{PathId, RegionId};
+use super::counting::Counting;
 use super::key::{Key, Nesting, Scope};
 use super::lookup::{Lookup, QuickMap};
 use super::node::{Incident, Node};
@@ -39,6 +40,7 @@ pub(crate) struct Recorder {
     pub(super) tags: TagCache,
     pub(super) attachments: Attachments,
     pub(super) sampling: Sampling,
+    pub(super) counting: Option<Box<Counting>>,
     pub(super) arena: Arena,
     /// By the number of the name, a cache line at a time.
     open_names: QuickMap<usize, &'static [Link<Node>; NAMES_PER_LINE]>,
@@ -65,11 +67,16 @@ impl Recorder {
             tags: TagCache::default(),
             attachments: Attachments::default(),
             sampling: Sampling::default(),
+            counting: None,
             arena: Arena::new(buffer.memory.clone()),
             open_names: QuickMap::default(),
             out_of_paths: false,
             buffer,
         };
+        recorder.counting = recording
+            .policy
+            .counters
+            .map(|plan| Box::new(Counting::new(plan, &mut recorder.arena)));
         let now: u64 = recorder.now();
         recorder.buffer.since.set(now);
         recorder
@@ -156,7 +163,8 @@ impl Recorder {
             self.sampling.clear();
             self.buffer.resets.release(timeline.resets);
         }
-        self.timeline = timeline;
+        let earlier: Timeline = std::mem::replace(&mut self.timeline, timeline);
+        self.interrupt_counts(earlier);
         // A call that raced with a pause may have begun in what is now the future.
         if let Some(node) = self.stack.top().node {
             node.row.begin_no_later_than(timeline.now(self.clock));

@@ -7,11 +7,9 @@
 use super::sync::Word;
 
 /// Calls that are timed before the first review, between reviews, and after a slow sample.
-const FIRST_WINDOW: i32 = 1000;
+pub(crate) const FIRST_WINDOW: i32 = 1000;
 const WINDOW: i32 = 250;
 const SUSPICIOUS_WINDOW: i32 = 32;
-/// At least one call in this many is timed, on average.
-const SPARSEST: f64 = 256.0;
 
 /// Times are in ticks.
 #[derive(Clone, Copy)]
@@ -23,6 +21,8 @@ pub(crate) struct Budget {
     pub(crate) sample_cost: f64,
     /// The part of `sample_cost` that a sample's own duration includes.
     pub(crate) sample_bias: f64,
+    /// At least one call in this many is timed, on average.
+    pub(crate) sparsest: f64,
 }
 
 impl Budget {
@@ -33,7 +33,7 @@ impl Budget {
 
     /// Samples get a quarter of the budget: counting, and nested regions, need the rest.
     fn calls_per_sample(&self, duration: f64) -> f64 {
-        (4.0 * self.sample_cost / (self.share * duration.max(1.0))).clamp(2.0, SPARSEST)
+        (4.0 * self.sample_cost / (self.share * duration.max(1.0))).clamp(2.0, self.sparsest)
     }
 }
 

@@ -27,7 +27,7 @@ pub(super) fn table(page: &Page<'_>) -> Table {
         cumulative_ns += exclusive_ns as f64;
         [exclusive_ns as f64, cumulative_ns].map(|it| cells::percent(it, page.timed_ns)).to_vec()
     };
-    let (shown, folded) = Page::fold(page.profile.flat_stats(), |(_, stats)| page.is_small(stats));
+    let (shown, folded) = Page::fold(page.flat_stats(), |(_, stats)| page.is_small(stats));
     for (region, stats) in &shown {
         let mut cells: Vec<String> = shares(stats.exclusive_ns);
         cells.extend([page.own(stats), page.total(stats), cells::calls(stats)]);

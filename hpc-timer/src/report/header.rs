@@ -11,7 +11,7 @@ pub(super) fn header(profile: &Recorded, style: Style, without_overhead: bool) -
             .map_or(format!("{kind} time unknown"), |it| format!("{} {kind}", style.time(it)))
     };
     let threads: u64 = profile.data.threads.iter().map(|it| it.count).fold(0, u64::saturating_add);
-    let memory = |bytes: u64| format!("{} peak memory", size(bytes));
+    let memory = |bytes: u64| format!("{} peak memory", size(bytes.into()));
     let usage: Vec<String> = [
         Some(style.escape(&run.program)),
         run.rank.map(|rank| format!("rank {rank}")),

@@ -3,6 +3,8 @@
 mod advice;
 mod callers;
 mod cells;
+mod counter_notes;
+mod counters;
 mod flat;
 mod header;
 mod notes;
@@ -142,7 +144,9 @@ impl View {
         if profile.data.paths.is_empty() {
             blocks.push(vec!["No region was recorded.".to_owned()]);
         } else {
-            blocks.extend(self.kinds.iter().map(|&kind| page.table(kind).lines(self.style)));
+            let tables =
+                |&kind: &Kind| [page.table(kind)].into_iter().chain(counters::table(&page, kind));
+            blocks.extend(self.kinds.iter().flat_map(tables).map(|table| table.lines(self.style)));
         }
         if self.notes {
             blocks.push(notes::never_ran(profile, self.style));
@@ -187,6 +191,10 @@ impl<'a> Page<'a> {
             Kind::Callers => callers::table(self),
             Kind::Threads => threads::table(self),
         }
+    }
+
+    fn flat_stats(&self) -> Vec<(usize, crate::Stats)> {
+        self.profile.flat_stats()
     }
 
     /// Splits off the rows to fold. A single one is kept: its summary would be no shorter.

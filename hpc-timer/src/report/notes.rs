@@ -16,6 +16,7 @@ pub(super) fn notes(profile: &Recorded, style: Style) -> Vec<String> {
         .chain(unattached(profile))
         .chain(efficiency(profile, style))
         .chain(super::advice::notes(profile, style))
+        .chain(super::counter_notes::notes(profile))
         .collect()
 }
 
@@ -64,7 +65,11 @@ fn open(profile: &Recorded) -> Option<String> {
         true => " Work that it declared counts in full, so its rate may read high.",
         false => "",
     };
-    Some(format!("still open: {names}. An open call counts with its time so far.{work}"))
+    let counters: &str = match profile.data.run.counters.is_empty() {
+        true => "",
+        false => " Its counters are incomplete: they end at its thread's last probe.",
+    };
+    Some(format!("still open: {names}. An open call counts with its time so far.{work}{counters}"))
 }
 
 fn unattached(profile: &Recorded) -> Option<String> {

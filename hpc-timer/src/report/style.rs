@@ -105,11 +105,30 @@ pub(super) fn counted(count: u64, noun: &str) -> String {
     format!("{} {noun}{}", grouped(count), if count == 1 { "" } else { "s" })
 }
 
-pub(super) fn size(bytes: u64) -> String {
+pub(super) fn size(bytes: u128) -> String {
     match bytes {
-        ..999_500_000 => format!("{} MB", three_digits(bytes as f64 / 1e6)),
-        _ => format!("{} GB", three_digits(bytes as f64 / 1e9)),
+        ..1000 => format!("{bytes} B"),
+        _ => with_prefix(bytes) + "B",
     }
+}
+
+/// A count: exact while that is short.
+pub(super) fn amount(count: u128) -> String {
+    match count {
+        ..1_000_000 => grouped(count as u64),
+        _ => with_prefix(count),
+    }
+}
+
+fn with_prefix(count: u128) -> String {
+    let mut value: f64 = count as f64;
+    for prefix in ["k", "M", "G", "T", "P"] {
+        value /= 1e3;
+        if value < 999.5 {
+            return format!("{} {prefix}", three_digits(value));
+        }
+    }
+    format!("{} E", three_digits(value / 1e3))
 }
 
 /// The columns that `text` takes on a terminal.

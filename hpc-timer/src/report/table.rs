@@ -1,6 +1,7 @@
 //! Lays rows out in aligned columns.
 
 use super::style::{Paint, Style, cut, width};
+use std::borrow::Cow;
 
 const GAP: usize = 2;
 /// Lesser columns give way until names have this much room. Longer names wrap.
@@ -8,9 +9,9 @@ const ROOM_FOR_NAMES: usize = 40;
 /// However narrow the page, a wrapped name gets this much.
 const LEAST_ROOM: usize = 12;
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub(super) struct Column {
-    title: &'static str,
+    title: Cow<'static, str>,
     /// Columns with the highest number go first when the page is too narrow; 0 never goes.
     expendable: u8,
     is_text: bool,
@@ -18,11 +19,16 @@ pub(super) struct Column {
 
 impl Column {
     pub(super) const fn figure(title: &'static str, expendable: u8) -> Self {
-        Self { title, expendable, is_text: false }
+        Self { title: Cow::Borrowed(title), expendable, is_text: false }
+    }
+
+    /// A figure whose title has been escaped.
+    pub(super) fn named(title: String) -> Self {
+        Self { title: title.into(), expendable: 0, is_text: false }
     }
 
     pub(super) const fn text(title: &'static str) -> Self {
-        Self { title, expendable: 0, is_text: true }
+        Self { title: Cow::Borrowed(title), expendable: 0, is_text: true }
     }
 }
 
@@ -44,12 +50,18 @@ pub(super) struct Table {
     title: &'static str,
     columns: Vec<Column>,
     lines: Vec<Line>,
+    in_bands: bool,
 }
 
 impl Table {
     /// `title` heads the column of names.
     pub(super) fn new(title: &'static str, columns: &[&[Column]]) -> Self {
-        Self { title, columns: columns.concat(), lines: Vec::new() }
+        Self { title, columns: columns.concat(), lines: Vec::new(), in_bands: false }
+    }
+
+    /// Columns that do not fit go into another table below, with the same rows.
+    pub(super) fn in_bands(self) -> Self {
+        Self { in_bands: true, ..self }
     }
 
     /// `name` and `cells` must have been escaped.
@@ -62,14 +74,18 @@ impl Table {
     }
 
     pub(super) fn lines(&self, style: Style) -> Vec<String> {
-        let layout: Layout = self.layout(style);
-        let cells = self.columns.iter().map(|column| column.title.to_owned()).collect();
+        let bands = self.layouts(style).into_iter().map(|layout| self.band(&layout, style));
+        bands.collect::<Vec<Vec<String>>>().join(&String::new())
+    }
+
+    fn band(&self, layout: &Layout, style: Style) -> Vec<String> {
+        let cells = self.columns.iter().map(|column| column.title.to_string()).collect();
         let titles =
             Row { indent: String::new(), name: self.title.to_owned(), cells, paint: Paint::Bold };
-        let mut lines: Vec<String> = self.write(&titles, &layout, style);
+        let mut lines: Vec<String> = self.write(&titles, layout, style);
         for line in &self.lines {
             match line {
-                Line::Row(row) => lines.extend(self.write(row, &layout, style)),
+                Line::Row(row) => lines.extend(self.write(row, layout, style)),
                 Line::Text("") => lines.push(String::new()),
                 Line::Text(text) => lines.push(style.paint(Paint::Dim, text)),
             }
@@ -84,28 +100,39 @@ impl Table {
         })
     }
 
-    fn layout(&self, style: Style) -> Layout {
+    fn layouts(&self, style: Style) -> Vec<Layout> {
         let dash: String = style.dash();
         let mut shown: Vec<(usize, usize)> = Vec::new();
         for (at, column) in self.columns.iter().enumerate() {
             let cells = self.rows().filter_map(|row| row.cells.get(at));
             let widest =
                 cells.filter(|it| !it.is_empty() && **it != dash).map(|it| width(it)).max();
-            shown.extend(widest.map(|widest| (at, widest.max(width(column.title)))));
+            shown.extend(widest.map(|widest| (at, widest.max(width(&column.title)))));
         }
         let wanted: usize = (self.rows().map(|row| width(&row.indent) + width(&row.name)))
             .fold(width(self.title), usize::max);
         let needed: usize = (self.rows().map(|row| width(&row.indent) + LEAST_ROOM))
             .fold(width(self.title), usize::max)
             .min(wanted);
-        loop {
-            let room = style.width.saturating_sub(shown.iter().map(|(_, it)| GAP + it).sum());
-            let least: u8 = shown.iter().map(|it| self.columns[it.0].expendable).max().unwrap_or(0);
-            if least == 0 || room >= wanted.min(ROOM_FOR_NAMES).max(needed) {
-                return Layout { names: room.clamp(needed, wanted), shown };
-            }
+        let room = |shown: &[(usize, usize)]| -> usize {
+            style.width.saturating_sub(shown.iter().map(|(_, it)| GAP + it).sum())
+        };
+        let fits = |shown: &[(usize, usize)]| room(shown) >= wanted.min(ROOM_FOR_NAMES).max(needed);
+        while let Some(least @ 1..) = shown.iter().map(|it| self.columns[it.0].expendable).max()
+            && !fits(&shown)
+        {
             shown.retain(|it| self.columns[it.0].expendable < least);
         }
+        let mut layouts: Vec<Layout> = Vec::new();
+        while layouts.is_empty() || !shown.is_empty() {
+            let mut count: usize = shown.len();
+            while self.in_bands && count > 1 && !fits(&shown[..count]) {
+                count -= 1;
+            }
+            let band: Vec<(usize, usize)> = shown.drain(..count).collect();
+            layouts.push(Layout { names: room(&band).clamp(needed, wanted), shown: band });
+        }
+        layouts
     }
 
     fn write(&self, row: &Row, layout: &Layout, style: Style) -> Vec<String> {

@@ -2,7 +2,10 @@
 
 use super::local::Local;
 use crate::clock::Clock;
-use crate::record::{Budget, CallId, Limits, Options, Policy, Recorder, Recording, Site};
+use crate::counters::Plan;
+use crate::record::{
+    Budget, CallId, FIRST_WINDOW, Limits, Options, Policy, Recorder, Recording, Site,
+};
 use crate::snapshot::{Cost, Costs};
 use std::hint::black_box;
 use std::time::{Duration, Instant};
@@ -34,37 +37,47 @@ pub(super) struct Gauge {
 }
 
 impl Gauge {
-    /// The middle one of the measurements so far, and of two the lower.
-    pub(super) fn costs(&mut self, clock: Clock) -> Costs {
+    /// The middle one of the measurements so far, and of two the lower. Counters are measured only
+    /// once, before any region: opening them again would be charged to one.
+    pub(super) fn costs(&mut self, clock: Clock, counters: Option<&'static Plan>) -> Costs {
+        let most: usize = if counters.is_some() { 1 } else { MOST_MEASUREMENTS };
         let is_due: bool = self.last.is_none_or(|last| last.elapsed() > Duration::from_millis(250));
-        if is_due && self.measurements.len() < MOST_MEASUREMENTS {
-            self.measurements.push(measure(clock));
+        if is_due && self.measurements.len() < most {
+            self.measurements.push(measure(clock, counters));
             self.measurements.sort_by(|a, b| a.plain.whole.total_cmp(&b.plain.whole));
             self.last = Some(Instant::now());
         }
-        self.measurements[(self.measurements.len() - 1) / 2]
+        self.measurements[(self.measurements.len() - 1) / 2].clone()
     }
 }
 
-fn measure(clock: Clock) -> Costs {
+fn measure(clock: Clock, counters: Option<&'static Plan>) -> Costs {
     let recorder = |budget: Option<Budget>| {
-        let policy = Policy { budget, selection: None };
+        let policy = Policy { budget, counters, selection: None };
         Recorder::new(Box::leak(Box::new(Recording::new(clock, Limits::default(), policy))), 0)
     };
     let enter = |local: &Local| local.enter(&INNER);
     let with_tag = Options { tag: Some("1"), ..Options::default() };
-    let (plain, working, general, recursive) = Local::apart(recorder(None), |local| {
-        local.enter(&OUTER);
-        let plain: Cost = cost(clock, local, enter);
-        let working: Cost =
-            cost(clock, local, |local| local.enter_working(&INNER, &[Some(1.0); 2]));
-        let general: Cost = cost(clock, local, |local| local.enter_with(&INNER, &with_tag));
-        (plain, working, general, cost(clock, local, |local| local.enter(&OUTER)))
-    });
+    let (plain, working, general, count_biases, recursive) =
+        Local::apart(recorder(None), |local| {
+            local.enter(&OUTER);
+            let plain: Cost = cost(clock, local, enter);
+            let working: Cost =
+                cost(clock, local, |local| local.enter_working(&INNER, &[Some(1.0); 2]));
+            let general: Cost = cost(clock, local, |local| local.enter_with(&INNER, &with_tag));
+            (
+                plain,
+                working,
+                general,
+                count_biases(local),
+                cost(clock, local, |local| local.enter(&OUTER)),
+            )
+        });
     // Timing never fits this budget, and its samples are too rare to matter.
-    let hopeless = Budget { share: 1e-9, call_cost: 1e3, sample_cost: 1e3, sample_bias: 0.0 };
+    let hopeless =
+        Budget { share: 1e-9, call_cost: 1e3, sample_cost: 1e3, sample_bias: 0.0, sparsest: 256.0 };
     let counted: Cost = Local::apart(recorder(Some(hopeless)), |local| {
-        (0..1100).for_each(|_| local.exit(enter(local)));
+        (0..FIRST_WINDOW + 100).for_each(|_| local.exit(enter(local)));
         cost(clock, local, enter)
     });
     Costs {
@@ -74,6 +87,7 @@ fn measure(clock: Clock) -> Costs {
         recursive: recursive.whole,
         counted: counted.whole,
         resolution: resolution(clock),
+        count_biases,
     }
 }
 
@@ -98,6 +112,17 @@ fn cost(clock: Clock, local: &Local, enter: impl Fn(&Local) -> CallId) -> Cost {
     let near = |found: f64, sure: f64| found.min(1.25 * sure).max(0.75 * sure).max(0.0);
     let whole: f64 = near(filled.whole, empty.whole);
     Cost { whole, inside: near(filled.inside, empty.inside).min(whole) }
+}
+
+/// What a call that does nothing counts, by slot: the median of some rounds' means.
+fn count_biases(local: &Local) -> Vec<f64> {
+    let rounds: [Vec<f64>; ROUNDS] = std::array::from_fn(|_| {
+        let before: Vec<u64> = local.counts_of(&INNER);
+        (0..CALLS).for_each(|_| local.exit(local.enter(&INNER)));
+        let rises = local.counts_of(&INNER).into_iter().zip(before);
+        rises.map(|(after, before)| after.wrapping_sub(before) as f64 / f64::from(CALLS)).collect()
+    });
+    (0..rounds[0].len()).map(|slot| median(rounds.each_ref().map(|round| round[slot]))).collect()
 }
 
 fn per_call(clock: Clock, call: impl Fn()) -> f64 {

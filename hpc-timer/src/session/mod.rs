@@ -14,6 +14,7 @@ pub(crate) use ending::finish;
 
 use crate::clock::Clock;
 use crate::config::{self, Settings};
+use crate::counters::Plan;
 use crate::profile::atomic_file;
 use crate::profile::data::{Data, Note, Run};
 use crate::record::sync::Lock;
@@ -43,6 +44,7 @@ struct Session {
     warnings: Vec<String>,
     notes: Vec<String>,
     filter: Option<&'static Filter>,
+    counters: Option<&'static Plan>,
     gauge: Gauge,
 }
 
@@ -65,6 +67,7 @@ impl Session {
             warnings,
             notes: Vec::new(),
             filter: None,
+            counters: None,
             gauge: Gauge::default(),
         };
         session.from_environment = session.resolved(settings);
@@ -97,16 +100,22 @@ impl Session {
         if settings.interval.is_some() && settings.out.is_none() {
             self.warnings.push("HPC_TIMER_INTERVAL does nothing without HPC_TIMER_OUT".to_owned());
         }
+        self.counters = settings.counters.as_ref().map(|it| &*Box::leak(Box::new(Plan::new(it))));
+        self.warnings.extend(self.counters.into_iter().flat_map(Plan::problems));
         output::warn(&std::mem::take(&mut self.warnings));
         ending::install(&settings);
 
         self.filter = settings.filter.map(|patterns| &*Box::leak(Box::new(Filter::new(patterns))));
         self.run.filter = self.filter.map(Filter::text);
         self.run.budget = settings.budget_percent.map(|percent| format!("{percent}%"));
-        let costs: Costs = self.gauge.costs(clock);
+        let counters: Option<&Plan> = self.counters.filter(|plan| !plan.counters.is_empty());
+        self.run.counters =
+            counters.iter().flat_map(|it| &it.counters).map(|it| it.name.clone()).collect();
+        let costs: Costs = self.gauge.costs(clock, counters);
         let policy = Policy {
             selection: self.filter.map(|filter| filter as &dyn Selection),
             budget: settings.budget_percent.map(|percent| costs.budget(percent / 100.0)),
+            counters,
         };
         let registry = Registry::new(clock, Limits::default(), policy, costs);
         if self.stopwatch.is_paused() {
@@ -117,8 +126,11 @@ impl Session {
 
     fn snapshot(&mut self, thread: Option<u64>) -> Profile {
         if let Some(registry) = REGISTRY.get() {
-            let measured: Costs = self.gauge.costs(registry.recording.clock);
-            registry.costs.lock().into_iter().for_each(|mut costs| *costs = measured);
+            let recording = registry.recording;
+            let measured: Costs = self.gauge.costs(recording.clock, recording.policy.counters);
+            if let Some(mut costs) = registry.costs.lock() {
+                *costs = measured;
+            }
         }
         let mut data: Data = REGISTRY.get().and_then(|it| it.snapshot(thread)).unwrap_or_default();
         // Read last, so that no region is longer than the run.
@@ -133,8 +145,9 @@ impl Session {
             ..self.run.clone()
         };
         data.threads.iter_mut().for_each(|thread| thread.rank = self.run.rank);
-        let notes =
-            self.notes.iter().cloned().chain(self.filter.into_iter().flat_map(Filter::notes));
+        let notes = (self.notes.iter().cloned())
+            .chain(self.filter.into_iter().flat_map(Filter::notes))
+            .chain(self.counters.into_iter().flat_map(Plan::problems));
         data.notes.splice(..0, notes.map(|text| Note::plain(&text)));
         #[cfg(feature = "coverage")]
         coverage::list_never_ran(&mut data);
@@ -185,7 +198,7 @@ pub(crate) fn configure(settings: Settings) -> Result<(), Error> {
 pub(crate) fn metadata(key: &str, value: &dyn std::fmt::Display) {
     // The user's `Display` runs outside our lock, and its error is no cause to panic.
     let mut text = String::new();
-    let _ = std::fmt::write(&mut text, format_args!("{value}"));
+    let _ = local::unobserved(|_| std::fmt::write(&mut text, format_args!("{value}")));
     with_session(|session, _| {
         if session.run.metadata.len() < MOST_KEYS || session.run.metadata.contains_key(key) {
             session.run.metadata.insert(key.to_owned(), text);

@@ -4,6 +4,7 @@
 //! the sum. A thread that ends leaves only its tally.
 
 mod assemble;
+mod counts;
 mod estimates;
 #[cfg(all(test, loom))]
 mod loom_tests;
@@ -91,10 +92,16 @@ impl Registry {
 
     pub(crate) fn end_thread(&self, mut recorder: Recorder) {
         let timeline: Timeline = recorder.end();
-        let Some(costs) = self.costs.lock().map(|costs| *costs) else { return };
+        let Some(costs) = self.costs.lock().map(|costs| costs.clone()) else { return };
         let readings = recorder.buffer.read(self.recording, timeline, None, Instant::now());
         let number: u64 = recorder.buffer.thread;
-        let mut tally: Tally = thread::tally(readings, number, self.calibration.rate(), &costs);
+        let mut tally: Tally = thread::tally(
+            readings,
+            number,
+            self.calibration.rate(),
+            &costs,
+            self.recording.policy.counters,
+        );
 
         // One lock for both moves, so that a snapshot finds the thread exactly once.
         let Some(mut threads) = self.threads.lock() else { return };
@@ -127,14 +134,15 @@ impl Registry {
         if ended.resets == timeline.resets {
             all = Arc::unwrap_or_clone(ended);
         }
-        let costs: Costs = *self.costs.lock()?;
+        let costs: Costs = self.costs.lock()?.clone();
         let (rate, deadline) = (self.calibration.rate(), Instant::now() + PATIENCE);
         // The main thread last, as parents are read after their children.
         let main = live.remove_entry(&0);
         for (number, (name, buffer)) in live.into_iter().chain(main) {
             let instant: Option<u64> = (own_thread == Some(number)).then_some(now);
             let readings = buffer.read(self.recording, timeline, instant, deadline);
-            let tally: Tally = thread::tally(readings, number, rate, &costs);
+            let tally: Tally =
+                thread::tally(readings, number, rate, &costs, self.recording.policy.counters);
             if !tally.is_empty() {
                 all.names.insert(number, name);
                 all.tally.add(tally);

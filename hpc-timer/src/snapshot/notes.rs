@@ -71,6 +71,14 @@ pub(super) fn notes(
     let overflows = regions.iter().filter(|(region, _)| listing.region(**region).is_overflow);
     let text = format!("stands for all tags past the limit of {} for one name", limits.tags);
     notes.extend(per_region(overflows.map(|(_, &place)| (Some(place), None)), &text));
+    if !tally.unscheduled.is_empty() {
+        let names: Vec<&str> = tally.unscheduled.iter().map(String::as_str).collect();
+        notes.push(Note::plain(&format!(
+            "never scheduled on the PMU during some regions, which therefore have no count: {}. \
+             Other events held the counters; ask for fewer, or time longer regions",
+            names.join(", ")
+        )));
+    }
     if tally.torn {
         let text = "a thread stood still in the middle of a probe, so one of its rows may be off by a call";
         notes.push(Note::plain(text));
@@ -130,6 +138,11 @@ fn describe(incident: Incident, limits: Limits) -> String {
         }
         Incident::OutlivedParent => {
             "outlived its parent, and is left out of the parent's efficiency".to_owned()
+        }
+        Incident::CountsInterrupted => {
+            "was open when another thread reset, paused or resumed, so its \
+            counters miss what it did between its two probes around that instant"
+                .to_owned()
         }
         Incident::TooDeep => {
             format!("calls past the depth limit of {} open regions {COUNTED}", limits.depth)

@@ -15,7 +15,7 @@ pub(crate) struct Cost {
 }
 
 /// In ticks.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Costs {
     /// With no option, with work, and with any other.
     pub(crate) plain: Cost,
@@ -25,6 +25,8 @@ pub(crate) struct Costs {
     pub(crate) recursive: f64,
     pub(crate) counted: f64,
     pub(crate) resolution: f64,
+    /// What a call that does nothing counts, by slot. Empty without counters.
+    pub(crate) count_biases: Vec<f64>,
 }
 
 impl Costs {
@@ -35,6 +37,8 @@ impl Costs {
             // A sample is rare, so the processor has not predicted it.
             sample_cost: 2.0 * self.general.whole,
             sample_bias: self.general.inside,
+            // A sample that reads counters costs dozens of plain ones.
+            sparsest: if self.count_biases.is_empty() { 256.0 } else { 8192.0 },
         }
     }
 

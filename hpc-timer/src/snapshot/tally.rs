@@ -2,8 +2,8 @@
 
 use crate::profile::data::Path;
 use crate::record::{Coverage, Incident, PathId, Work};
-use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// The thread number of the folded threads.
 pub(super) const FOLDED: usize = usize::MAX;
@@ -13,6 +13,8 @@ pub(super) struct Tally {
     pub(super) paths: BTreeMap<PathId, PathTally>,
     pub(super) incidents: BTreeMap<(Incident, PathId), u64>,
     pub(super) torn: bool,
+    /// The counters that were never on the PMU during some path.
+    pub(super) unscheduled: BTreeSet<String>,
     pub(super) overhead_ns: u128,
 }
 
@@ -65,6 +67,7 @@ impl Tally {
             *self.incidents.entry(incident).or_default() += count;
         }
         self.torn |= other.torn;
+        self.unscheduled.extend(other.unscheduled);
         self.overhead_ns += other.overhead_ns;
     }
 

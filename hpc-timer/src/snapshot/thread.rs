@@ -1,8 +1,10 @@
 //! Turns one thread's readings, in ticks and by node, into a tally, in nanoseconds and by path.
 
+use super::estimates::Enclosure;
 use super::tally::{Children, PathTally, Tally};
-use super::{Costs, estimates, overhead};
+use super::{Costs, counts, overhead};
 use crate::clock::Rate;
+use crate::counters::Plan;
 use crate::profile::data::{self, Calls, FoldedCaller, Grouping, Path, ThreadShare};
 use crate::profile::durations::{Durations, histogram};
 use crate::record::{
@@ -10,11 +12,21 @@ use crate::record::{
 };
 use std::collections::{BTreeMap, BTreeSet};
 
-pub(super) fn tally(readings: Readings<'_>, thread: u64, rate: Rate, costs: &Costs) -> Tally {
+pub(super) fn tally(
+    readings: Readings<'_>,
+    thread: u64,
+    rate: Rate,
+    costs: &Costs,
+    counters: Option<&Plan>,
+) -> Tally {
     let mut nodes: Vec<(&Node, Reading)> = readings.nodes;
     let mut tally = Tally { torn: readings.torn, ..Tally::default() };
     carry_open_work(&mut nodes);
-    estimates::apply(&mut nodes, readings.elapsed);
+    let enclosure: Option<Enclosure> = Enclosure::of(&nodes);
+    enclosure.iter().for_each(|it| it.estimate_times(&mut nodes, readings.elapsed));
+    if let Some(plan) = counters {
+        counts::add(&mut tally, &mut nodes, enclosure.as_ref(), plan, &costs.count_biases);
+    }
     overhead::charge(&mut tally, &nodes, costs, rate);
     for (node, reading) in &nodes {
         add_calls(tally.path(node.path), node, reading, thread as usize, rate);
@@ -39,6 +51,7 @@ pub(super) fn tally(readings: Readings<'_>, thread: u64, rate: Rate, costs: &Cos
                 inclusive_ns,
                 exclusive_ns,
                 spread: None,
+                counters: figures.counters.clone(),
             });
         }
         children.beside_open_parent =

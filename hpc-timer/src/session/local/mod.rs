@@ -51,6 +51,10 @@ impl Local {
         (self.ways.get().exit)(self, call);
     }
 
+    pub(super) fn counts_of(&self, site: &Site) -> Vec<u64> {
+        self.with_recorder(|recorder| recorder.counts_of(site)).unwrap_or_default()
+    }
+
     pub(super) fn ticks_of(&self, site: &Site) -> u64 {
         self.with_recorder(|recorder| recorder.ticks_of(site)).unwrap_or(0)
     }
@@ -151,6 +155,12 @@ pub(crate) fn exit(call: CallId) {
     LOCAL.with(|local| local.exit(call));
 }
 
+/// False inside the timer, too.
+#[inline(always)]
+pub(crate) fn is_recording() -> bool {
+    LOCAL.with(|local| local.ways.get().state == State::Recording)
+}
+
 pub(crate) fn enter_with(site: &'static Site, options: &Options<'_>) -> CallId {
     LOCAL.with(|local| local.enter_with(site, options))
 }
@@ -172,7 +182,12 @@ pub(crate) fn witness(site: &Site) {
 /// Otherwise a timed allocator would come back for the locks that this code holds.
 pub(super) fn unobserved<T>(action: impl FnOnce(Option<u64>) -> T) -> T {
     LOCAL.with(|local| {
-        let thread: Option<u64> = local.with_recorder(|recorder| recorder.buffer.thread);
-        local.idly(|| action(thread))
+        let thread: Option<u64> = local.with_recorder(|recorder| {
+            recorder.settle_counts();
+            recorder.buffer.thread
+        });
+        let result: T = local.idly(|| action(thread));
+        local.with_recorder(Recorder::unsettle_counts);
+        result
     })
 }

@@ -1,12 +1,12 @@
 //! The entry points of probes, in one table for each state of a thread. Choosing the table once
-//! spares every probe the tests for that state, for the clock and for the budget.
+//! spares every probe the tests for that state, for the clock, the budget and the counters.
 //!
 //! The short ways rely on the invariant of `local`: their table is in use only while the recorder is
 //! initialised and free.
 
 use super::Local;
 use crate::clock::Clock;
-use crate::record::{Amounts, CallId, Options, Parent, Recorder, Site, Work};
+use crate::record::{Amounts, CallId, Options, Parent, Policy, Recorder, Site, Work};
 use std::num::NonZeroU64;
 
 /// `extern "C"` cannot unwind, so the sites need no landing pads.
@@ -31,12 +31,19 @@ pub(super) static IDLE: Ways = Ways::general(State::Idle);
 
 impl Ways {
     pub(super) fn of(recorder: &Recorder) -> &'static Self {
-        match (recorder.clock, recorder.recording.policy.budget.is_some()) {
-            (Clock::Fast, false) => &Short::<false, false>::WAYS,
-            (Clock::Fast, true) => &Short::<false, true>::WAYS,
-            (Clock::Fenced, false) => &Short::<true, false>::WAYS,
-            (Clock::Fenced, true) => &Short::<true, true>::WAYS,
+        match recorder.clock {
+            Clock::Fast => Self::short::<false>(&recorder.recording.policy),
+            Clock::Fenced => Self::short::<true>(&recorder.recording.policy),
             _ => &const { Self::general(State::Recording) },
+        }
+    }
+
+    fn short<const FENCED: bool>(policy: &Policy) -> &'static Self {
+        match (policy.budget.is_some(), policy.counters.is_some()) {
+            (false, false) => &Short::<FENCED, false, false>::WAYS,
+            (false, true) => &Short::<FENCED, false, true>::WAYS,
+            (true, false) => &Short::<FENCED, true, false>::WAYS,
+            (true, true) => &Short::<FENCED, true, true>::WAYS,
         }
     }
 
@@ -54,9 +61,11 @@ impl Ways {
     }
 }
 
-struct Short<const FENCED: bool, const BUDGETED: bool>;
+struct Short<const FENCED: bool, const BUDGETED: bool, const WATCHED: bool>;
 
-impl<const FENCED: bool, const BUDGETED: bool> Short<FENCED, BUDGETED> {
+impl<const FENCED: bool, const BUDGETED: bool, const WATCHED: bool>
+    Short<FENCED, BUDGETED, WATCHED>
+{
     const CLOCK: Clock = if FENCED { Clock::Fenced } else { Clock::Fast };
     const WAYS: Ways = Ways {
         enter: Self::enter,
@@ -74,7 +83,12 @@ impl<const FENCED: bool, const BUDGETED: bool> Short<FENCED, BUDGETED> {
         work: Option<&Work>,
     ) -> Option<CallId> {
         // SAFETY: by the invariant, since this table is in use.
-        unsafe { local.recorder() }.enter_quickly::<BUDGETED>(site, parent, work, Self::CLOCK)
+        unsafe { local.recorder() }.enter_quickly::<BUDGETED, WATCHED>(
+            site,
+            parent,
+            work,
+            Self::CLOCK,
+        )
     }
 
     extern "C" fn enter(local: &Local, site: &'static Site) -> CallId {
@@ -99,7 +113,7 @@ impl<const FENCED: bool, const BUDGETED: bool> Short<FENCED, BUDGETED> {
     extern "C" fn exit(local: &Local, call: CallId) {
         // SAFETY: by the invariant, since this table is in use.
         let recorder: &mut Recorder = unsafe { local.recorder() };
-        if let Err(now) = recorder.exit_quickly::<BUDGETED>(call, Self::CLOCK) {
+        if let Err(now) = recorder.exit_quickly::<BUDGETED, WATCHED>(call, Self::CLOCK) {
             exit_slowly(local, call, now);
         }
     }

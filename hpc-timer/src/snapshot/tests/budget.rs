@@ -11,7 +11,7 @@ fn budgeted() -> Rig {
     let costs = Costs { plain: cost, general: cost, ..Costs::default() };
     Rig::with(
         Limits::default(),
-        Policy { budget: Some(costs.budget(0.02)), selection: None },
+        Policy { budget: Some(costs.budget(0.02)), ..Policy::default() },
         costs,
     )
 }

@@ -1,6 +1,7 @@
 //! Recording and snapshots together, on a mock clock, so that every figure is exact.
 
 mod budget;
+mod counters;
 mod limits;
 mod oracle;
 mod random_programs;
@@ -9,7 +10,9 @@ mod threads;
 use super::{Costs, Registry};
 use crate::Profile;
 use crate::clock::Clock;
-use crate::record::{CallId, Limits, Options, Policy, Recorder, Site};
+use crate::counters::Plan;
+use crate::record::{Budget, CallId, Limits, Options, Policy, Recorder, Site};
+use crate::report::Kind;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
@@ -17,6 +20,8 @@ use std::time::Duration;
 struct Rig {
     registry: Registry,
     ticks: &'static AtomicU64,
+    /// The time enabled, the time running, instructions and cycles.
+    pmu: &'static [AtomicU64; 4],
 }
 
 impl Rig {
@@ -30,7 +35,23 @@ impl Rig {
 
     fn with(limits: Limits, policy: Policy, costs: Costs) -> Self {
         let ticks = Box::leak(Box::new(AtomicU64::new(1_000)));
-        Self { registry: Registry::new(Clock::Mock(ticks), limits, policy, costs), ticks }
+        Self {
+            registry: Registry::new(Clock::Mock(ticks), limits, policy, costs),
+            ticks,
+            pmu: Box::leak(Box::default()),
+        }
+    }
+
+    /// Each tick is also three instructions and two cycles.
+    fn counting() -> Self {
+        Self::counting_under(None, Costs::default())
+    }
+
+    fn counting_under(budget: Option<Budget>, costs: Costs) -> Self {
+        let pmu: &[AtomicU64; 4] = Box::leak(Box::default());
+        let plan = Box::leak(Box::new(Plan::mock(&["instructions", "cycles"], pmu)));
+        let policy = Policy { budget, counters: Some(plan), ..Policy::default() };
+        Self { pmu, ..Self::with(Limits::default(), policy, costs) }
     }
 
     fn thread(&self, name: &str) -> Recorder {
@@ -39,6 +60,11 @@ impl Rig {
 
     fn advance(&self, ticks: i64) {
         self.ticks.fetch_add(ticks as u64, Relaxed);
+        self.advance_pmu([1, 1, 3, 2].map(|rate| rate * ticks.max(0) as u64));
+    }
+
+    fn advance_pmu(&self, rises: [u64; 4]) {
+        self.pmu.iter().zip(rises).for_each(|(value, rise)| _ = value.fetch_add(rise, Relaxed));
     }
 
     /// One whole call that takes `ticks`.
@@ -51,6 +77,11 @@ impl Rig {
     fn profile(&self) -> Profile {
         let mut data = self.registry.snapshot(None).unwrap();
         data.run.wall_ns = self.ticks.load(Relaxed).saturating_sub(1_000).into();
+        data.run.counters = ["instructions", "cycles"]
+            .map(str::to_owned)
+            .into_iter()
+            .filter(|_| self.registry.recording.policy.counters.is_some())
+            .collect();
         Profile::new(data)
     }
 }
@@ -82,15 +113,15 @@ fn enter(thread: &mut Recorder, site: &'static Site, options: Options) -> CallId
     let (parent, clock) = (options.parent.as_ref(), thread.clock);
     let quick = match thread.recording.policy.budget {
         _ if !is_plain => None,
-        Some(_) => thread.enter_quickly::<true>(site, parent, work, clock),
-        None => thread.enter_quickly::<false>(site, parent, work, clock),
+        Some(_) => thread.enter_quickly::<true, true>(site, parent, work, clock),
+        None => thread.enter_quickly::<false, true>(site, parent, work, clock),
     };
     quick.or_else(|| thread.enter(site, &options)).unwrap_or(CallId::NONE)
 }
 
 fn exit(thread: &mut Recorder, call: CallId) {
     if call != CallId::NONE
-        && let Err(now) = thread.exit_quickly::<true>(call, thread.clock)
+        && let Err(now) = thread.exit_quickly::<true, true>(call, thread.clock)
     {
         thread.exit(call, now);
     }

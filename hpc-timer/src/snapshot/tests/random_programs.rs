@@ -1,5 +1,5 @@
 //! Random programs, with recursion, tags, work, resets, pauses and misused guards, must give
-//! exactly the oracle's figures.
+//! exactly the oracle's figures. Every other one counts, too.
 
 use super::oracle::{Call, Figures, Oracle, Region};
 use super::*;
@@ -15,9 +15,22 @@ fn random_programs_match_the_oracle() {
     }
 }
 
+fn counts(seed: u64) -> bool {
+    seed % 2 == 1
+}
+
+/// As the thread's own call of `reset`, `snapshot` and the like goes.
+fn on<T>(thread: &mut Recorder, action: impl FnOnce() -> T) -> T {
+    thread.settle_counts();
+    let result = action();
+    thread.unsettle_counts();
+    result
+}
+
 fn run(seed: u64) {
     let mut random = fastrand::Rng::with_seed(seed);
-    let (rig, mut oracle) = (Rig::new(), Oracle::default());
+    let (rig, mut oracle) =
+        (if counts(seed) { Rig::counting() } else { Rig::new() }, Oracle::default());
     let (mut thread, control) = (rig.thread("main"), &rig.registry.recording.control);
     let sites = NAMES.map(site);
     let mut guards: Vec<(CallId, Option<usize>)> = Vec::new();
@@ -48,18 +61,18 @@ fn run(seed: u64) {
                 }
             }
             65 if step % 2 == 0 => {
-                control.reset();
+                on(&mut thread, || control.reset());
                 oracle.reset();
             }
             66 => {
-                control.pause();
+                on(&mut thread, || control.pause());
                 oracle.paused = true;
             }
             67..73 => {
-                control.resume();
+                on(&mut thread, || control.resume());
                 oracle.paused = false;
             }
-            73 => compare(&rig.profile(), &oracle, seed),
+            73 => compare(&on(&mut thread, || rig.profile()), &oracle, seed),
             _ => {
                 let ticks = random.u64(..1 << 30) >> random.u32(..30);
                 rig.advance(ticks as i64);
@@ -67,7 +80,7 @@ fn run(seed: u64) {
             }
         }
     }
-    compare(&rig.profile(), &oracle, seed);
+    compare(&on(&mut thread, || rig.profile()), &oracle, seed);
 
     rig.registry.end_thread(thread);
     if let Some(&outermost) = oracle.stack.first() {
@@ -83,7 +96,16 @@ fn key((name, tag): Region) -> String {
 
 fn compare(profile: &Profile, oracle: &Oracle, seed: u64) {
     let check = |stats: &Stats, chosen: &dyn Fn(&Call) -> bool, what: &str| {
-        check(stats, oracle.figures(chosen), &format!("seed {seed}, {what}"));
+        let what = format!("seed {seed}, {what}");
+        check(stats, oracle.figures(chosen), &what);
+        let counted =
+            stats.counter("instructions").map_or([0; 2], |it| [it.inclusive(), it.exclusive()]);
+        let rate = if counts(seed) { 3 } else { 0 };
+        assert_eq!(
+            counted,
+            [stats.inclusive(), stats.exclusive()].map(|it| rate * it.as_nanos()),
+            "{what}"
+        );
     };
     let region = |call: &Call| *call.path.last().unwrap();
     let counted = || oracle.calls.iter().filter(|call| call.counts);

@@ -1,0 +1,149 @@
+//! Linux perf events of the calling thread.
+//!
+//! Invariant: a group's descriptors and pages are used only in the process that opened them. A
+//! forked child has no such pages, and may have reused the descriptors' numbers.
+
+#![allow(unsafe_code)]
+
+mod libpfm;
+#[cfg(target_arch = "x86_64")]
+mod rdpmc;
+mod refusal;
+
+pub(super) use libpfm::vendor_event;
+
+use super::events::Encoding;
+use perf_event_open_sys::bindings::{
+    PERF_FLAG_FD_CLOEXEC, PERF_FORMAT_GROUP, PERF_FORMAT_TOTAL_TIME_ENABLED,
+    PERF_FORMAT_TOTAL_TIME_RUNNING, perf_event_attr,
+};
+use std::io;
+use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+
+// A group reads as its size, the time enabled, the time running, and a value for each event.
+pub(super) const SCHEDULE: [usize; 2] = [1, 2];
+pub(super) const FIRST_VALUE: usize = 3;
+
+/// The rest of the descriptors that the process may have are the program's.
+const SHARE_OF_DESCRIPTORS: usize = 4;
+
+static DESCRIPTORS: AtomicUsize = AtomicUsize::new(0);
+/// `os::is_forked_child` would cost a system call at each read.
+static FORKED: AtomicBool = AtomicBool::new(false);
+
+pub(super) struct Group {
+    /// The leader comes first.
+    events: Vec<OwnedFd>,
+    /// How many descriptors were set aside for it.
+    reserved: usize,
+    #[cfg(target_arch = "x86_64")]
+    pages: Option<rdpmc::Pages>,
+}
+
+impl Group {
+    /// The error is the reason, in words.
+    pub(super) fn open(events: &[Encoding]) -> Result<Self, String> {
+        watch_for_forks();
+        let mut group = Self {
+            events: Vec::with_capacity(events.len()),
+            reserved: reserve(events.len())?,
+            #[cfg(target_arch = "x86_64")]
+            pages: None,
+        };
+        for event in events {
+            let opened = open(event, group.events.first());
+            group.events.push(opened.map_err(|error| refusal::explain(event, &error))?);
+        }
+        // Only now: an event that joins a group which is already counting reads 0.
+        // SAFETY: the descriptor is a perf event's, and this request takes a number.
+        if unsafe { perf_event_open_sys::ioctls::ENABLE(group.events[0].as_raw_fd(), 0) } != 0 {
+            return Err(format!("it cannot be enabled: {}", io::Error::last_os_error()));
+        }
+        #[cfg(target_arch = "x86_64")]
+        if events.iter().all(|event| event.kind != Encoding::SOFTWARE) {
+            group.pages = rdpmc::Pages::map(&group.events);
+        }
+        Ok(group)
+    }
+
+    /// The kernel accepts a group that needs every counter, even while its watchdog holds one.
+    pub(super) fn gets_scheduled(&self) -> bool {
+        let mut values: Vec<u64> = vec![0; FIRST_VALUE + self.events.len()];
+        (0..10).any(|_| self.read(&mut values).is_some() && values[SCHEDULE[1]] > 0)
+    }
+
+    #[inline(always)]
+    pub(super) fn read(&self, values: &mut [u64]) -> Option<()> {
+        if FORKED.load(Relaxed) {
+            return Some(());
+        }
+        #[cfg(target_arch = "x86_64")]
+        if self.pages.as_ref().is_some_and(|pages| pages.read(values).is_some()) {
+            return Some(());
+        }
+        let (leader, bytes) = (self.events.first()?.as_raw_fd(), size_of_val(values));
+        // SAFETY: the pointer and the length are those of a slice of plain numbers.
+        let read = unsafe { libc::read(leader, values.as_mut_ptr().cast(), bytes) };
+        (usize::try_from(read) == Ok(bytes)).then_some(())
+    }
+}
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        DESCRIPTORS.fetch_sub(self.reserved, Relaxed);
+        if FORKED.load(Relaxed) {
+            std::mem::forget(std::mem::take(&mut self.events));
+            #[cfg(target_arch = "x86_64")]
+            std::mem::forget(self.pages.take());
+        }
+    }
+}
+
+fn open(event: &Encoding, leader: Option<&OwnedFd>) -> io::Result<OwnedFd> {
+    let mut attributes = perf_event_attr {
+        type_: event.kind,
+        size: size_of::<perf_event_attr>() as u32,
+        config: event.config[0],
+        read_format: u64::from(
+            PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
+        ),
+        ..perf_event_attr::default()
+    };
+    (attributes.config1, attributes.config2) = (event.config[1], event.config[2]);
+    attributes.set_disabled(leader.is_none().into());
+    attributes.set_exclude_user((!event.user).into());
+    attributes.set_exclude_kernel((!event.kernel).into());
+    attributes.set_exclude_hv(1);
+    let (leader, flags) = (leader.map_or(-1, AsRawFd::as_raw_fd), PERF_FLAG_FD_CLOEXEC.into());
+    // SAFETY: the attributes state their own size, and a descriptor that comes back is ours alone.
+    unsafe {
+        match perf_event_open_sys::perf_event_open(&raw mut attributes, 0, -1, leader, flags) {
+            ..0 => Err(io::Error::last_os_error()),
+            descriptor => Ok(OwnedFd::from_raw_fd(descriptor)),
+        }
+    }
+}
+
+fn reserve(descriptors: usize) -> Result<usize, String> {
+    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+    // SAFETY: the call fills in `limit`.
+    unsafe { libc::getrlimit(libc::RLIMIT_NOFILE, &raw mut limit) };
+    let ours: usize = usize::try_from(limit.rlim_cur).unwrap_or(usize::MAX) / SHARE_OF_DESCRIPTORS;
+    let take = |open: usize| Some(open + descriptors).filter(|&then| then <= ours);
+    DESCRIPTORS.fetch_update(Relaxed, Relaxed, take).map(|_| descriptors).map_err(|_| {
+        format!(
+            "counters may have only {ours} of the {} open files; raise `ulimit -n`",
+            limit.rlim_cur
+        )
+    })
+}
+
+fn watch_for_forks() {
+    extern "C" fn in_child() {
+        FORKED.store(true, Relaxed);
+    }
+    static WATCH: std::sync::Once = std::sync::Once::new();
+    // SAFETY: the handler only stores to an atomic.
+    WATCH.call_once(|| _ = unsafe { libc::pthread_atfork(None, None, Some(in_child)) });
+}

@@ -1,0 +1,184 @@
+//! Which counters this process reads, found by trying each, and why it does not read the others.
+
+use super::events::{self, Encoding, Event};
+use super::{allocations, perf, usage};
+use crate::record::sync::Lock;
+use std::collections::BTreeMap;
+
+/// It bounds the cost of a probe, and the memory of a node.
+const MOST_COUNTERS: usize = 32;
+
+/// One read, which fills some consecutive *slots*.
+#[derive(Clone)]
+pub(super) enum Source {
+    CpuTime,
+    Usage,
+    Allocations,
+    /// Events that the kernel schedules together.
+    Group(Vec<Encoding>),
+    #[cfg(test)]
+    #[cfg_attr(loom, expect(dead_code))]
+    Mock(&'static [std::sync::atomic::AtomicU64]),
+}
+
+impl Source {
+    pub(super) fn slots(&self) -> usize {
+        match self {
+            Self::CpuTime => 1,
+            Self::Usage => usage::NAMES.len(),
+            Self::Allocations => 2,
+            Self::Group(events) => perf::FIRST_VALUE + events.len(),
+            #[cfg(test)]
+            Self::Mock(values) => values.len(),
+        }
+    }
+}
+
+pub(crate) struct Planned {
+    pub(crate) name: String,
+    pub(crate) slot: usize,
+    /// For a perf event, the slots of the nanoseconds that it was enabled and that it was running.
+    pub(crate) schedule: Option<[usize; 2]>,
+    /// The kernel tells user from system time only by sampling, at each of its ticks.
+    pub(crate) is_sampled: bool,
+}
+
+#[derive(Default)]
+pub(crate) struct Plan {
+    pub(crate) counters: Vec<Planned>,
+    /// Each name, with the reason.
+    pub(crate) refused: Vec<(String, String)>,
+    pub(super) sources: Vec<Source>,
+    /// What has gone wrong on single threads since: by the counters and the reason, on how many.
+    mishaps: Lock<BTreeMap<(String, String), u64>>,
+}
+
+impl Plan {
+    pub(crate) fn new(words: &[String]) -> Self {
+        let mut plan = Self::default();
+        for (name, event) in events::resolve(words) {
+            if let Err(reason) = event.and_then(|event| plan.add(&name, event)) {
+                plan.refused.push((name, reason));
+            }
+        }
+        plan
+    }
+
+    pub(crate) fn slots(&self) -> usize {
+        self.sources.iter().map(Source::slots).sum()
+    }
+
+    fn add(&mut self, name: &str, event: Event) -> Result<(), String> {
+        if self.counters.len() == MOST_COUNTERS {
+            return Err(format!("a run takes at most {MOST_COUNTERS} counters"));
+        }
+        let is_sampled: bool = matches!(event, Event::Usage(..usage::TIMES));
+        let (source, place): (usize, usize) = match event {
+            Event::CpuTime => (self.source(Source::CpuTime)?, 0),
+            Event::Usage(place) => {
+                if is_sampled {
+                    self.source(Source::CpuTime)?;
+                }
+                (self.source(Source::Usage)?, place)
+            }
+            Event::Allocations(place) => (self.source(Source::Allocations)?, place),
+            Event::Perf(encoding) => self.group(encoding)?,
+        };
+        let first: usize = self.first_slot(source);
+        let schedule = matches!(event, Event::Perf(_)).then(|| perf::SCHEDULE.map(|it| first + it));
+        let name: String = name.to_owned();
+        self.counters.push(Planned { name, slot: first + place, schedule, is_sampled });
+        Ok(())
+    }
+
+    fn first_slot(&self, source: usize) -> usize {
+        self.sources[..source].iter().map(Source::slots).sum()
+    }
+
+    /// The place of the only source of this kind, which is added if it works.
+    fn source(&mut self, wanted: Source) -> Result<usize, String> {
+        let is_wanted = |it: &Source| std::mem::discriminant(it) == std::mem::discriminant(&wanted);
+        if let Some(place) = self.sources.iter().position(is_wanted) {
+            return Ok(place);
+        }
+        const UNSUPPORTED: &str = "this system does not account for it by thread";
+        let place: usize = match wanted {
+            Source::CpuTime => usage::cpu_time().map(|_| 0).ok_or(UNSUPPORTED)?,
+            Source::Usage => usage::usage().map(|_| self.sources.len()).ok_or(UNSUPPORTED)?,
+            _ if allocations::is_installed() => self.sources.len(),
+            _ => return Err("the global allocator is not a `hpc_timer::CountingAllocator`".into()),
+        };
+        self.make_room(self.first_slot(place), wanted.slots());
+        self.sources.insert(place, wanted);
+        Ok(place)
+    }
+
+    /// Puts the event in the last group if they fit the PMU together, and otherwise in a new one,
+    /// with which the kernel multiplexes the others. Gives the source, and the event's place in it.
+    fn group(&mut self, event: Encoding) -> Result<(usize, usize), String> {
+        let last = self.sources.iter().rposition(|it| matches!(it, Source::Group(_)));
+        if let Some(source) = last
+            && let Source::Group(events) = &self.sources[source]
+        {
+            let (larger, place) = ([&events[..], &[event]].concat(), self.sources[source].slots());
+            if perf::Group::open(&larger).is_ok_and(|group| group.gets_scheduled()) {
+                self.make_room(self.first_slot(source + 1), 1);
+                self.sources[source] = Source::Group(larger);
+                return Ok((source, place));
+            }
+        }
+        perf::Group::open(&[event])?;
+        self.sources.push(Source::Group(vec![event]));
+        Ok((self.sources.len() - 1, perf::FIRST_VALUE))
+    }
+
+    /// Moves the slots from `first` on up.
+    fn make_room(&mut self, first: usize, slots: usize) {
+        for counter in &mut self.counters {
+            let all = [&mut counter.slot].into_iter().chain(counter.schedule.iter_mut().flatten());
+            all.filter(|slot| **slot >= first).for_each(|slot| *slot += slots);
+        }
+    }
+
+    /// Notes that the calling thread does not count the source whose slots these are.
+    #[cold]
+    pub(super) fn mishap(&self, slots: std::ops::Range<usize>, reason: &str) {
+        let hit = self.counters.iter().filter(|it| slots.contains(&it.slot));
+        let names: String = hit.map(|it| it.name.as_str()).collect::<Vec<&str>>().join(", ");
+        if let Some(mut mishaps) = self.mishaps.lock() {
+            *mishaps.entry((names, reason.to_owned())).or_default() += 1;
+        }
+    }
+
+    /// A sentence for each reason why something is not counted, without its full stop.
+    pub(crate) fn problems(&self) -> Vec<String> {
+        let mut by_reason: Vec<(Vec<&str>, &str)> = Vec::new();
+        for (name, reason) in &self.refused {
+            match by_reason.iter_mut().find(|(_, it)| it == reason) {
+                Some((names, _)) => names.push(name),
+                None => by_reason.push((vec![name], reason)),
+            }
+        }
+        let refused = |(names, reason): (Vec<&str>, &str)| {
+            format!("cannot count {}: {reason}", names.join(", "))
+        };
+        let mishap = |((names, reason), threads): ((String, String), u64)| {
+            format!("cannot count {names} on {threads} of the threads: {reason}")
+        };
+        let mishaps = self.mishaps.lock().map(|it| it.clone()).unwrap_or_default();
+        by_reason.into_iter().map(refused).chain(mishaps.into_iter().map(mishap)).collect()
+    }
+
+    /// A group of events named `names`, whose schedule and values are whatever the test stores.
+    #[cfg(all(test, not(loom)))]
+    pub(crate) fn mock(names: &[&str], values: &'static [std::sync::atomic::AtomicU64]) -> Self {
+        let planned = |(slot, name): (usize, &&str)| Planned {
+            name: name.to_string(),
+            slot,
+            schedule: Some([0, 1]),
+            is_sampled: false,
+        };
+        let counters: Vec<Planned> = (2..).zip(names).map(planned).collect();
+        Self { counters, sources: vec![Source::Mock(values)], ..Self::default() }
+    }
+}

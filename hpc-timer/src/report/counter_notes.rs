@@ -1,0 +1,63 @@
+//! What the counters say of a run, and what makes them doubtful.
+
+use super::notes::named;
+use crate::Stats;
+use crate::profile::Recorded;
+use crate::profile::data::Counter;
+use std::collections::BTreeMap;
+
+/// Several of the kernel's ticks, by which it tells user from system time.
+const LEAST_SELF_NS: f64 = 20e6;
+
+pub(super) fn notes(profile: &Recorded) -> Vec<String> {
+    if profile.index().counters.is_empty() {
+        return Vec::new();
+    }
+    let least_ns: f64 = LEAST_SELF_NS.max(profile.threshold_base_ns() / 100.0);
+    let mut flat: Vec<(usize, Stats)> = profile.flat_stats();
+    // Reading counters is system time itself.
+    flat.retain(|(_, it)| {
+        it.exclusive_ns as f64 >= least_ns
+            && it.own_overhead_ns < it.exclusive_ns / 4
+            && !it.is_open()
+    });
+    let chosen = |name: &str, test: fn(&Stats, f64) -> bool| -> Option<String> {
+        let passes = |stats: &Stats| {
+            let counter = stats.counters.get(name).filter(|it| it.calls >= stats.calls());
+            counter.is_some_and(|it| test(stats, it.exclusive as f64 / stats.exclusive_ns as f64))
+        };
+        let regions = flat.iter().filter(|(_, stats)| passes(stats)).map(|(region, _)| *region);
+        named(profile, &regions.collect::<Vec<usize>>())
+    };
+    let in_kernel = chosen("system-time", |_, share| share > 0.5).map(|names| {
+        format!(
+            "mostly system time: {names}. The kernel took over half of the self time: look for page \
+             faults from fresh memory, and for system calls."
+        )
+    });
+    let waiting = chosen("cpu-time", |stats, share| share < 0.5 && !stats.has_workers).map(|names| {
+        format!(
+            "mostly waiting: {names}. The thread was off the processor for over half of the self \
+             time: asleep, blocked on I/O or a lock, or sharing its core."
+        )
+    });
+    multiplexed(profile).into_iter().chain(in_kernel).chain(waiting).collect()
+}
+
+fn multiplexed(profile: &Recorded) -> Option<String> {
+    let mut sums: BTreeMap<&str, Counter> = BTreeMap::new();
+    for (name, counter) in profile.data.paths.iter().flat_map(|path| &path.counters) {
+        sums.entry(name).or_default().add(counter);
+    }
+    let describe = |(name, counter): (&&str, &Counter)| {
+        Some(format!("{name} {:.0}%", (100.0 * counter.share_counted()?).floor()))
+    };
+    let shares: Vec<String> = sums.iter().filter_map(describe).collect();
+    (!shares.is_empty()).then(|| {
+        format!(
+            "events took turns on the PMU, and counts marked ~ are scaled up from the share of the \
+             time that each was counted: {}. Ask for fewer to get exact counts.",
+            shares.join(", ")
+        )
+    })
+}
