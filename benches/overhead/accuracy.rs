@@ -58,10 +58,10 @@ fn steps_for(nanoseconds: f64, plain: Function) -> usize {
     (0..4).fold(100, |steps, _| fit(steps).round().max(1.0) as usize)
 }
 
-pub fn estimate(clock: &str) {
+pub fn estimate(setting: &str) {
     const CALLS: usize = 2000;
     const ROUNDS: usize = 201;
-    println!("The overhead estimate on the {clock} clock, against the slowdown that was measured");
+    println!("The overhead estimate ({setting}), against the slowdown that was measured");
     region!("start", {});
     for (name, (plain, timed)) in [("dot product", twins!(dot)), ("integer chain", twins!(chain))] {
         for nanoseconds in [50.0, 200.0, 1000.0] {

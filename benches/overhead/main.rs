@@ -63,7 +63,7 @@ fn part(name: &str) {
             for setting in counters::SETTINGS {
                 child(&["counters", setting], &[("COUNTERS", setting)]);
             }
-            child(&["estimate", "fenced, with the os counters"], &[("COUNTERS", "os")]);
+            child(&["estimate", "os counters"], &[("COUNTERS", "os")]);
             child(
                 &["budget", "budget of 2%, with the os counters"],
                 &[("BUDGET", "2%"), ("COUNTERS", "os")],
@@ -90,7 +90,7 @@ fn main() {
     match arguments.iter().map(String::as_str).collect::<Vec<&str>>()[..] {
         ["child", "probes", clock] => probes::run(clock),
         ["child", "untimed", how] => probes::untimed(how),
-        ["child", "estimate", clock] => accuracy::estimate(clock),
+        ["child", "estimate", setting] => accuracy::estimate(setting),
         ["child", "budget", how] => accuracy::budget(how),
         ["child", "counters", setting] => counters::run(setting),
         ["child", "memory"] => scale::memory(),

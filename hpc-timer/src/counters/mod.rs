@@ -79,7 +79,7 @@ impl Counters {
         for reader in self.readers.extract_if(.., |it| it.read(&mut values).is_none()) {
             self.plan.mishap(reader.slots, "reading failed, so its counts end early");
             // The program may have closed these descriptors, and given their numbers to others.
-            std::mem::forget(reader.group);
+            let _ = std::mem::ManuallyDrop::new(reader.group);
         }
     }
 }

@@ -50,7 +50,7 @@ pub(super) fn table(page: &Page<'_>, kind: Kind) -> Option<Table> {
     match kind {
         Kind::Tree => Some(by_path(page)),
         Kind::Flat => Some(by_region(page)),
-        Kind::Threads => Some(by_thread(page)),
+        Kind::Threads => by_thread(page),
         _ => None,
     }
 }
@@ -95,19 +95,25 @@ fn by_region(page: &Page<'_>) -> Table {
     table
 }
 
-fn by_thread(page: &Page<'_>) -> Table {
+/// Only the paths that ran on several threads; `None` if there are none.
+fn by_thread(page: &Page<'_>) -> Option<Table> {
     let data = &page.profile.data;
-    let mut table: Table = blank(page, "counters by thread, total");
-    for (indent, entry) in outline(page) {
+    let mut table: Option<Table> = None;
+    for (_, entry) in outline(page) {
         let Entry::Path(at) = entry else { continue };
-        let stats: Stats = page.profile.path_stats(at);
-        let name: String = page.name(data.paths[at].region, &stats);
-        table.row(&indent, name, Subject::of(&stats, false).cells(page), Paint::Plain);
+        let (path, stats) = (&data.paths[at], page.profile.path_stats(at));
+        if path.threads.len() < 2 {
+            continue;
+        }
+        let table: &mut Table =
+            table.get_or_insert_with(|| blank(page, "counters by thread, total"));
+        let caller = path.parent.map(|parent| page.label(data.paths[parent].region) + " > ");
+        let name: String = caller.unwrap_or_default() + &page.name(path.region, &stats);
+        table.row("", name, Subject::of(&stats, false).cells(page), Paint::Plain);
 
-        let mut shares: Vec<&ThreadShare> = data.paths[at].threads.iter().collect();
+        let mut shares: Vec<&ThreadShare> = path.threads.iter().collect();
         shares.sort_by_key(|share| Reverse(share.inclusive_ns));
-        let below: String = " ".repeat(super::style::width(&indent)) + "  on ";
-        for share in shares.iter().take(if shares.len() > 1 { MOST_THREADS } else { 0 }) {
+        for share in shares.iter().take(MOST_THREADS) {
             let subject = Subject {
                 counters: &share.counters,
                 calls: share.calls,
@@ -116,10 +122,10 @@ fn by_thread(page: &Page<'_>) -> Table {
                 ..Subject::of(&stats, false)
             };
             let name: String = page.style.escape(&data.threads[share.thread].label());
-            table.row(&below, name, subject.cells(page), Paint::Plain);
+            table.row("  on ", name, subject.cells(page), Paint::Plain);
         }
         if shares.len() > MOST_THREADS {
-            table.row(&below, cells::more(shares.len() - MOST_THREADS), Vec::new(), Paint::Dim);
+            table.row("  on ", cells::more(shares.len() - MOST_THREADS), Vec::new(), Paint::Dim);
         }
     }
     table
