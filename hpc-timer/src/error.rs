@@ -6,11 +6,13 @@ use std::fmt;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Error {
     message: String,
+    /// Whether a file is no profile at all.
+    pub(crate) is_foreign: bool,
 }
 
 impl Error {
     pub(crate) fn new(message: String) -> Self {
-        Self { message }
+        Self { message, is_foreign: false }
     }
 }
 

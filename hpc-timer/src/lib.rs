@@ -33,17 +33,24 @@
 #![deny(missing_docs)]
 
 // Data flows one way: probe → record → snapshot → profile → report.
+#[cfg(feature = "__tools")]
+#[doc(hidden)]
+#[path = "tools.rs"]
+pub mod __tools;
 mod allocator;
 mod backend;
 #[cfg(feature = "enabled")]
 mod clock;
 mod config;
-#[cfg(feature = "enabled")]
+#[cfg(any(feature = "enabled", feature = "__tools"))]
+#[cfg_attr(not(feature = "enabled"), allow(dead_code, unused_imports))]
 mod counters;
 mod error;
 #[cfg(feature = "enabled")]
 mod os;
 mod probe;
+#[cfg(any(feature = "enabled", feature = "__tools"))]
+mod procfs;
 mod profile;
 #[cfg(feature = "enabled")]
 mod record;
@@ -58,7 +65,7 @@ pub use config::Config;
 pub use error::Error;
 pub use probe::{Context, Guard, context};
 pub use profile::{Count, Profile, Row, Stats};
-pub use report::View;
+pub use report::{Order, View};
 
 /// Times every call of a function, or of every function in an `impl`, a trait or an inline `mod`.
 ///

@@ -35,8 +35,8 @@ impl Config {
         Self::default()
     }
 
-    /// The views to print at the end: any of `tree,flat,callers,threads`, or `off`. The default is
-    /// `tree,flat`.
+    /// The views to print at the end: any of `tree,flat,callers,threads,ranks`, or `off`. The default
+    /// is `tree,flat`, and `ranks` where there are several.
     pub fn report(self, views: impl AsRef<str>) -> Self {
         self.with("report", views.as_ref())
     }

@@ -43,7 +43,7 @@ impl Settings {
             _ if text.is_empty() => {}
             "report" => {
                 let accepted =
-                    "any of tree, flat, callers and threads, with commas between; or off";
+                    "any of tree, flat, callers, threads and ranks, with commas between; or off";
                 self.report = Some(views(&text).ok_or(accepted)?);
             }
             "out" => self.out = Some(value.into()),
@@ -132,6 +132,7 @@ fn views(text: &str) -> Option<Vec<Kind>> {
         ("flat", Kind::Flat),
         ("callers", Kind::Callers),
         ("threads", Kind::Threads),
+        ("ranks", Kind::Ranks),
     ];
     let mut views: Vec<Kind> = Vec::new();
     for word in words(text) {

@@ -3,7 +3,8 @@
 use super::{perf, usage};
 use crate::profile::counter_names::{ALIASES, usual_name};
 
-pub(crate) const GROUPS: [(&str, &[&str]); 6] = [
+/// Each group, with the counters that it stands for.
+pub const GROUPS: [(&str, &[&str]); 6] = [
     ("ipc", &["cycles", "instructions"]),
     (
         "cache",
@@ -57,7 +58,7 @@ const SOFTWARE: [(u64, &str); 6] = [
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Event {
+pub(crate) enum Event {
     CpuTime,
     /// With its place among what the source gives.
     Usage(usize),
@@ -67,7 +68,7 @@ pub(super) enum Event {
 
 /// The fields of `perf_event_attr` that choose an event.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Encoding {
+pub(crate) struct Encoding {
     pub(super) kind: u32,
     pub(super) config: [u64; 3],
     pub(super) user: bool,
@@ -91,7 +92,7 @@ impl Encoding {
 }
 
 /// Every event that has a name of its own here.
-pub(super) fn known() -> Vec<(String, Event)> {
+pub(crate) fn known() -> Vec<(String, Event)> {
     let perf = |kind: u32, config: u64| Event::Perf(Encoding::new(kind, config));
     let mut events: Vec<(String, Event)> = Vec::new();
     let mut add = |name: &str, event: Event| events.push((name.to_owned(), event));

@@ -25,6 +25,10 @@ mod perf;
 mod plan;
 mod usage;
 
+#[cfg(feature = "__tools")]
+pub use events::GROUPS;
+#[cfg(feature = "__tools")]
+pub(crate) use events::known;
 pub(crate) use plan::{Plan, Planned};
 
 use plan::Source;

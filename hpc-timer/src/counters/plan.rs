@@ -2,8 +2,8 @@
 
 use super::events::{self, Encoding, Event};
 use super::{allocations, perf, usage};
-use crate::record::sync::Lock;
 use std::collections::BTreeMap;
+use std::sync::Mutex;
 
 /// It bounds the cost of a probe, and the memory of a node.
 const MOST_COUNTERS: usize = 32;
@@ -50,7 +50,7 @@ pub(crate) struct Plan {
     pub(crate) refused: Vec<(String, String)>,
     pub(super) sources: Vec<Source>,
     /// What has gone wrong on single threads since: by the counters and the reason, on how many.
-    mishaps: Lock<BTreeMap<(String, String), u64>>,
+    mishaps: Mutex<BTreeMap<(String, String), u64>>,
 }
 
 impl Plan {
@@ -145,7 +145,7 @@ impl Plan {
     pub(super) fn mishap(&self, slots: std::ops::Range<usize>, reason: &str) {
         let hit = self.counters.iter().filter(|it| slots.contains(&it.slot));
         let names: String = hit.map(|it| it.name.as_str()).collect::<Vec<&str>>().join(", ");
-        if let Some(mut mishaps) = self.mishaps.lock() {
+        if let Ok(mut mishaps) = self.mishaps.lock() {
             *mishaps.entry((names, reason.to_owned())).or_default() += 1;
         }
     }

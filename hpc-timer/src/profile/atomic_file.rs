@@ -1,5 +1,7 @@
 //! Writes a file whole or not at all.
 
+#![allow(missing_docs, reason = "public only to the command")]
+
 use crate::Error;
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
@@ -8,7 +10,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 type Output<'a> = BufWriter<&'a File>;
 
-pub(super) fn write(
+pub fn write(
     path: &Path,
     fill: impl FnOnce(&mut Output<'_>) -> io::Result<()>,
 ) -> Result<(), Error> {
@@ -33,8 +35,8 @@ pub(super) fn write(
 }
 
 /// Finds out now whether `write` will be allowed to, and leaves nothing behind.
-#[cfg(feature = "enabled")]
-pub(crate) fn check_writable(path: &Path) -> Result<(), Error> {
+#[cfg(any(feature = "enabled", feature = "__tools"))]
+pub fn check_writable(path: &Path) -> Result<(), Error> {
     Draft::beside(path).map(drop).map_err(|error| cannot_write(path, &error))
 }
 

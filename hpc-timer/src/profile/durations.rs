@@ -1,26 +1,28 @@
 //! The distribution of a set of calls' durations.
 
+#![allow(missing_docs, reason = "public only to the command")]
+
 #[cfg(feature = "serde")]
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(Serialize, Deserialize))]
-pub(crate) struct Durations {
-    pub(crate) count: u64,
-    pub(crate) sum_ns: u128,
-    pub(crate) min_ns: u64,
-    pub(crate) min_thread: usize,
-    pub(crate) max_ns: u64,
-    pub(crate) max_thread: usize,
+pub struct Durations {
+    pub count: u64,
+    pub sum_ns: u128,
+    pub min_ns: u64,
+    pub min_thread: usize,
+    pub max_ns: u64,
+    pub max_thread: usize,
     /// The sum of squared deviations from the mean.
     #[cfg_attr(feature = "serde", serde(deserialize_with = "super::file::exact_float"))]
-    pub(crate) deviations_ns2: f64,
+    pub deviations_ns2: f64,
     /// `(nanoseconds, calls)`, ascending.
-    pub(crate) histogram: Vec<(u64, u64)>,
+    pub histogram: Vec<(u64, u64)>,
 }
 
 impl Durations {
-    pub(crate) fn add(&mut self, other: &Self) {
+    pub fn add(&mut self, other: &Self) {
         // Chan's formula, which does not cancel as a sum of squares would.
         let (ours, theirs) = (self.count as f64, other.count as f64);
         let gap = self.sum_ns as f64 / ours - other.sum_ns as f64 / theirs;
@@ -37,15 +39,15 @@ impl Durations {
         self.histogram = histogram(self.histogram.iter().chain(&other.histogram).copied());
     }
 
-    pub(crate) fn mean_ns(&self) -> u128 {
+    pub fn mean_ns(&self) -> u128 {
         self.sum_ns / u128::from(self.count)
     }
 
-    pub(crate) fn std_dev_ns(&self) -> f64 {
+    pub fn std_dev_ns(&self) -> f64 {
         (self.deviations_ns2 / self.count as f64).sqrt()
     }
 
-    pub(crate) fn quantile_ns(&self, quantile: f64) -> Option<u64> {
+    pub fn quantile_ns(&self, quantile: f64) -> Option<u64> {
         if quantile == 0.0 {
             Some(self.min_ns)
         } else if quantile == 1.0 {
@@ -76,7 +78,7 @@ impl Durations {
 }
 
 /// Sorts `(nanoseconds, calls)` into the buckets that profiles share.
-pub(crate) fn histogram(entries: impl Iterator<Item = (u64, u64)>) -> Vec<(u64, u64)> {
+pub fn histogram(entries: impl Iterator<Item = (u64, u64)>) -> Vec<(u64, u64)> {
     let mut buckets: Vec<(u64, u64)> = entries.map(|(ns, calls)| (on_grid(ns), calls)).collect();
     buckets.sort();
     buckets.dedup_by(|next, kept| {

@@ -35,6 +35,10 @@ struct Heading {
 }
 
 pub(super) fn save(data: &Data, file: &std::path::Path) -> Result<(), Error> {
+    atomic_file::write(file, |out| write(data, out))
+}
+
+pub(crate) fn write(data: &Data, mut out: impl Write) -> std::io::Result<()> {
     let Data { run, threads, regions, paths, never_ran, notes } = data;
     let document = Document {
         format: FORMAT,
@@ -46,16 +50,16 @@ pub(super) fn save(data: &Data, file: &std::path::Path) -> Result<(), Error> {
         never_ran,
         notes,
     };
-    atomic_file::write(file, |out| {
-        serde_json::to_writer(&mut *out, &document)?;
-        out.write_all(b"\n")
-    })
+    serde_json::to_writer(&mut out, &document)?;
+    out.write_all(b"\n")
 }
 
 pub(super) fn load(file: &std::path::Path) -> Result<Data, Error> {
-    read(file)
-        .and_then(|text| parse(&text))
-        .map_err(|cause| Error::new(format!("cannot load {}: {cause}", file.display())))
+    read(file).and_then(|text| parse(&text)).map_err(|cause| {
+        let mut error = Error::new(format!("cannot load {}: {cause}", file.display()));
+        error.is_foreign = cause.starts_with(&format!("{FOREIGN}:"));
+        error
+    })
 }
 
 /// The file's text, from its opening brace on. A foreign file is refused before it is read whole.

@@ -1,29 +1,31 @@
 //! What is worked out once from a profile's data, to answer queries on it.
 
+#![allow(missing_docs, reason = "public only to the command")]
+
 use super::data::{Data, Grouping, Path};
 use super::names::Names;
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 #[derive(Debug)]
-pub(crate) struct Index {
+pub struct Index {
     pub(crate) names: Names,
     /// By section, then longest first.
-    pub(crate) roots: Vec<usize>,
+    pub roots: Vec<usize>,
     /// For each path, longest first.
-    pub(crate) children: Vec<Vec<usize>>,
+    pub children: Vec<Vec<usize>>,
     /// For each region.
-    pub(crate) paths_of: Vec<Vec<usize>>,
+    pub paths_of: Vec<Vec<usize>>,
     /// For each path, whether its flops and its bytes leave out some region that declares none.
-    pub(crate) partial_work: Vec<[bool; 2]>,
+    pub partial_work: Vec<[bool; 2]>,
     /// For each path, whether anything under it ran on other threads.
-    pub(crate) has_workers: Vec<bool>,
+    pub has_workers: Vec<bool>,
     /// Those that some path has, in the order in which they were asked for.
-    pub(crate) counters: Vec<String>,
+    pub counters: Vec<String>,
 }
 
 impl Index {
-    pub(crate) fn new(data: &Data) -> Self {
+    pub fn new(data: &Data) -> Self {
         let mut index = Self {
             names: Names::new(data.regions.iter().chain(&data.never_ran)),
             roots: Vec::new(),

@@ -4,7 +4,8 @@ use super::data::{
     Calls, Counter, Data, FoldedCaller, Note, Overhead, Parallel, Path, Region, Run, Section,
     Spread, Thread, ThreadShare, Work,
 };
-use std::collections::{BTreeMap, HashMap, HashSet};
+use super::ranks::Relation;
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 /// Threads of further ranks are folded together.
 const MAX_RANKS_KEPT: usize = 64;
@@ -12,22 +13,14 @@ const MAX_RANKS_KEPT: usize = 64;
 const VARIOUS: &str = "(various)";
 
 impl Data {
-    pub(crate) fn merge(&mut self, other: &Data) {
+    pub(crate) fn merge(&mut self, other: &Data, relation: Relation) {
+        let spreads = self.spreads().zip(other.spreads());
         self.run.add(&other.run);
         let threads: Vec<usize> = self.merge_threads(&other.threads);
         let regions: Vec<usize> = self.merge_regions(&other.regions);
         let paths: Vec<usize> = self.place_paths(&other.paths, &regions);
-        for (path, &place) in other.paths.iter().zip(&paths) {
-            let mut path: Path = path.clone();
-            for share in &mut path.threads {
-                if self.threads[threads[share.thread]].number.is_none() {
-                    let label = || other.threads[share.thread].label();
-                    share.spread = Some(Box::new(share.to_spread(label)));
-                }
-            }
-            path.renumber(|thread| threads[thread], |path| paths[path]);
-            self.paths[place].add(&path);
-        }
+        self.add_paths(&other.paths, &other.threads, [&paths, &threads]);
+        self.set_spreads(spreads, [&paths, &regions], relation);
         for note in &other.notes {
             self.add_note(Note { region: note.region.map(|index| regions[index]), ..note.clone() });
         }
@@ -50,16 +43,50 @@ impl Data {
         self.never_ran.retain(|region| seen.insert(region.name.clone()));
     }
 
-    /// Gives the place of each of `theirs`. Repeats of a run share threads; ranks do not.
+    /// The two lists give the places here of their paths and of their threads.
+    fn add_paths(&mut self, theirs: &[Path], named: &[Thread], [paths, threads]: [&[usize]; 2]) {
+        for (path, &place) in theirs.iter().zip(paths) {
+            let mut path: Path = path.clone();
+            for share in &mut path.threads {
+                if self.threads[threads[share.thread]].number.is_none() {
+                    share.spread = Some(Box::new(share.to_spread(|| named[share.thread].label())));
+                }
+            }
+            path.renumber(|thread| threads[thread], |path| paths[path]);
+            self.paths[place].add(&path);
+        }
+    }
+
+    /// Gives the place of each of `theirs`. The lowest ranks keep their threads, in whatever order
+    /// they come.
     fn merge_threads(&mut self, theirs: &[Thread]) -> Vec<usize> {
-        let mut ranks: HashSet<u32> = self.threads.iter().filter_map(|it| it.rank).collect();
+        let ranks: BTreeSet<u32> =
+            self.threads.iter().chain(theirs).filter_map(|it| it.rank).collect();
+        let last_kept: u32 = ranks.into_iter().nth(MAX_RANKS_KEPT - 1).unwrap_or(u32::MAX);
+        let is_misplaced =
+            |it: &Thread| it.rank > Some(last_kept) || (it.rank.is_some() && it.number.is_none());
+        if self.threads.iter().any(is_misplaced) {
+            let named: Vec<Thread> = std::mem::take(&mut self.threads);
+            let threads: Vec<usize> = self.place_threads(&named, last_kept);
+            let blank = |it: &Path| Path {
+                parent: it.parent,
+                section: it.section,
+                region: it.region,
+                ..Path::default()
+            };
+            let blanks: Vec<Path> = self.paths.iter().map(blank).collect();
+            let paths: Vec<Path> = std::mem::replace(&mut self.paths, blanks);
+            self.add_paths(&paths, &named, [&Vec::from_iter(0..paths.len()), &threads]);
+        }
+        self.place_threads(theirs, last_kept)
+    }
+
+    /// Repeats of a run share threads; ranks do not.
+    fn place_threads(&mut self, theirs: &[Thread], last_kept: u32) -> Vec<usize> {
         let mut places: HashMap<(Option<u32>, Option<u64>), usize> =
             self.threads.iter().enumerate().map(|(at, it)| ((it.rank, it.number), at)).collect();
         let place = |thread: &Thread| -> usize {
-            if ranks.len() < MAX_RANKS_KEPT {
-                ranks.extend(thread.rank);
-            }
-            let kept = thread.number.is_some() && thread.rank.is_none_or(|it| ranks.contains(&it));
+            let kept: bool = thread.number.is_some() && thread.rank <= Some(last_kept);
             let blank: Thread = if kept { thread.clone() } else { Thread::group(0) };
             let place = *places.entry((blank.rank, blank.number)).or_insert_with(|| {
                 self.threads.push(blank);
@@ -140,6 +167,8 @@ impl Run {
         }
         self.job.take_if(|job| Some(&*job) != other.job.as_ref());
         self.rank.take_if(|rank| Some(*rank) != other.rank);
+        self.job_size.take_if(|size| Some(*size) != other.job_size);
+        self.end_unix_s = self.end_unix_s.max(other.end_unix_s);
         self.start_unix_s = self.start_unix_s.min(other.start_unix_s);
         self.processes = self.processes.saturating_add(other.processes);
         self.wall_ns = self.wall_ns.saturating_add(other.wall_ns);

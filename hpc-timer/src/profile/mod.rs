@@ -1,16 +1,18 @@
 //! Plain data about a run: queries, merging and the file format. It knows nothing of recording.
 
 #[cfg(feature = "serde")]
-pub(crate) mod atomic_file;
+pub mod atomic_file;
 pub(crate) mod counter_names;
-pub(crate) mod data;
+pub mod data;
 pub(crate) mod durations;
+pub(crate) mod edges;
 #[cfg(feature = "serde")]
-mod file;
+pub(crate) mod file;
 mod index;
 pub(crate) mod merge;
 pub(crate) mod names;
 mod overhead;
+pub(crate) mod ranks;
 mod rows;
 mod stats;
 #[cfg(feature = "serde")]
@@ -22,6 +24,7 @@ pub use stats::{Count, Stats};
 use crate::Error;
 use data::{Data, Grouping};
 use index::Index;
+use ranks::Relation;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
@@ -46,9 +49,11 @@ pub struct Profile {
     pub(crate) recorded: Option<Arc<Recorded>>,
 }
 
+/// A profile's data, with what is worked out from it.
 #[derive(Debug)]
-pub(crate) struct Recorded {
-    pub(crate) data: Data,
+pub struct Recorded {
+    /// What the file holds.
+    pub data: Data,
     index: OnceLock<Index>,
 }
 
@@ -59,27 +64,33 @@ impl PartialEq for Recorded {
 }
 
 impl Recorded {
-    pub(crate) fn index(&self) -> &Index {
+    pub(crate) fn new(data: Data) -> Self {
+        Self { data, index: OnceLock::new() }
+    }
+
+    /// It is built at first use.
+    pub fn index(&self) -> &Index {
         self.index.get_or_init(|| Index::new(&self.data))
     }
 
     /// The sum of all exclusive time.
-    pub(crate) fn timed_ns(&self) -> f64 {
+    pub fn timed_ns(&self) -> f64 {
         self.data.paths.iter().map(|path| path.exclusive_ns as f64).sum()
     }
 
     /// What a row must be a visible share of. Many threads must not hide the serial regions, nor an
     /// untimed start all of them.
-    pub(crate) fn threshold_base_ns(&self) -> f64 {
+    pub fn threshold_base_ns(&self) -> f64 {
         self.timed_ns().min(self.data.run.wall_ns as f64)
     }
 
-    pub(crate) fn label(&self, region: usize) -> String {
+    /// The region's name as views show it.
+    pub fn label(&self, region: usize) -> String {
         self.index().names.label(&self.data.regions[region])
     }
 
     /// Which of `paths` end in the region that `query` names, and whether it names one tag.
-    fn matching(
+    pub(crate) fn matching(
         &self,
         paths: impl Iterator<Item = usize>,
         query: &str,
@@ -96,7 +107,7 @@ impl Recorded {
 
 impl Profile {
     pub(crate) fn new(data: Data) -> Self {
-        Self { recorded: Some(Arc::new(Recorded { data, index: OnceLock::new() })) }
+        Self { recorded: Some(Arc::new(Recorded::new(data))) }
     }
 
     /// The flat figures of a region, by its full or its short name.
@@ -140,7 +151,8 @@ impl Profile {
 
     /// Adds another profile to this one, by call path.
     ///
-    /// Repeated runs are summed, thread by thread; the threads of different ranks stay apart.
+    /// Repeated runs are summed, thread by thread, and the ranks of one run stay ranks. Of repeated
+    /// parallel runs, merge each one's ranks first.
     ///
     /// # Errors
     ///
@@ -154,14 +166,20 @@ impl Profile {
         if paths.map(|path| u128::from(path.calls())).sum::<u128>() >= u128::from(u64::MAX) {
             return Err(Error::new("cannot merge: the call counts would overflow".to_owned()));
         }
+        let relation: Relation = ours.data.run.relation_to(&theirs.data.run);
+        self.edit(|data| data.merge(&theirs.data, relation));
+        Ok(())
+    }
+
+    /// It copies the data only if another profile shares it.
+    pub(crate) fn edit(&mut self, change: impl FnOnce(&mut Data)) {
         let mut data: Data = match self.recorded.take().map(Arc::try_unwrap) {
             Some(Ok(unshared)) => unshared.data,
             Some(Err(shared)) => shared.data.clone(),
             None => Data::default(),
         };
-        data.merge(&theirs.data);
+        change(&mut data);
         *self = Self::new(data);
-        Ok(())
     }
 
     /// Writes the profile as JSON. The file is replaced whole or not at all.

@@ -162,6 +162,7 @@ mod tests {
             function: name.contains("::"),
             file: String::new(),
             line: 0,
+            over_ranks: None,
         };
         paths.iter().map(region).collect()
     }

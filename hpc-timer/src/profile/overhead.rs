@@ -2,6 +2,7 @@
 
 use super::data::{Calls, Data, Grouping, Path, Run};
 use super::durations::histogram;
+use super::ranks::OverRanks;
 
 impl Run {
     /// The share of the processor time, or of the wall time if that is longer.
@@ -21,7 +22,8 @@ impl Path {
 }
 
 impl Data {
-    pub(crate) fn without_overhead(mut self) -> Self {
+    /// Times never go below 0.
+    pub fn without_overhead(mut self) -> Self {
         self.run.wall_ns = less(self.run.wall_ns, self.run.overhead_share().unwrap_or(0.0));
         for path in &mut self.paths {
             let share: f64 = path.overhead_share();
@@ -29,6 +31,12 @@ impl Data {
             let exclusive_ns: u128 = path.exclusive_ns.saturating_sub(path.overhead.exclusive_ns);
             path.exclusive_ns = exclusive_ns.min(path.inclusive_ns(Grouping::Path));
             path.overhead = Default::default();
+            if let Some(OverRanks { sum_ns, min_ns, max_ns, slowest_ns, .. }) = &mut path.over_ranks
+            {
+                [sum_ns, min_ns, max_ns, slowest_ns]
+                    .into_iter()
+                    .for_each(|it| *it = less(*it, share));
+            }
             path.folded_callers
                 .iter_mut()
                 .for_each(|it| it.inclusive_ns = less(it.inclusive_ns, share));

@@ -64,7 +64,7 @@ impl Row {
 
 impl Recorded {
     /// Each region that has a path, with its figures, by falling exclusive time.
-    pub(crate) fn flat_stats(&self) -> Vec<(usize, Stats)> {
+    pub fn flat_stats(&self) -> Vec<(usize, Stats)> {
         let mut rows: Vec<(usize, Stats)> = (self.index().paths_of.iter().enumerate())
             .filter(|(_, paths)| !paths.is_empty())
             .map(|(region, paths)| (region, Stats::sum(self, paths, Grouping::Region)))
@@ -75,7 +75,8 @@ impl Recorded {
         rows
     }
 
-    pub(crate) fn path_stats(&self, path: usize) -> Stats {
+    /// The figures of one of the data's paths.
+    pub fn path_stats(&self, path: usize) -> Stats {
         Stats::sum(self, &[path], Grouping::Path)
     }
 
@@ -84,7 +85,8 @@ impl Recorded {
         self.flat_stats().into_iter().map(row).collect()
     }
 
-    pub(super) fn tree_rows(&self) -> Vec<Row> {
+    /// As `Profile::tree_rows`.
+    pub fn tree_rows(&self) -> Vec<Row> {
         let index = self.index();
         let mut rows: Vec<Row> = Vec::new();
         let mut pending: Vec<(usize, usize)> =

@@ -5,6 +5,7 @@ use super::counter_names::usual_name;
 use super::data::{Calls, Counter, Grouping, Parallel, Path, Work};
 use super::durations::Durations;
 use super::merge::both;
+use super::ranks::OverRanks;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
@@ -36,6 +37,8 @@ pub struct Stats {
     pub(crate) encloses_estimate: bool,
     pub(crate) partial_work: [bool; 2],
     pub(crate) parallel: Option<Parallel>,
+    /// How many ranks made these calls, and the slowest one's share of their time.
+    pub(crate) over_ranks: Option<(u64, f64)>,
 }
 
 impl Stats {
@@ -88,6 +91,7 @@ impl Stats {
                     .add(&counter.outermost_in(grouping));
             }
         }
+        stats.over_ranks = over_ranks(profile, paths, grouping);
         stats.threads = threads.into_values().fold(0, u64::saturating_add);
         stats
     }
@@ -152,12 +156,12 @@ impl Stats {
         Some(self.outermost.bytes?.amount)
     }
 
-    /// Flops per second of inclusive time.
+    /// Flops per second of inclusive time; across ranks, of the slowest one's.
     pub fn flop_rate(&self) -> Option<f64> {
         self.rate(self.flops()?)
     }
 
-    /// Bytes per second of inclusive time.
+    /// Bytes per second of inclusive time; across ranks, of the slowest one's.
     pub fn byte_rate(&self) -> Option<f64> {
         self.rate(self.bytes()?)
     }
@@ -208,9 +212,28 @@ impl Stats {
     }
 
     fn rate(&self, work: f64) -> Option<f64> {
-        let nanoseconds: u128 = self.outermost.inclusive_ns;
-        (nanoseconds > 0).then(|| work / (nanoseconds as f64 / 1e9))
+        let nanoseconds: f64 = self.slowest_rank_ns();
+        (nanoseconds > 0.0).then(|| work / (nanoseconds / 1e9))
     }
+
+    pub(crate) fn slowest_rank_ns(&self) -> f64 {
+        self.outermost.inclusive_ns as f64 * self.over_ranks.map_or(1.0, |(_, share)| share)
+    }
+}
+
+/// Exact for one path or one region. Of several, it takes the same rank to be the slowest in all.
+fn over_ranks(profile: &Recorded, paths: &[usize], grouping: Grouping) -> Option<(u64, f64)> {
+    let (data, paths_of) = (&profile.data, &profile.index().paths_of);
+    let region: usize = data.paths[*paths.first()?].region;
+    let is_whole_region: bool = paths.len() == paths_of[region].len()
+        && paths.iter().all(|&path| data.paths[path].region == region);
+    let spreads: Vec<OverRanks> = match grouping != Grouping::Path && is_whole_region {
+        true => Vec::from_iter(data.regions[region].over_ranks),
+        false => paths.iter().filter_map(|&path| data.paths[path].over_ranks).collect(),
+    };
+    let sum = |part: fn(&OverRanks) -> u128| spreads.iter().map(|it| part(it) as f64).sum::<f64>();
+    let share: f64 = sum(|it| it.slowest_ns) / sum(|it| it.sum_ns).max(1.0);
+    Some((spreads.iter().map(|it| it.ranks).max()?, share))
 }
 
 /// What one counter counted in a region or on a call path. Times are in nanoseconds.

@@ -2,11 +2,13 @@
 
 use super::data::{Calls, Data, Grouping, MAX_PATH_LENGTH, Path};
 use super::durations::Durations;
+use super::ranks::OverRanks;
 
 /// Far above 500,000 threads for a year, and far enough below `u128::MAX` for any sum.
 const MAX_NANOSECONDS: u128 = 1 << 90;
 
 pub(super) fn check(data: &Data) -> Result<(), String> {
+    check_run(data)?;
     let mut lengths: Vec<usize> = Vec::with_capacity(data.paths.len());
     for (at, path) in data.paths.iter().enumerate() {
         let length: Option<usize> = path.parent.map_or(Some(1), |it| Some(lengths.get(it)? + 1));
@@ -26,6 +28,29 @@ pub(super) fn check(data: &Data) -> Result<(), String> {
         Some(at) => Err(format!("note {at}: its region is out of range")),
         None => Ok(()),
     }
+}
+
+fn check_run(data: &Data) -> Result<(), &'static str> {
+    let (run, ranks) = (&data.run, data.run.merged_ranks.as_ref());
+    let present: &[[u32; 2]] = ranks.map_or(&[], |ranks| &ranks.present);
+    let of_mpi = ranks.and_then(|it| it.mpi).into_iter().flat_map(|it| [it.span_ns, it.outside_ns]);
+    let mut spreads = (data.paths.iter().filter_map(|path| path.over_ranks))
+        .chain(data.regions.iter().filter_map(|region| region.over_ranks))
+        .chain(ranks.map(|ranks| ranks.wall))
+        .chain(of_mpi);
+    let is_absurd = |it: OverRanks| {
+        it.ranks == 0 || it.min_ns > it.max_ns || it.max_ns.max(it.slowest_ns) > it.sum_ns
+    };
+    let fault = first_of([
+        (run.wall_ns > MAX_NANOSECONDS, "the run is absurdly long"),
+        (
+            run.rank.zip(run.job_size).is_some_and(|(rank, size)| rank >= size),
+            "its rank is not in its job",
+        ),
+        (!present.as_flattened().is_sorted(), "its ranks are out of order"),
+        (spreads.any(is_absurd), "a spread over ranks contradicts itself"),
+    ]);
+    fault.map_or(Ok(()), Err)
 }
 
 fn path_fault(path: &Path, data: &Data) -> Option<&'static str> {

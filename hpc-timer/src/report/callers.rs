@@ -2,40 +2,21 @@
 
 use super::Page;
 use super::cells;
+use super::selection::{Order, Place};
 use super::style::{Paint, grouped};
 use super::table::{Column, Table};
-use crate::profile::data::{Data, Grouping};
+use crate::profile::edges::{Edge, Edges};
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
 
 const COLUMNS: &[Column] =
     &[Column::figure("calls", 0), Column::figure("total", 0), Column::figure("self", 0)];
 
-/// The calls from one region to another. Only the callee's outermost calls bring time.
-#[derive(Clone, Copy, Default)]
-struct Edge {
-    calls: u64,
-    inclusive_ns: u128,
-    is_estimate: bool,
-}
-
-impl Edge {
-    fn plus(self, other: Edge) -> Edge {
-        Edge {
-            calls: self.calls.saturating_add(other.calls),
-            inclusive_ns: self.inclusive_ns.saturating_add(other.inclusive_ns),
-            is_estimate: self.is_estimate || other.is_estimate,
-        }
-    }
-}
-
-/// By the region at the other end; `None` is the top level.
-type Edges = BTreeMap<Option<usize>, Edge>;
-
 pub(super) fn table(page: &Page<'_>) -> Table {
-    let (callers, callees) = edges(&page.profile.data);
+    let (callers, callees) = page.profile.data.edges();
     let mut regions = page.profile.flat_stats();
-    regions.sort_by_key(|(_, stats)| Reverse(stats.outermost.inclusive_ns));
+    let is_in_focus = |paths: &[usize]| paths.iter().any(|&path| page.places[path] == Place::At);
+    regions.retain(|(region, _)| is_in_focus(&page.profile.index().paths_of[*region]));
+    let regions = page.sorted(regions, Order::Inclusive);
     let (shown, folded) = Page::fold(regions, |(_, stats)| page.is_small(stats));
 
     let mut table = Table::new("callers and callees", &[COLUMNS]);
@@ -81,35 +62,4 @@ fn edge_rows(page: &Page<'_>, table: &mut Table, relation: &str, edges: &Edges) 
     if let Some(sum) = folded.iter().map(|(_, edge)| **edge).reduce(Edge::plus) {
         table.row(relation, cells::more(folded.len()), cells(sum), Paint::Dim);
     }
-}
-
-/// The callers and the callees of each region.
-fn edges(data: &Data) -> (Vec<Edges>, Vec<Edges>) {
-    let mut callers: Vec<Edges> = vec![Edges::new(); data.regions.len()];
-    let mut callees: Vec<Edges> = callers.clone();
-    let mut add = |from: Option<usize>, callee: usize, edge: Edge| {
-        let caller: Option<usize> = from.map(|path| data.paths[path].region);
-        let incoming: &mut Edge = callers[callee].entry(caller).or_default();
-        *incoming = incoming.plus(edge);
-        if let Some(caller) = caller {
-            callees[caller].insert(Some(callee), *incoming);
-        }
-    };
-    for path in &data.paths {
-        let mut direct = Edge {
-            calls: path.calls(),
-            inclusive_ns: path.inclusive_ns(Grouping::Region),
-            is_estimate: path.outermost.untimed > 0,
-        };
-        for folded in &path.folded_callers {
-            direct.calls = direct.calls.saturating_sub(folded.calls);
-            direct.inclusive_ns = direct.inclusive_ns.saturating_sub(folded.inclusive_ns);
-            let edge = Edge { calls: folded.calls, inclusive_ns: folded.inclusive_ns, ..direct };
-            add(Some(folded.path), path.region, edge);
-        }
-        if direct.calls > 0 {
-            add(path.parent, path.region, direct);
-        }
-    }
-    (callers, callees)
 }

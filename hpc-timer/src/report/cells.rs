@@ -4,6 +4,7 @@ use super::Page;
 use super::style::{counted, grouped, three_digits};
 use super::table::Column;
 use crate::Stats;
+use crate::profile::ranks::Ranks;
 use std::time::Duration;
 
 pub(super) const RATES: &[Column] =
@@ -38,9 +39,15 @@ impl Page<'_> {
 
     /// The region's label, and in brackets what a reader must know of its row.
     pub(super) fn name(&self, region: usize, stats: &Stats) -> String {
-        let threads = (stats.threads() > 1).then(|| counted(stats.threads() as u64, "thread"));
+        let all_ranks: Option<&Ranks> = self.profile.data.run.several_ranks();
+        let ranks = stats.over_ranks.zip(all_ranks).map(|((ran, _), all)| (ran, all.wall.ranks));
+        let some_ranks = ranks
+            .filter(|(ran, all)| ran < all)
+            .map(|(ran, all)| format!("on {} of {} ranks", grouped(ran), grouped(all)));
+        let threads: Option<String> = (stats.threads() as u64 > ranks.map_or(1, |(ran, _)| ran))
+            .then(|| counted(stats.threads() as u64, "thread"));
         let open: Option<String> = stats.is_open().then(|| "open".to_owned());
-        let remarks: Vec<String> = threads.into_iter().chain(open).collect();
+        let remarks: Vec<String> = some_ranks.into_iter().chain(threads).chain(open).collect();
         match remarks.is_empty() {
             true => self.label(region),
             false => format!("{} ({})", self.label(region), remarks.join(", ")),

@@ -11,12 +11,17 @@ pub(super) fn header(profile: &Recorded, style: Style, without_overhead: bool) -
             .map_or(format!("{kind} time unknown"), |it| format!("{} {kind}", style.time(it)))
     };
     let threads: u64 = profile.data.threads.iter().map(|it| it.count).fold(0, u64::saturating_add);
-    let memory = |bytes: u64| format!("{} peak memory", size(bytes.into()));
+    let memory = |bytes: u64| {
+        format!(
+            "{} peak memory{}",
+            size(bytes.into()),
+            if run.several_ranks().is_some() { " a rank" } else { "" }
+        )
+    };
     let usage: Vec<String> = [
         Some(style.escape(&run.program)),
-        run.rank.map(|rank| format!("rank {rank}")),
-        (run.processes > 1).then(|| format!("sum of {} processes", run.processes)),
-        Some(time(Some(run.wall_ns), "wall")),
+        processes(run),
+        Some(time(Some(run.several_ranks().map_or(run.wall_ns, |it| it.wall.slowest_ns)), "wall")),
         Some(time(run.user_ns, "user")),
         Some(time(run.system_ns, "system")),
         Some(run.peak_memory_bytes.map_or("peak memory unknown".to_owned(), memory)),
@@ -47,4 +52,24 @@ pub(super) fn header(profile: &Recorded, style: Style, without_overhead: bool) -
         lines.into_iter().map(move |line| style.paint(paint, &line))
     };
     lines(&usage, Paint::Bold).chain(lines(&setting, Paint::Plain)).collect()
+}
+
+fn processes(run: &Run) -> Option<String> {
+    let of_job = |part: u64| run.job_size.filter(|&size| u64::from(size) > part);
+    let ranks: Option<String> = match (run.several_ranks(), run.rank) {
+        (Some(ranks), _) => Some(match of_job(ranks.count()) {
+            Some(size) => format!("sum of {} of {size} ranks", ranks.count()),
+            None => format!("sum of {}", counted(ranks.count(), "rank")),
+        }),
+        (None, Some(rank)) => Some(match of_job(1) {
+            Some(size) => format!("rank {rank} of {size}"),
+            None => format!("rank {rank}"),
+        }),
+        (None, None) => None,
+    };
+    match (ranks, run.runs()) {
+        (ranks, 1) => ranks,
+        (Some(ranks), runs) => Some(format!("{ranks}, over {runs} runs")),
+        (None, runs) => Some(format!("sum of {runs} processes")),
+    }
 }

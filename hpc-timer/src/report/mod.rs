@@ -9,23 +9,37 @@ mod flat;
 mod header;
 mod notes;
 mod outline;
-mod style;
-mod table;
+mod ranks;
+mod selection;
+pub mod style;
+pub mod table;
 mod threads;
 mod tree;
 
 use crate::Profile;
 use crate::profile::Recorded;
+#[cfg(feature = "__tools")]
+pub use ranks::stretches;
+pub use selection::Order;
+use selection::Place;
 use std::fmt;
 pub(crate) use style::Style;
 use table::Table;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Kind {
+#[allow(missing_docs, reason = "public only to the command")]
+pub enum Kind {
     Tree,
     Flat,
     Callers,
     Threads,
+    Ranks,
+}
+
+impl Kind {
+    /// What a report shows unless it is told otherwise. One process has no table of ranks.
+    #[cfg(any(feature = "enabled", feature = "__tools"))]
+    pub const USUAL: [Self; 3] = [Self::Tree, Self::Flat, Self::Ranks];
 }
 
 /// A profile as text: a header, a table and notes.
@@ -46,6 +60,8 @@ pub struct View {
     header: bool,
     notes: bool,
     without_overhead: bool,
+    order: Option<Order>,
+    focus: Option<String>,
 }
 
 impl Profile {
@@ -69,6 +85,11 @@ impl Profile {
         self.view(&[Kind::Threads])
     }
 
+    /// For each call path, how its time varies over ranks. Of a single process, it has no table.
+    pub fn ranks(&self) -> View {
+        self.view(&[Kind::Ranks])
+    }
+
     /// Whatever makes a number in this profile doubtful, as sentences.
     pub fn notes(&self) -> Vec<String> {
         self.recorded.as_ref().map_or_else(Vec::new, |it| notes::notes(it, Style::default()))
@@ -84,6 +105,8 @@ impl Profile {
             header: true,
             notes: true,
             without_overhead: false,
+            order: None,
+            focus: None,
         }
     }
 }
@@ -98,6 +121,18 @@ impl View {
     /// Shows this many levels of call paths. The default is all.
     pub fn depth(self, levels: usize) -> Self {
         Self { depth: levels.max(1), ..self }
+    }
+
+    /// Sorts rows, and siblings in a tree. The default is by exclusive time in the flat view, and by
+    /// inclusive time in the others.
+    pub fn sort_by(self, order: Order) -> Self {
+        Self { order: Some(order), ..self }
+    }
+
+    /// Shows only this region, what ran inside it and, in a tree, the way to it. The name is as for
+    /// [`Profile::region`].
+    pub fn focus(self, region: impl Into<String>) -> Self {
+        Self { focus: Some(region.into()), ..self }
     }
 
     /// Fits this many columns, by leaving out the lesser figures and wrapping long names. The
@@ -143,9 +178,11 @@ impl View {
         }
         if profile.data.paths.is_empty() {
             blocks.push(vec!["No region was recorded.".to_owned()]);
+        } else if !page.places.contains(&Place::At) {
+            blocks.push(vec!["The name in focus is that of no region, or of several.".to_owned()]);
         } else {
             let tables =
-                |&kind: &Kind| [page.table(kind)].into_iter().chain(counters::table(&page, kind));
+                |&kind: &Kind| page.table(kind).into_iter().chain(counters::table(&page, kind));
             blocks.extend(self.kinds.iter().flat_map(tables).map(|table| table.lines(self.style)));
         }
         if self.notes {
@@ -171,7 +208,9 @@ struct Page<'a> {
     profile: &'a Recorded,
     style: Style,
     depth: usize,
-    /// The sum of all exclusive time.
+    order: Option<Order>,
+    places: Vec<Place>,
+    /// The sum of all exclusive time at or below the focus.
     timed_ns: f64,
     /// Rows shorter than this are folded.
     threshold_ns: f64,
@@ -179,22 +218,23 @@ struct Page<'a> {
 
 impl<'a> Page<'a> {
     fn new(view: &View, profile: &'a Recorded) -> Self {
-        let threshold_ns: f64 = profile.threshold_base_ns() * view.threshold_percent / 100.0;
-        let timed_ns: f64 = profile.timed_ns();
-        Self { profile, style: view.style, depth: view.depth, timed_ns, threshold_ns }
+        let places: Vec<Place> = selection::places(profile, view.focus.as_deref());
+        let inside = profile.data.paths.iter().zip(&places).filter(|it| *it.1 >= Place::At);
+        let timed_ns: f64 = inside.map(|(path, _)| path.exclusive_ns as f64).sum();
+        let threshold_ns: f64 =
+            profile.threshold_base_ns().min(timed_ns) * view.threshold_percent / 100.0;
+        let View { style, depth, order, .. } = *view;
+        Self { profile, style, depth, order, places, timed_ns, threshold_ns }
     }
 
-    fn table(&self, kind: Kind) -> Table {
+    fn table(&self, kind: Kind) -> Option<Table> {
         match kind {
-            Kind::Tree => tree::table(self),
-            Kind::Flat => flat::table(self),
-            Kind::Callers => callers::table(self),
-            Kind::Threads => threads::table(self),
+            Kind::Tree => Some(tree::table(self)),
+            Kind::Flat => Some(flat::table(self)),
+            Kind::Callers => Some(callers::table(self)),
+            Kind::Threads => Some(threads::table(self)),
+            Kind::Ranks => ranks::table(self),
         }
-    }
-
-    fn flat_stats(&self) -> Vec<(usize, crate::Stats)> {
-        self.profile.flat_stats()
     }
 
     /// Splits off the rows to fold. A single one is kept: its summary would be no shorter.

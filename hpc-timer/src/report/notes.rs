@@ -1,6 +1,6 @@
 //! What ends a report: whatever makes a number doubtful, and the regions that never ran.
 
-use super::style::{Paint, Style, counted, flow, grouped};
+use super::style::{Style, counted, grouped, hanging};
 use crate::profile::Recorded;
 use crate::profile::data::{Grouping, Note, Parallel, Path, Region, Section};
 use crate::profile::merge::both;
@@ -12,6 +12,7 @@ const MOST_NAMED: usize = 5;
 
 pub(super) fn notes(profile: &Recorded, style: Style) -> Vec<String> {
     (profile.data.notes.iter().map(|note| recorded(profile, note)))
+        .chain(super::ranks::notes(&profile.data.run, style))
         .chain(open(profile))
         .chain(unattached(profile))
         .chain(efficiency(profile, style))
@@ -32,20 +33,6 @@ pub(super) fn never_ran(profile: &Recorded, style: Style) -> Vec<String> {
     };
     let regions: Vec<String> = profile.data.never_ran.iter().map(describe).collect();
     hanging("never ran: ", regions.iter().map(String::as_str), ", ", style)
-}
-
-fn hanging<'a>(
-    lead: &str,
-    parts: impl Iterator<Item = &'a str>,
-    separator: &str,
-    style: Style,
-) -> Vec<String> {
-    let lines: Vec<String> = flow(parts, separator, style.width.saturating_sub(lead.len()));
-    let margin = |at: usize| match at {
-        0 => style.paint(Paint::Yellow, lead),
-        _ => " ".repeat(lead.len()),
-    };
-    lines.iter().enumerate().map(|(at, line)| margin(at) + line).collect()
 }
 
 fn recorded(profile: &Recorded, note: &Note) -> String {

@@ -27,7 +27,7 @@ pub(super) fn outline(page: &Page<'_>) -> Vec<(String, Entry)> {
     let (paths, index) = (&page.profile.data.paths, page.profile.index());
     let small: Vec<bool> = small_subtrees(page);
     let siblings = |group: &[usize], depth: usize, trunk: &str| -> Vec<Pending> {
-        let (shown, folded) = Page::fold(group.to_vec(), |&path| small[path]);
+        let (shown, folded) = Page::fold(page.chosen(group), |&path| small[path]);
         let more: Option<Entry> = (!folded.is_empty()).then_some(Entry::More(folded));
         let last_first = shown.into_iter().map(Entry::Path).chain(more).rev().enumerate();
         last_first
@@ -37,9 +37,9 @@ pub(super) fn outline(page: &Page<'_>) -> Vec<(String, Entry)> {
 
     let mut entries: Vec<(String, Entry)> = Vec::new();
     for roots in index.roots.chunk_by(|&a, &b| paths[a].section == paths[b].section) {
-        entries
-            .extend(heading(paths[roots[0]].section).map(|it| (String::new(), Entry::Heading(it))));
         let mut pending: Vec<Pending> = siblings(roots, 0, "");
+        let heading = heading(paths[roots[0]].section).filter(|_| !pending.is_empty());
+        entries.extend(heading.map(|it| (String::new(), Entry::Heading(it))));
         while let Some(next) = pending.pop() {
             let (branch, below) = branch_lines(page, &next);
             if let Entry::Path(path) = next.entry

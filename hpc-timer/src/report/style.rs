@@ -1,14 +1,16 @@
 //! How text, numbers and units are written.
 
+#![allow(missing_docs, reason = "public only to the command")]
+
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Style {
-    pub(super) ascii: bool,
-    pub(super) color: bool,
-    pub(super) width: usize,
+pub struct Style {
+    pub ascii: bool,
+    pub color: bool,
+    pub width: usize,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Paint {
+pub enum Paint {
     Plain,
     Bold,
     Dim,
@@ -22,7 +24,7 @@ impl Default for Style {
 }
 
 impl Style {
-    pub(crate) fn for_locale() -> Self {
+    pub fn for_locale() -> Self {
         let locale = ["LC_ALL", "LC_CTYPE", "LANG"]
             .into_iter()
             .find_map(|name| std::env::var(name).ok().filter(|value| !value.is_empty()));
@@ -30,16 +32,23 @@ impl Style {
         Self { ascii: !utf8, ..Self::default() }
     }
 
-    pub(super) fn pick(self, unicode: &'static str, ascii: &'static str) -> &'static str {
+    /// Whether the environment lets a terminal have colours.
+    #[cfg(any(feature = "enabled", feature = "__tools"))]
+    pub fn allows_color() -> bool {
+        let variable = |name: &str| std::env::var_os(name).unwrap_or_default();
+        variable("NO_COLOR").is_empty() && variable("TERM") != "dumb"
+    }
+
+    pub fn pick(self, unicode: &'static str, ascii: &'static str) -> &'static str {
         if self.ascii { ascii } else { unicode }
     }
 
     /// Stands where a figure has no meaning.
-    pub(super) fn dash(self) -> String {
+    pub fn dash(self) -> String {
         self.pick("–", "-").to_owned()
     }
 
-    pub(super) fn paint(self, paint: Paint, text: &str) -> String {
+    pub fn paint(self, paint: Paint, text: &str) -> String {
         let code: &str = match paint {
             Paint::Bold if self.color => "1",
             Paint::Dim if self.color => "2",
@@ -50,7 +59,7 @@ impl Style {
     }
 
     /// Users' text with nothing in it that a terminal would act on. Different texts stay different.
-    pub(crate) fn escape(self, text: &str) -> String {
+    pub fn escape(self, text: &str) -> String {
         let mut escaped = String::with_capacity(text.len());
         for character in text.chars() {
             let invisible = matches!(
@@ -68,7 +77,7 @@ impl Style {
         escaped
     }
 
-    pub(super) fn time(self, nanoseconds: u128) -> String {
+    pub fn time(self, nanoseconds: u128) -> String {
         let value: f64 = nanoseconds as f64;
         match nanoseconds {
             ..1_000 => format!("{nanoseconds} ns"),
@@ -80,7 +89,7 @@ impl Style {
     }
 }
 
-pub(super) fn three_digits(value: f64) -> String {
+pub fn three_digits(value: f64) -> String {
     match value {
         0.0 => "0".to_owned(),
         0.000_999_5..0.009_995 => format!("{value:.5}"),
@@ -93,7 +102,7 @@ pub(super) fn three_digits(value: f64) -> String {
     }
 }
 
-pub(super) fn grouped(count: u64) -> String {
+pub fn grouped(count: u64) -> String {
     match count {
         ..1000 => count.to_string(),
         _ => format!("{},{:03}", grouped(count / 1000), count % 1000),
@@ -101,11 +110,11 @@ pub(super) fn grouped(count: u64) -> String {
 }
 
 /// `1 call`, `2,000 calls`.
-pub(super) fn counted(count: u64, noun: &str) -> String {
+pub fn counted(count: u64, noun: &str) -> String {
     format!("{} {noun}{}", grouped(count), if count == 1 { "" } else { "s" })
 }
 
-pub(super) fn size(bytes: u128) -> String {
+pub fn size(bytes: u128) -> String {
     match bytes {
         ..1000 => format!("{bytes} B"),
         _ => with_prefix(bytes) + "B",
@@ -113,7 +122,7 @@ pub(super) fn size(bytes: u128) -> String {
 }
 
 /// A count: exact while that is short.
-pub(super) fn amount(count: u128) -> String {
+pub fn amount(count: u128) -> String {
     match count {
         ..1_000_000 => grouped(count as u64),
         _ => with_prefix(count),
@@ -132,7 +141,7 @@ fn with_prefix(count: u128) -> String {
 }
 
 /// The columns that `text` takes on a terminal.
-pub(super) fn width(text: &str) -> usize {
+pub fn width(text: &str) -> usize {
     #[cfg(feature = "serde")]
     return unicode_width::UnicodeWidthStr::width(text);
     #[cfg(not(feature = "serde"))]
@@ -140,7 +149,7 @@ pub(super) fn width(text: &str) -> usize {
 }
 
 /// Cuts `text` into pieces of at most `columns`; there is always at least one.
-pub(super) fn cut(text: &str, columns: usize) -> Vec<&str> {
+pub fn cut(text: &str, columns: usize) -> Vec<&str> {
     let mut pieces: Vec<&str> = Vec::new();
     let (mut start, mut used): (usize, usize) = (0, 0);
     for (at, character) in text.char_indices() {
@@ -158,7 +167,7 @@ pub(super) fn cut(text: &str, columns: usize) -> Vec<&str> {
 }
 
 /// Joins `parts` into lines of at most `columns`, breaking inside a part only if it is too long.
-pub(super) fn flow<'a>(
+pub fn flow<'a>(
     parts: impl Iterator<Item = &'a str>,
     separator: &str,
     columns: usize,
@@ -173,6 +182,21 @@ pub(super) fn flow<'a>(
         }
     }
     lines
+}
+
+/// Flows `parts` after `lead`, and under it.
+pub fn hanging<'a>(
+    lead: &str,
+    parts: impl Iterator<Item = &'a str>,
+    separator: &str,
+    style: Style,
+) -> Vec<String> {
+    let lines: Vec<String> = flow(parts, separator, style.width.saturating_sub(lead.len()));
+    let margin = |at: usize| match at {
+        0 => style.paint(Paint::Yellow, lead),
+        _ => " ".repeat(lead.len()),
+    };
+    lines.iter().enumerate().map(|(at, line)| margin(at) + line).collect()
 }
 
 #[cfg(test)]

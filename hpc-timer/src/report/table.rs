@@ -1,5 +1,7 @@
 //! Lays rows out in aligned columns.
 
+#![allow(missing_docs, reason = "public only to the command")]
+
 use super::style::{Paint, Style, cut, width};
 use std::borrow::Cow;
 
@@ -10,7 +12,7 @@ const ROOM_FOR_NAMES: usize = 40;
 const LEAST_ROOM: usize = 12;
 
 #[derive(Clone)]
-pub(super) struct Column {
+pub struct Column {
     title: Cow<'static, str>,
     /// Columns with the highest number go first when the page is too narrow; 0 never goes.
     expendable: u8,
@@ -18,16 +20,16 @@ pub(super) struct Column {
 }
 
 impl Column {
-    pub(super) const fn figure(title: &'static str, expendable: u8) -> Self {
+    pub const fn figure(title: &'static str, expendable: u8) -> Self {
         Self { title: Cow::Borrowed(title), expendable, is_text: false }
     }
 
     /// A figure whose title has been escaped.
-    pub(super) fn named(title: String) -> Self {
+    pub fn named(title: String) -> Self {
         Self { title: title.into(), expendable: 0, is_text: false }
     }
 
-    pub(super) const fn text(title: &'static str) -> Self {
+    pub const fn text(title: &'static str) -> Self {
         Self { title: Cow::Borrowed(title), expendable: 0, is_text: true }
     }
 }
@@ -46,7 +48,7 @@ enum Line {
     Text(&'static str),
 }
 
-pub(super) struct Table {
+pub struct Table {
     title: &'static str,
     columns: Vec<Column>,
     lines: Vec<Line>,
@@ -55,25 +57,30 @@ pub(super) struct Table {
 
 impl Table {
     /// `title` heads the column of names.
-    pub(super) fn new(title: &'static str, columns: &[&[Column]]) -> Self {
+    pub fn new(title: &'static str, columns: &[&[Column]]) -> Self {
         Self { title, columns: columns.concat(), lines: Vec::new(), in_bands: false }
     }
 
     /// Columns that do not fit go into another table below, with the same rows.
-    pub(super) fn in_bands(self) -> Self {
+    pub fn in_bands(self) -> Self {
         Self { in_bands: true, ..self }
     }
 
     /// `name` and `cells` must have been escaped.
-    pub(super) fn row(&mut self, indent: &str, name: String, cells: Vec<String>, paint: Paint) {
+    pub fn row(&mut self, indent: &str, name: String, cells: Vec<String>, paint: Paint) {
         self.lines.push(Line::Row(Row { indent: indent.to_owned(), name, cells, paint }));
     }
 
-    pub(super) fn text(&mut self, text: &'static str) {
+    pub fn text(&mut self, text: &'static str) {
         self.lines.push(Line::Text(text));
     }
 
-    pub(super) fn lines(&self, style: Style) -> Vec<String> {
+    #[cfg(feature = "__tools")]
+    pub fn is_empty(&self) -> bool {
+        self.lines.is_empty()
+    }
+
+    pub fn lines(&self, style: Style) -> Vec<String> {
         let bands = self.layouts(style).into_iter().map(|layout| self.band(&layout, style));
         bands.collect::<Vec<Vec<String>>>().join(&String::new())
     }

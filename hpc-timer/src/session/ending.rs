@@ -118,10 +118,7 @@ fn write(occasion: Occasion) {
         // Side by side, so that neither can keep the other from being done in time.
         let saving = settings.out.map(|file| output::start_saving(&profile, file));
         if occasion != Occasion::Checkpoint {
-            output::report(
-                &profile,
-                settings.report.as_deref().unwrap_or(&[Kind::Tree, Kind::Flat]),
-            );
+            output::report(&profile, settings.report.as_deref().unwrap_or(&Kind::USUAL));
         }
         let failure: Option<String> = saving.and_then(|wait| wait().err());
         let repeated: bool = std::mem::replace(&mut writer.failing, failure.is_some());

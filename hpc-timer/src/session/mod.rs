@@ -25,6 +25,7 @@ use filter::Filter;
 use gauge::Gauge;
 use std::path::{Path, PathBuf};
 use std::sync::{LazyLock, OnceLock};
+use std::time::SystemTime;
 use stopwatch::{Stopwatch, Times};
 
 /// `metadata` takes this many keys.
@@ -142,6 +143,7 @@ impl Session {
             peak_memory_bytes: os::peak_memory_bytes(),
             overhead_ns: data.run.overhead_ns,
             probe: data.run.probe,
+            end_unix_s: Some(facts::unix_seconds(SystemTime::now())),
             ..self.run.clone()
         };
         data.threads.iter_mut().for_each(|thread| thread.rank = self.run.rank);

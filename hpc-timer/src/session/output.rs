@@ -22,10 +22,7 @@ pub(super) fn warn(warnings: &[String]) {
 }
 
 pub(super) fn report(profile: &Profile, views: &[Kind]) {
-    let variable = |name: &str| std::env::var_os(name).unwrap_or_default();
-    let color = std::io::stderr().is_terminal()
-        && variable("NO_COLOR").is_empty()
-        && variable("TERM") != "dumb";
+    let color: bool = Style::allows_color() && std::io::stderr().is_terminal();
     if !views.is_empty() {
         print(format!("\n{}\n", profile.view(views).color(color)));
     }

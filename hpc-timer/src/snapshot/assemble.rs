@@ -61,6 +61,7 @@ pub(crate) fn region(site: &Site, tag: Option<&str>) -> Region {
         function: site.is_function(),
         file: site.file.to_owned(),
         line: site.line,
+        over_ranks: None,
     }
 }
 

@@ -1,0 +1,57 @@
+//! `hpc-timer counters`.
+
+use crate::output;
+use anyhow::Result;
+use hpc_timer::__tools::style::Paint;
+use hpc_timer::__tools::table::{Column, Table};
+use hpc_timer::__tools::{self as tools, COUNTER_GROUPS};
+
+/// Lists what HPC_TIMER_COUNTERS can count here, by opening each counter
+///
+/// Run it as the user, and on the node, that the program will have.
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  hpc-timer counters
+  hpc-timer counters ipc,PAPI_L1_DCM r01c7 FP_ARITH:SCALAR_DOUBLE")]
+pub struct Arguments {
+    /// Counters and groups to try [default: all that have a portable name]
+    #[arg(value_delimiter = ',', value_name = "NAME")]
+    names: Vec<String>,
+}
+
+/// These depend on the program, not on the machine.
+const NEED_ALLOCATOR: [&str; 2] = ["allocs", "alloc-bytes"];
+
+pub fn run(arguments: &Arguments) -> Result<()> {
+    let style = output::style();
+    let all: bool = arguments.names.is_empty();
+    let words: Vec<String> = if all { tools::counter_names() } else { arguments.names.clone() };
+    let mut table =
+        Table::new("can be counted", &[&[Column::text("in groups"), Column::text("needs")]]);
+    let mut refused: Vec<(String, Vec<String>)> = Vec::new();
+    let mut seen: Vec<String> = Vec::new();
+    for (name, reason) in words.iter().flat_map(|word| tools::try_counters(word.trim())) {
+        if seen.contains(&name) {
+            continue;
+        }
+        seen.push(name.clone());
+        let needs_allocator: bool = NEED_ALLOCATOR.contains(&name.as_str());
+        if let Some(reason) = reason.filter(|_| !needs_allocator) {
+            match refused.iter_mut().find(|(it, _)| *it == reason) {
+                Some((_, names)) => names.push(name),
+                None => refused.push((reason, vec![name])),
+            }
+            continue;
+        }
+        let groups = COUNTER_GROUPS.iter().filter(|(_, members)| members.contains(&name.as_str()));
+        let groups: String = groups.map(|(group, _)| *group).collect::<Vec<&str>>().join(", ");
+        let needs: &str = if needs_allocator { "a CountingAllocator in the program" } else { "" };
+        table.row("", style.escape(&name), vec![groups, needs.to_owned()], Paint::Plain);
+    }
+    let note = |(reason, names): &(String, Vec<String>)| {
+        format!("cannot count {}: {reason}.", names.join(", "))
+    };
+    let tables: Vec<Table> = Vec::from_iter(Some(table).filter(|table| !table.is_empty()));
+    output::print_page(&tables, &refused.iter().map(note).collect::<Vec<String>>())
+}

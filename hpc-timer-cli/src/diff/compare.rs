@@ -1,0 +1,143 @@
+//! Sets two sides' runs against each other, by call path.
+
+use super::noise::{margin, mean};
+use crate::call_paths::CallPaths;
+use crate::input::{self, files};
+use anyhow::Result;
+use hpc_timer::__tools::data::{Run as Facts, Section};
+use hpc_timer::__tools::{self as tools, Recorded};
+use std::path::Path;
+
+/// Of one run: of its slowest rank, if it has several.
+#[derive(Clone, Copy, Default)]
+pub struct Figures {
+    pub total_ns: f64,
+    pub own_ns: f64,
+    pub calls: f64,
+    /// Of an estimate under a budget.
+    error_ns: f64,
+}
+
+/// One or more repeats.
+#[derive(Default)]
+pub struct Side {
+    /// For each run, by the number of the call path.
+    runs: Vec<Vec<Option<Figures>>>,
+    /// For each run, its outermost regions together.
+    wholes: Vec<Figures>,
+    /// Of the first run.
+    pub facts: Facts,
+    pub has_open_regions: bool,
+}
+
+pub struct Change {
+    /// `None` for the outermost regions together.
+    pub path: Option<usize>,
+    /// The means over the repeats; `None` where the path never ran.
+    pub old: Option<Figures>,
+    pub new: Option<Figures>,
+    /// `None` where there is nothing to tell it by.
+    pub noise_ns: Option<f64>,
+}
+
+impl Side {
+    pub fn read(input: &Path, paths: &mut CallPaths) -> Result<Self> {
+        let mut side = Self::default();
+        input::each_run(&files::find(&[input.to_owned()], None)?, |run| {
+            run.warn_of_missing_ranks();
+            side.add(tools::recorded(&run.profile), paths);
+            Ok(())
+        })?;
+        Ok(side)
+    }
+
+    fn add(&mut self, profile: &Recorded, paths: &mut CallPaths) {
+        if self.runs.is_empty() {
+            self.facts = profile.data.run.clone();
+        }
+        let numbers: Vec<usize> = paths.add(profile);
+        let mut run: Vec<Option<Figures>> = vec![None; paths.all.len()];
+        let mut whole = Figures::default();
+        let (runs, facts) = (profile.data.run.runs() as f64, &profile.data.run);
+        for (at, path) in profile.data.paths.iter().enumerate() {
+            let stats = profile.path_stats(at);
+            let total_ns: f64 = tools::slowest_rank_ns(&stats) / runs;
+            let share: f64 = total_ns / stats.inclusive().as_nanos().max(1) as f64;
+            let figures = Figures {
+                total_ns,
+                own_ns: stats.exclusive().as_nanos() as f64 * share,
+                calls: stats.calls() as f64 / runs,
+                error_ns: stats.error().unwrap_or_default().as_nanos() as f64 * share,
+            };
+            run[numbers[at]] = Some(figures);
+            self.has_open_regions |= stats.is_open();
+            if path.parent.is_none() && path.section == Section::Main {
+                // Different ranks may be the slowest in different regions, so this takes their mean.
+                whole.total_ns +=
+                    stats.inclusive().as_nanos() as f64 / facts.processes.max(1) as f64;
+                whole.error_ns += figures.error_ns;
+            }
+        }
+        self.runs.push(run);
+        self.wholes.push(whole);
+    }
+
+    pub fn repeats(&self) -> usize {
+        self.runs.len()
+    }
+
+    /// A run without the path spent no time in it. Empty if no run has it.
+    fn samples(&self, path: Option<usize>) -> Vec<Figures> {
+        let Some(path) = path else { return self.wholes.clone() };
+        let found = || self.runs.iter().map(|run| run.get(path).copied().flatten());
+        match found().any(|it| it.is_some()) {
+            true => found().map(Option::unwrap_or_default).collect(),
+            false => Vec::new(),
+        }
+    }
+}
+
+impl Change {
+    pub fn of(path: Option<usize>, old: &Side, new: &Side) -> Self {
+        let samples: [Vec<Figures>; 2] = [old.samples(path), new.samples(path)];
+        let [old, new] = samples.each_ref().map(|samples| {
+            let of =
+                |part: fn(&Figures) -> f64| mean(&samples.iter().map(part).collect::<Vec<f64>>());
+            (!samples.is_empty()).then(|| Figures {
+                total_ns: of(|it| it.total_ns),
+                own_ns: of(|it| it.own_ns),
+                calls: of(|it| it.calls),
+                error_ns: of(|it| it.error_ns),
+            })
+        });
+        let totals = samples.map(|it| it.iter().map(|it| it.total_ns).collect::<Vec<f64>>());
+        let noise_ns: Option<f64> = old.zip(new).and_then(|(old, new)| {
+            let estimated: Option<f64> =
+                Some(old.error_ns.hypot(new.error_ns)).filter(|it| *it > 0.0);
+            [margin(&totals[0], &totals[1]), estimated].into_iter().flatten().reduce(f64::max)
+        });
+        Self { path, old, new, noise_ns }
+    }
+
+    /// New less old.
+    pub fn rise(&self, part: fn(Figures) -> f64) -> f64 {
+        self.new.map_or(0.0, part) - self.old.map_or(0.0, part)
+    }
+
+    pub fn rise_ns(&self) -> f64 {
+        self.rise(|it| it.total_ns)
+    }
+
+    /// Of the old time; `None` for an added or a removed path.
+    pub fn percent(&self, nanoseconds: f64) -> Option<f64> {
+        Some(100.0 * nanoseconds / self.new.and(self.old)?.total_ns).filter(|it| it.is_finite())
+    }
+
+    pub fn larger_ns(&self) -> f64 {
+        [self.old, self.new].into_iter().flatten().map(|it| it.total_ns).fold(0.0, f64::max)
+    }
+
+    pub fn is_noise(&self) -> bool {
+        self.noise_ns.is_some_and(|noise_ns| self.rise_ns().abs() <= noise_ns)
+    }
+}

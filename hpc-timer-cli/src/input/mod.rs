@@ -1,0 +1,132 @@
+//! From files to runs: the ranks of one job are put together, and repeats are kept apart.
+
+pub mod files;
+
+use crate::output::{self, listed};
+use anyhow::{Context, Result};
+use files::File;
+use hpc_timer::__tools::data::Run as Facts;
+use hpc_timer::__tools::{self as tools, Relation};
+use hpc_timer::Profile;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+/// More runs than this that still lack ranks are not waited for, which bounds the memory.
+const MOST_OPEN_RUNS: usize = 64;
+
+/// A profile, and the files that it is the sum of.
+#[derive(Default)]
+pub struct Run {
+    pub profile: Profile,
+    pub files: Vec<File>,
+}
+
+impl Run {
+    pub fn facts(&self) -> &Facts {
+        &tools::recorded(&self.profile).data.run
+    }
+
+    pub fn name(&self) -> String {
+        listed(self.files.iter().map(|file| file.path.display()))
+    }
+
+    pub fn add(&mut self, other: Run) -> Result<()> {
+        self.profile.merge(&other.profile).with_context(|| other.name())?;
+        self.files.extend(other.files);
+        Ok(())
+    }
+
+    /// `None` if its job's size is unknown.
+    fn missing_ranks(&self) -> Option<Vec<[u32; 2]>> {
+        Some(self.facts().ranks()?.missing(self.facts().job_size?))
+    }
+
+    fn is_whole(&self) -> bool {
+        self.facts().ranks().is_none() || self.missing_ranks().is_some_and(|it| it.is_empty())
+    }
+
+    fn is_parallel(&self) -> bool {
+        self.facts().job_size > Some(1) || self.facts().several_ranks().is_some()
+    }
+
+    pub fn warn_of_missing_ranks(&self) {
+        if let Some(missing) = self.missing_ranks().filter(|it| !it.is_empty()) {
+            let ranks: String = tools::stretches(&missing);
+            output::warn(&format!("ranks are missing from the run in {}: {ranks}", self.name()));
+        }
+    }
+}
+
+pub fn each_run(files: &[File], mut visit: impl FnMut(Run) -> Result<()>) -> Result<()> {
+    let mut open: Vec<Run> = Vec::new();
+    files::load_each(files, |file, profile| {
+        let mut run = Run { profile, files: vec![file.clone()] };
+        let is_same = |it: &Run| it.facts().relation_to(run.facts()) == Relation::SameRun;
+        if let Some(at) = open.iter().rposition(is_same) {
+            let rank: Run = std::mem::replace(&mut run, open.remove(at));
+            run.add(rank)?;
+        }
+        if run.is_whole() {
+            return visit(run);
+        }
+        open.push(run);
+        if open.len() > MOST_OPEN_RUNS { visit(open.remove(0)) } else { Ok(()) }
+    })?;
+    open.into_iter().try_for_each(visit)
+}
+
+/// What a report is of: the sum of the inputs, but of a folder of ranks only one job. Files that
+/// earlier jobs left there would otherwise pass for part of it.
+pub struct Subject {
+    pub run: Run,
+    /// A sentence without its full stop.
+    pub left_out: Option<String>,
+}
+
+impl Subject {
+    pub fn read(inputs: &[PathBuf], output: Option<&Path>) -> Result<Self> {
+        let mut sum = Run::default();
+        let mut by_folder: BTreeMap<PathBuf, Run> = BTreeMap::new();
+        let mut left_out: Vec<File> = Vec::new();
+        each_run(&files::find(inputs, output)?, |mut run| {
+            let found = run.files.first().filter(|_| run.files.iter().all(|it| !it.is_named));
+            let Some(folder) = found.and_then(|file| file.path.parent()) else {
+                return sum.add(run);
+            };
+            let kept: &mut Run = by_folder.entry(folder.to_owned()).or_default();
+            if kept.files.is_empty() || !(kept.is_parallel() || run.is_parallel()) {
+                return kept.add(run);
+            }
+            if claim(&run) > claim(kept) {
+                std::mem::swap(kept, &mut run);
+            }
+            left_out.extend(run.files);
+            Ok(())
+        })?;
+        by_folder.into_values().try_for_each(|run| sum.add(run))?;
+        let left_out: Option<String> = (!left_out.is_empty()).then(|| {
+            let names: String = listed(left_out.iter().map(|file| file.path.display()));
+            format!("from another job, and left out: {names}. To sum jobs, name their files")
+        });
+        Ok(Self { run: sum, left_out })
+    }
+
+    /// The profile, with a note on whatever was left out.
+    pub fn noted(mut self) -> Profile {
+        self.left_out.iter().for_each(|note| tools::add_note(&mut self.run.profile, note));
+        self.run.profile
+    }
+
+    /// The same for an output that has no notes.
+    pub fn warned(self) -> Run {
+        self.left_out.iter().for_each(|note| output::warn(note));
+        self.run.warn_of_missing_ranks();
+        self.run
+    }
+}
+
+/// A folder's job is its latest whole one, or failing that the one with the most ranks there.
+fn claim(run: &Run) -> impl Ord + use<> {
+    let ranks: u64 = run.facts().ranks().map_or(0, |ranks| ranks.count());
+    (run.is_parallel(), if run.is_whole() { u64::MAX } else { ranks }, run.facts().start_unix_s)
+}

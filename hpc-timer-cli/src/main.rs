@@ -1,0 +1,92 @@
+//! The `hpc-timer` command: all that happens after a run. Each subcommand is a module, with its
+//! `Arguments` and a `run`.
+
+mod call_paths;
+mod counters;
+mod diff;
+mod export;
+mod histogram;
+mod input;
+mod machine;
+mod merge;
+mod output;
+mod report;
+mod roofline;
+mod scaling;
+
+use anyhow::Result;
+use clap::{CommandFactory, Parser, Subcommand};
+use std::process::ExitCode;
+
+/// Reads, merges, compares, models and exports the profiles that hpc-timer saves.
+#[derive(Parser)]
+#[command(
+    name = "hpc-timer",
+    version,
+    max_term_width = 100,
+    after_help = "\
+A program saves its profile when HPC_TIMER_OUT names a file. Wherever a command takes profiles, it
+takes files or folders.
+
+Examples:
+  HPC_TIMER_OUT=run.json cargo run --release --features hpc-timer/enabled
+  hpc-timer report run.json
+  hpc-timer diff before/ after/ --fail-above 5%
+
+Exit status: 0 for success, 1 for a regression under --fail-above, 2 for an error."
+)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Report(report::Arguments),
+    Merge(merge::Arguments),
+    Diff(diff::Arguments),
+    Scaling(scaling::Arguments),
+    Machine(machine::Arguments),
+    Roofline(roofline::Arguments),
+    Counters(counters::Arguments),
+    Export(export::Arguments),
+    /// Prints a shell's completion script
+    #[command(after_help = "Example:\n  source <(hpc-timer completions bash)")]
+    Completions {
+        shell: clap_complete::Shell,
+    },
+}
+
+fn completions(shell: clap_complete::Shell) -> Result<()> {
+    let mut script: Vec<u8> = Vec::new();
+    clap_complete::generate(shell, &mut Arguments::command(), "hpc-timer", &mut script);
+    output::print(&String::from_utf8(script)?)
+}
+
+fn run(command: Command) -> Result<ExitCode> {
+    match command {
+        Command::Diff(arguments) => return diff::run(&arguments),
+        Command::Report(arguments) => report::run(&arguments),
+        Command::Merge(arguments) => merge::run(&arguments),
+        Command::Scaling(arguments) => scaling::run(&arguments),
+        Command::Machine(arguments) => machine::run(&arguments),
+        Command::Roofline(arguments) => roofline::run(&arguments),
+        Command::Counters(arguments) => counters::run(&arguments),
+        Command::Export(arguments) => export::run(&arguments),
+        Command::Completions { shell } => completions(shell),
+    }
+    .map(|()| ExitCode::SUCCESS)
+}
+
+fn main() -> ExitCode {
+    run(Arguments::parse().command).unwrap_or_else(|error| {
+        output::warn(&format!("{error:#}"));
+        ExitCode::from(2)
+    })
+}
+
+/// `5%` or `5`, as 5.
+fn percentage(text: &str) -> Result<f64, &'static str> {
+    let number: Option<f64> = text.strip_suffix('%').unwrap_or(text).trim().parse().ok();
+    number.filter(|it| it.is_finite() && *it >= 0.0).ok_or("it takes a percentage, such as 5%")
+}

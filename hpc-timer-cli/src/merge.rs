@@ -1,0 +1,52 @@
+//! `hpc-timer merge`.
+
+use crate::input::{self, Run, files};
+use crate::output::{self, listed};
+use anyhow::Result;
+use hpc_timer::__tools as tools;
+use hpc_timer::__tools::style::counted;
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+/// Adds profiles up into one, by call path
+///
+/// Repeated runs are summed, and the ranks of one run stay ranks. A file that is given twice, under
+/// any name, counts once.
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  hpc-timer merge ranks/ -o job.json
+  hpc-timer merge monday.json tuesday.json -o week.json")]
+pub struct Arguments {
+    /// Profiles, or folders of them
+    #[arg(required = true, value_name = "FILE")]
+    inputs: Vec<PathBuf>,
+    /// The profile to write
+    #[arg(short, long, value_name = "OUT")]
+    output: PathBuf,
+}
+
+pub fn run(arguments: &Arguments) -> Result<()> {
+    output::check_writable(&arguments.output)?;
+    let mut sum = Run::default();
+    let mut programs: BTreeSet<String> = BTreeSet::new();
+    input::each_run(&files::find(&arguments.inputs, Some(&arguments.output))?, |run| {
+        run.warn_of_missing_ranks();
+        programs.insert(run.facts().program.clone());
+        sum.add(run)
+    })?;
+    if programs.len() > 1 {
+        output::warn(&format!("these are runs of different programs: {}", listed(programs.iter())));
+    }
+    output::write(&arguments.output, |out| tools::write_json(&sum.profile, out))?;
+    let ranks =
+        sum.facts().several_ranks().map(|it| format!(" of {}", counted(it.count(), "rank")));
+    output::warn(&format!(
+        "merged {}, {}{}, into {}",
+        counted(sum.files.len() as u64, "file"),
+        counted(sum.facts().runs(), "run"),
+        ranks.unwrap_or_default(),
+        arguments.output.display()
+    ));
+    Ok(())
+}

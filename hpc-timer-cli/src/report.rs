@@ -1,0 +1,137 @@
+//! `hpc-timer report`.
+
+use crate::input::Subject;
+use crate::output::{self, listed};
+use crate::{histogram, percentage};
+use anyhow::{Result, bail};
+use clap::ValueEnum;
+use hpc_timer::__tools::{self as tools, Kind};
+use hpc_timer::{Order, Profile, Stats};
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+/// Prints the report of saved runs, as it was printed live
+///
+/// Several runs are summed. Of a folder of MPI ranks it gives the whole job, and names the ranks that
+/// are missing and the files of other jobs.
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  hpc-timer report run.json
+  hpc-timer report ranks/ --view ranks,flat --depth 3
+  hpc-timer report run.json --focus solve --sort calls
+  hpc-timer report run.json --histogram dot")]
+pub struct Arguments {
+    /// Profiles, or folders of them
+    #[arg(required = true, value_name = "FILE")]
+    inputs: Vec<PathBuf>,
+    /// The tables to print [default: tree,flat, and ranks where there are several]
+    #[arg(long, value_delimiter = ',', ignore_case = true)]
+    view: Vec<ViewName>,
+    /// The order of rows [default: self in the flat view, total in the others]
+    #[arg(long, ignore_case = true)]
+    sort: Option<SortKey>,
+    /// Show only this many levels of call paths
+    #[arg(long, value_name = "LEVELS")]
+    depth: Option<NonZeroUsize>,
+    /// Fold the rows under this share of the time; 0 shows all
+    #[arg(long, default_value = "0.1%", value_parser = percentage, value_name = "PERCENT")]
+    threshold: f64,
+    /// Show only this region, and what ran inside it
+    #[arg(long, value_name = "REGION")]
+    focus: Option<String>,
+    /// Take the timer's estimated overhead out of the times
+    #[arg(long)]
+    without_overhead: bool,
+    /// Draw this region's durations as bars; alone, unless --view is given too
+    #[arg(long, value_name = "REGION")]
+    histogram: Option<String>,
+    /// Fit this many columns
+    #[arg(long, default_value_t = 100, value_name = "COLUMNS")]
+    width: u16,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum ViewName {
+    Tree,
+    Flat,
+    Callers,
+    Threads,
+    Ranks,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum SortKey {
+    Total,
+    #[value(name = "self")]
+    Own,
+    Calls,
+    Mean,
+    Name,
+}
+
+pub fn run(arguments: &Arguments) -> Result<()> {
+    let profile: Profile = Subject::read(&arguments.inputs, None)?.noted();
+    let mut blocks: Vec<String> = Vec::new();
+    if arguments.histogram.is_none() || !arguments.view.is_empty() {
+        blocks.push(views(&profile, arguments)?);
+    }
+    if let Some(name) = &arguments.histogram {
+        let net = || tools::profile(tools::recorded(&profile).data.clone().without_overhead());
+        let shown: Profile = if arguments.without_overhead { net() } else { profile.clone() };
+        blocks.push(histogram::draw(name, &region(&shown, name)?, arguments.width.into())?);
+    }
+    output::print(&(blocks.join("\n\n") + "\n"))
+}
+
+fn views(profile: &Profile, arguments: &Arguments) -> Result<String> {
+    let kind = |name: &ViewName| match name {
+        ViewName::Tree => Kind::Tree,
+        ViewName::Flat => Kind::Flat,
+        ViewName::Callers => Kind::Callers,
+        ViewName::Threads => Kind::Threads,
+        ViewName::Ranks => Kind::Ranks,
+    };
+    let kinds: Vec<Kind> = arguments.view.iter().map(kind).collect();
+    if kinds.contains(&Kind::Ranks) && tools::recorded(profile).data.run.several_ranks().is_none() {
+        output::warn("there is no table of ranks: these profiles are not of several ranks");
+    }
+    let mut view = tools::view(profile, if kinds.is_empty() { &Kind::USUAL } else { &kinds })
+        .threshold(arguments.threshold)
+        .depth(arguments.depth.map_or(usize::MAX, NonZeroUsize::get))
+        .width(arguments.width.into())
+        .without_overhead(arguments.without_overhead)
+        .color(output::style().color);
+    if let Some(key) = arguments.sort {
+        view = view.sort_by(match key {
+            SortKey::Total => Order::Inclusive,
+            SortKey::Own => Order::Exclusive,
+            SortKey::Calls => Order::Calls,
+            SortKey::Mean => Order::Mean,
+            SortKey::Name => Order::Name,
+        });
+    }
+    if let Some(name) = &arguments.focus {
+        region(profile, name)?;
+        view = view.focus(name);
+    }
+    Ok(view.to_string())
+}
+
+fn region(profile: &Profile, name: &str) -> Result<Stats> {
+    if let Some(stats) = profile.region(name) {
+        return Ok(stats);
+    }
+    let rows = profile.flat_rows();
+    let is_like = |key: String| key.to_lowercase().contains(&name.to_lowercase());
+    let alike: Vec<&str> = rows.iter().filter(|it| is_like(it.key())).map(|it| it.name()).collect();
+    match alike.is_empty() {
+        true => bail!(
+            "no region is named `{name}`; there are {}",
+            listed(rows.iter().map(|it| it.name()))
+        ),
+        false => {
+            bail!("`{name}` is not the name of one region; it may be {}", listed(alike.iter()))
+        }
+    }
+}

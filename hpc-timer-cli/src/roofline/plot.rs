@@ -1,0 +1,238 @@
+//! The roofline as a log-log plot in SVG.
+
+use super::model::{Placed, Roofs};
+use hpc_timer::__tools::style::{Style, counted, cut, three_digits};
+
+const SIZE: [f64; 2] = [1040.0, 600.0];
+/// The left, top, right and bottom of the plotting area. The key stands to its right.
+const AREA: [f64; 4] = [70.0, 56.0, 730.0, 544.0];
+/// The longest regions, which is as many as the key has room for.
+const MOST_POINTS: usize = 24;
+const RADIUS: f64 = 8.5;
+
+const STYLE: &str = include_str!("plot.css");
+
+/// Maps a value to pixels, between two powers of ten.
+struct Axis {
+    decades: [i32; 2],
+    pixels: [f64; 2],
+}
+
+impl Axis {
+    fn around(values: impl Iterator<Item = f64>, pixels: [f64; 2]) -> Self {
+        let logs = values.map(|value| value.log10().clamp(-12.0, 12.0));
+        let (low, high) = logs.fold((12.0, -12.0), |(low, high), it| (it.min(low), it.max(high)));
+        Self { decades: [(low - 0.1).floor() as i32, (high + 0.1).ceil() as i32], pixels }
+    }
+
+    fn at(&self, value: f64) -> f64 {
+        let ([low, high], [from, to]) = (self.decades.map(f64::from), self.pixels);
+        from + (to - from) * (value.log10().clamp(low, high) - low) / (high - low)
+    }
+
+    fn ends(&self) -> [f64; 2] {
+        self.decades.map(|decade| 10_f64.powi(decade))
+    }
+
+    /// Each with its pixel.
+    fn ticks(&self) -> impl Iterator<Item = (String, f64)> {
+        (self.decades[0]..=self.decades[1]).map(|decade| {
+            let value: f64 = 10_f64.powi(decade);
+            let text = if decade.abs() <= 4 {
+                format!("{value:.*}", (-decade).max(0) as usize)
+            } else {
+                format!("1e{decade}")
+            };
+            (text, self.at(value))
+        })
+    }
+}
+
+/// Users' text, as the content of an XML element.
+pub fn escape(text: &str) -> String {
+    let harmless = |it: char| match it {
+        '&' => "&amp;".to_owned(),
+        '<' => "&lt;".to_owned(),
+        '>' => "&gt;".to_owned(),
+        '"' => "&quot;".to_owned(),
+        '\u{fffe}' | '\u{ffff}' => it.escape_default().to_string(),
+        _ => it.to_string(),
+    };
+    Style::default().escape(text).chars().map(harmless).collect()
+}
+
+fn shortened(text: &str, columns: usize) -> String {
+    match cut(text, columns)[..] {
+        [start, _, ..] => escape(start) + "…",
+        _ => escape(text),
+    }
+}
+
+fn text(class: &str, [x, y]: [f64; 2], content: &str) -> String {
+    format!(r#"<text class="{class}" x="{x:.1}" y="{y:.1}">{content}</text>"#)
+}
+
+fn line(class: &str, [x1, y1]: [f64; 2], [x2, y2]: [f64; 2]) -> String {
+    format!(r#"<line class="{class}" x1="{x1:.1}" y1="{y1:.1}" x2="{x2:.1}" y2="{y2:.1}"/>"#)
+}
+
+struct Plot<'a> {
+    roofs: &'a Roofs<'a>,
+    /// Flops per byte, and GFLOP/s.
+    x: Axis,
+    y: Axis,
+}
+
+pub fn draw(title: &str, roofs: &Roofs<'_>, placed: &[Placed<'_>]) -> String {
+    let position = |it: &Placed<'_>| Some([it.intensity()?, it.flops? / 1e9]);
+    let all: Vec<(&Placed<'_>, [f64; 2])> =
+        placed.iter().filter_map(|it| Some((it, position(it)?))).collect();
+    let points = &all[..all.len().min(MOST_POINTS)];
+    let threads: f64 = points.iter().map(|(it, _)| it.threads.round()).fold(1.0, f64::max);
+    let peak: f64 = roofs.peak.on(threads);
+    let ridges = roofs.machine.levels.iter().map(|level| peak / level.bytes.on(threads));
+    let [left, top, right, bottom] = AREA;
+    let plot = Plot {
+        roofs,
+        x: Axis::around(
+            points.iter().map(|it| it.1[0]).chain(ridges.flat_map(|it| [it / 2.0, it * 2.0])),
+            [left, right],
+        ),
+        y: Axis::around(
+            points.iter().map(|it| it.1[1]).chain([peak / 1e10, peak / 1e9]),
+            [bottom, top],
+        ),
+    };
+
+    let mut parts: Vec<String> = vec![text("title", [left, 24.0], &shortened(title, 110))];
+    parts.extend(plot.grid());
+    if threads > 1.0 {
+        parts.extend(plot.roof(1.0, false));
+    }
+    parts.extend(plot.roof(threads, true));
+    parts.extend(plot.points(points));
+    let footer: [Option<String>; 2] = [
+        (all.len() > points.len())
+            .then(|| format!("{} shorter regions are not drawn", all.len() - points.len())),
+        (threads > 1.0).then(|| "dashed: the roofs of one thread".to_owned()),
+    ];
+    let lines = (0..).zip(footer.iter().flatten());
+    parts.extend(
+        lines.map(|(at, it)| {
+            text("faint", [right + 18.0, bottom + 22.0 + 16.0 * f64::from(at)], it)
+        }),
+    );
+    let [width, height] = SIZE;
+    format!(
+        "<svg xmlns=\"http://www.w3.org/2000/svg\" class=\"roofline\" width=\"{width}\" height=\"{height}\" \
+         viewBox=\"0 0 {width} {height}\" role=\"img\">\n<style>\n{STYLE}</style>\n\
+         <rect class=\"paper\" width=\"100%\" height=\"100%\"/>\n{}\n</svg>\n",
+        parts.join("\n")
+    )
+}
+
+impl Plot<'_> {
+    fn at(&self, [intensity, rate]: [f64; 2]) -> [f64; 2] {
+        [self.x.at(intensity), self.y.at(rate)]
+    }
+
+    fn grid(&self) -> Vec<String> {
+        let [left, top, right, bottom] = AREA;
+        let upright = self.x.ticks().flat_map(|(label, x)| {
+            [line("grid", [x, top], [x, bottom]), text("middle", [x, bottom + 18.0], &label)]
+        });
+        let level = self.y.ticks().flat_map(|(label, y)| {
+            [line("grid", [left, y], [right, y]), text("end", [left - 8.0, y + 4.0], &label)]
+        });
+        let side: String = text("middle", [-top.midpoint(bottom), 20.0], "GFLOP/s");
+        let titles = [
+            text("middle", [left.midpoint(right), bottom + 42.0], "flops per byte"),
+            format!(r#"<g transform="rotate(-90)">{side}</g>"#),
+        ];
+        upright.chain(level).chain(titles).collect()
+    }
+
+    fn roof(&self, threads: f64, is_main: bool) -> Vec<String> {
+        let dashed: &str = if is_main { "" } else { " dashed" };
+        let (peak, [least, most]) = (self.roofs.peak.on(threads) / 1e9, self.x.ends());
+        let mut parts: Vec<String> = Vec::new();
+        for (at, level) in self.roofs.machine.levels.iter().enumerate() {
+            let (class, bandwidth) =
+                (format!("roof level{at}{dashed}"), level.bytes.on(threads) / 1e9);
+            let start: f64 = least.max(self.y.ends()[0] / bandwidth).min(peak / bandwidth);
+            let ridge: [f64; 2] = self.at([peak / bandwidth, peak]);
+            parts.push(line(&class, self.at([start, start * bandwidth]), ridge));
+            parts.push(line(&format!("roof{dashed}"), ridge, self.at([most, peak])));
+            if is_main {
+                // The roofs of caches can lie too close together to be labelled where they are.
+                let [x, y] = [AREA[0] + 135.0 * at as f64, AREA[1] - 12.0];
+                let label =
+                    format!("{} {} GB/s", shortened(&level.name, 8), three_digits(bandwidth));
+                parts.push(line(&class, [x, y], [x + 16.0, y]));
+                parts.push(text("faint", [x + 21.0, y + 4.0], &label));
+            }
+        }
+        let (precision, on) = (self.roofs.precision, counted(threads as u64, "thread"));
+        let label: String = format!("{precision} peak on {on}: {} GFLOP/s", three_digits(peak));
+        parts.extend(
+            is_main.then(|| text("faint end", [AREA[2] - 6.0, self.y.at(peak) - 7.0], &label)),
+        );
+        parts
+    }
+
+    /// A dot for each, a numbered badge near it, and its line in the key.
+    fn points(&self, points: &[(&Placed<'_>, [f64; 2])]) -> Vec<String> {
+        let dots: Vec<[f64; 2]> = points.iter().map(|(_, position)| self.at(*position)).collect();
+        let mut taken: Vec<[f64; 2]> = dots.clone();
+        let mut parts: Vec<String> = Vec::new();
+        for (at, ((placed, [intensity, rate]), &dot)) in points.iter().zip(&dots).enumerate() {
+            let beside: [f64; 2] = free_place(dot, &taken);
+            taken.push(beside);
+            let badge = |[x, y]: [f64; 2]| {
+                let number: String = text("number", [x, y + 3.5], &(at + 1).to_string());
+                format!(r#"<circle class="badge" cx="{x:.1}" cy="{y:.1}" r="{RADIUS}"/>{number}"#)
+            };
+            let share: String = format!(
+                "{:.*}% of {}",
+                usize::from(placed.reached < 0.0995),
+                100.0 * placed.reached,
+                shortened(placed.bound_name(), 8)
+            );
+            let (name, figures) =
+                (escape(&placed.label), [intensity, rate].map(|it| three_digits(*it)));
+            let key_y: f64 = AREA[1] + 8.0 + 20.5 * at as f64;
+            parts.push(format!(
+                r#"<g class="point {}"><title>{name}: {} flop/B, {} GFLOP/s, {share}</title>{}<circle class="dot" cx="{:.1}" cy="{:.1}" r="3.5"/>{}{}{}{}</g>"#,
+                if placed.bound.is_some() { "bandwidth" } else { "compute" },
+                figures[0],
+                figures[1],
+                line("leader", dot, beside),
+                dot[0],
+                dot[1],
+                badge(beside),
+                badge([AREA[2] + 26.0, key_y]),
+                text("", [AREA[2] + 40.0, key_y + 4.0], &shortened(&placed.label, 23)),
+                text("faint end", [SIZE[0] - 8.0, key_y + 4.0], &share),
+            ));
+        }
+        parts
+    }
+}
+
+/// The nearest place around a dot where a badge covers nothing.
+fn free_place([x, y]: [f64; 2], taken: &[[f64; 2]]) -> [f64; 2] {
+    let is_free = |it: &[f64; 2]| {
+        let is_inside: bool =
+            (AREA[0]..AREA[2]).contains(&it[0]) && (AREA[1]..AREA[3]).contains(&it[1]);
+        is_inside
+            && taken.iter().all(|other| (it[0] - other[0]).hypot(it[1] - other[1]) > 2.1 * RADIUS)
+    };
+    let around = |step: u8| {
+        let (radius, turn) = (2.2 * RADIUS * f64::from(1 + step / 12), f64::from(step % 12));
+        // Right, left, and then ever further from the level.
+        let angle: f64 =
+            (turn / 2.0).floor() * std::f64::consts::FRAC_PI_6 + turn % 2.0 * std::f64::consts::PI;
+        [x + radius * angle.cos(), y + radius * angle.sin()]
+    };
+    (0..96).map(around).find(is_free).unwrap_or([x, y])
+}
