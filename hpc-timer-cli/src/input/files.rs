@@ -61,7 +61,7 @@ fn is_json(path: &Path) -> bool {
     path.extension().is_some_and(|it| it.eq_ignore_ascii_case("json"))
 }
 
-/// Holds one profile at a time.
+/// In order, holding only a few profiles at a time.
 pub fn load_each(
     files: &[File],
     mut visit: impl FnMut(&File, Profile) -> Result<()>,
@@ -69,19 +69,22 @@ pub fn load_each(
     let progress = output::progress("reading", files.len() as u64);
     let mut seen: HashMap<u64, &Path> = HashMap::new();
     let (mut foreign, mut repeated): (Vec<&Path>, Vec<String>) = Default::default();
-    for file in progress.wrap_iter(files.iter()) {
-        let Some(profile) = load(file)? else {
+    load_ahead(files, |file, loaded| {
+        progress.inc(1);
+        let Some((profile, fingerprint)) = loaded else {
             foreign.extend(Some(&*file.path).filter(|path| is_json(path)));
-            continue;
+            return Ok(());
         };
-        match seen.insert(fingerprint(&tools::recorded(&profile).data), &file.path) {
+        match seen.insert(fingerprint, &file.path) {
             None => visit(file, profile)?,
             Some(first) if first == file.path => repeated.push(first.display().to_string()),
             Some(first) => {
                 repeated.push(format!("{} (the same as {})", file.path.display(), first.display()));
             }
         }
-    }
+        Ok(())
+    })?;
+    progress.finish_and_clear();
     if seen.is_empty() {
         bail!("there is no profile among {}", listed(files.iter().map(|it| it.path.display())));
     }
@@ -97,13 +100,41 @@ pub fn load_each(
     Ok(())
 }
 
-/// `None` for something else in a folder. A damaged profile is an error even there.
-fn load(file: &File) -> Result<Option<Profile>> {
+/// Reading takes longer than whatever is done with a profile, so a few threads share it.
+fn load_ahead<'a>(
+    files: &'a [File],
+    mut visit: impl FnMut(&'a File, Option<(Profile, u64)>) -> Result<()>,
+) -> Result<()> {
+    let threads: usize = std::thread::available_parallelism().map_or(1, |it| it.get().min(4));
+    std::thread::scope(|scope| {
+        let start = |first: usize| {
+            let (sender, receiver) = std::sync::mpsc::sync_channel(1);
+            let mut ours = files.iter().skip(first).step_by(threads);
+            let reader = std::thread::Builder::new();
+            reader
+                .spawn_scoped(scope, move || ours.all(|file| sender.send(load(file)).is_ok()))
+                .map(|_| receiver)
+        };
+        let receivers: Vec<_> =
+            (0..threads).map(start).collect::<Result<_, _>>().context("cannot start a thread")?;
+        files
+            .iter()
+            .zip(receivers.iter().cycle())
+            .try_for_each(|(file, it)| visit(file, it.recv()??))
+    })
+}
+
+/// With its fingerprint. `None` for something else in a folder. A damaged profile is an error even there.
+fn load(file: &File) -> Result<Option<(Profile, u64)>> {
     let is_empty_log =
         || !is_json(&file.path) && file.path.metadata().is_ok_and(|it| it.len() == 0);
     match Profile::load(&file.path) {
         Err(error) if !file.is_named && (tools::is_foreign(&error) || is_empty_log()) => Ok(None),
-        loaded => Ok(Some(loaded?)),
+        Err(error) => Err(error.into()),
+        Ok(profile) => {
+            let fingerprint: u64 = fingerprint(&tools::recorded(&profile).data);
+            Ok(Some((profile, fingerprint)))
+        }
     }
 }
 

@@ -36,7 +36,15 @@ impl Durations {
         if other.max_ns > self.max_ns {
             (self.max_ns, self.max_thread) = (other.max_ns, other.max_thread);
         }
-        self.histogram = histogram(self.histogram.iter().chain(&other.histogram).copied());
+        // In place: a sum of many runs has far more buckets than the next one brings.
+        for (bucket, calls) in other.histogram.iter().map(|&(ns, calls)| (on_grid(ns), calls)) {
+            match self.histogram.binary_search_by_key(&bucket, |ours| ours.0) {
+                Ok(found) => {
+                    self.histogram[found].1 = self.histogram[found].1.saturating_add(calls)
+                }
+                Err(gap) => self.histogram.insert(gap, (bucket, calls)),
+            }
+        }
     }
 
     pub fn mean_ns(&self) -> u128 {
@@ -93,7 +101,7 @@ pub fn histogram(entries: impl Iterator<Item = (u64, u64)>) -> Vec<(u64, u64)> {
 
 /// The middle of the value's bucket, at 128 buckets to an octave: those of a two-digit
 /// `hdrhistogram`. One grid for all clocks keeps a merged histogram from growing.
-fn on_grid(nanoseconds: u64) -> u64 {
+pub(crate) fn on_grid(nanoseconds: u64) -> u64 {
     match (nanoseconds | 1).ilog2().saturating_sub(7) {
         0 => nanoseconds,
         dropped => (nanoseconds >> dropped << dropped) | 1 << (dropped - 1),
