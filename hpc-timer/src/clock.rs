@@ -56,6 +56,16 @@ impl Clock {
         }
     }
 
+    /// Both clocks at one instant: the tightest of a few tries, since any one may be interrupted.
+    pub(crate) fn paired_reading(self) -> (u64, Instant) {
+        let attempt = || -> (u64, u64, Instant) {
+            let (before, instant, after) = (self.now(), Instant::now(), self.now());
+            (after.wrapping_sub(before), before.midpoint(after), instant)
+        };
+        let (_, tick, instant) = attempt().min(attempt()).min(attempt());
+        (tick, instant)
+    }
+
     #[inline(always)]
     pub(crate) fn now(self) -> u64 {
         match self {
@@ -99,7 +109,7 @@ fn trusts_tsc(available_sources: Option<&str>) -> bool {
 
 /// Nanoseconds per tick, with 32 binary places.
 #[derive(Clone, Copy)]
-pub(crate) struct Rate(u64);
+pub(crate) struct Rate(pub(crate) u64);
 
 impl Rate {
     const ONE: u64 = 1 << 32;
@@ -126,14 +136,14 @@ impl Calibration {
     pub(crate) fn new(clock: Clock) -> Self {
         let counts: bool = matches!(clock, Clock::Fenced | Clock::Fast);
         let rate: u64 = if counts { QUANTA.delta_as_nanos(0, Rate::ONE) } else { Rate::ONE };
-        Self { clock, start: counts.then(|| paired_reading(clock)), rate: AtomicU64::new(rate) }
+        Self { clock, start: counts.then(|| clock.paired_reading()), rate: AtomicU64::new(rate) }
     }
 
     /// The rate changes only when it proves 100 ppm off, so that snapshots agree with each other.
     pub(crate) fn rate(&self) -> Rate {
         let kept: u64 = self.rate.load(Relaxed);
         let Some((first_tick, first)) = self.start else { return Rate(kept) };
-        let (last_tick, last) = paired_reading(self.clock);
+        let (last_tick, last) = self.clock.paired_reading();
         if last - first < Duration::from_millis(10) || last_tick <= first_tick {
             return Rate(kept);
         }
@@ -145,16 +155,6 @@ impl Calibration {
         }
         Rate(self.rate.load(Relaxed))
     }
-}
-
-/// Both clocks at one instant: the tightest of a few tries, since any one may be interrupted.
-fn paired_reading(clock: Clock) -> (u64, Instant) {
-    let attempt = || -> (u64, u64, Instant) {
-        let (before, instant, after) = (clock.now(), Instant::now(), clock.now());
-        (after.wrapping_sub(before), before.midpoint(after), instant)
-    };
-    let (_, tick, instant) = attempt().min(attempt()).min(attempt());
-    (tick, instant)
 }
 
 #[cfg(test)]
@@ -173,7 +173,7 @@ mod tests {
     fn a_poor_first_calibration_is_corrected() {
         let (clock, _) = Clock::choose(ClockKind::Fenced);
         let mut calibration = Calibration::new(clock);
-        calibration.start = Some(paired_reading(clock));
+        calibration.start = Some(clock.paired_reading());
         let true_rate = calibration.rate.load(Relaxed);
         calibration.rate.store(true_rate / 100 * 105, Relaxed);
         std::thread::sleep(Duration::from_millis(20));

@@ -27,38 +27,49 @@
 //! | `macros` | on | `#[timed]` |
 //! | `serde` | off | [`Profile::load`] and the rest of [`Profile`], without recording |
 //! | `coverage` | off | a list of the regions that never ran |
+//! | `mpi` | off | one report for all ranks, and MPI calls as regions |
 //!
 //! What is printed and saved is set by `HPC_TIMER_*` variables, or by [`Config`].
 
 #![deny(missing_docs)]
 
 // Data flows one way: probe → record → snapshot → profile → report.
+mod allocator;
+mod backend;
+mod config;
+mod error;
+#[cfg(all(feature = "enabled", feature = "mpi"))]
+mod mpi;
+mod probe;
+mod profile;
+mod report;
+#[cfg(feature = "enabled")]
+mod session;
+
+// The command reads traces and tries counters with this code, but records nothing.
+#[cfg(any(feature = "enabled", feature = "__tools"))]
+#[cfg_attr(not(feature = "enabled"), allow(dead_code, unused_imports))]
+mod clock;
+#[cfg(any(feature = "enabled", feature = "__tools"))]
+#[cfg_attr(not(feature = "enabled"), allow(dead_code, unused_imports))]
+mod counters;
+#[cfg(any(feature = "enabled", feature = "__tools"))]
+#[cfg_attr(not(feature = "enabled"), allow(dead_code, unused_imports))]
+mod os;
+#[cfg(any(feature = "enabled", feature = "__tools"))]
+#[cfg_attr(not(feature = "enabled"), allow(dead_code, unused_imports))]
+mod record;
+#[cfg(any(feature = "enabled", feature = "__tools"))]
+#[cfg_attr(not(feature = "enabled"), allow(dead_code, unused_imports))]
+mod snapshot;
+#[cfg(any(feature = "enabled", feature = "__tools"))]
+#[cfg_attr(not(feature = "enabled"), allow(dead_code, unused_imports))]
+mod trace;
+
 #[cfg(feature = "__tools")]
 #[doc(hidden)]
 #[path = "tools.rs"]
 pub mod __tools;
-mod allocator;
-mod backend;
-#[cfg(feature = "enabled")]
-mod clock;
-mod config;
-#[cfg(any(feature = "enabled", feature = "__tools"))]
-#[cfg_attr(not(feature = "enabled"), allow(dead_code, unused_imports))]
-mod counters;
-mod error;
-#[cfg(feature = "enabled")]
-mod os;
-mod probe;
-#[cfg(any(feature = "enabled", feature = "__tools"))]
-mod procfs;
-mod profile;
-#[cfg(feature = "enabled")]
-mod record;
-mod report;
-#[cfg(feature = "enabled")]
-mod session;
-#[cfg(feature = "enabled")]
-mod snapshot;
 
 pub use allocator::CountingAllocator;
 pub use config::Config;
@@ -171,7 +182,7 @@ pub mod __private {
     pub use crate::probe::{AsWritten, Literal, Request, unrecorded_guard};
     #[cfg(feature = "enabled")]
     pub use crate::{
-        probe::{Witness, enter, enter_with},
+        probe::{Witness, enter, enter_with, mark},
         record::Site,
     };
     #[cfg(feature = "macros")]

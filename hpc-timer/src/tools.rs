@@ -6,12 +6,12 @@ pub use crate::profile::edges::{Edge, Edges};
 pub use crate::profile::ranks::{OverRanks, Ranks, Relation};
 pub use crate::profile::{Recorded, atomic_file, data};
 pub use crate::report::{Kind, stretches, style, table};
+pub use crate::trace::read as trace;
 
 use crate::counters::{self, Plan};
 use crate::profile::data::{Data, Note};
 use crate::{Error, Profile, Stats, View};
 
-pub use crate::procfs::cpu;
 pub use counters::GROUPS as COUNTER_GROUPS;
 
 /// An unrecorded profile has no data, and reads as an empty one.
@@ -32,6 +32,10 @@ pub fn add_note(profile: &mut Profile, text: &str) {
 
 pub fn write_json(profile: &Profile, out: impl std::io::Write) -> std::io::Result<()> {
     crate::profile::file::write(&recorded(profile).data, out)
+}
+
+pub fn read_json(text: &[u8]) -> Result<Profile, String> {
+    crate::profile::file::parse(text).map(Profile::new)
 }
 
 pub fn view(profile: &Profile, kinds: &[Kind]) -> View {
@@ -55,6 +59,10 @@ pub fn slowest_rank_ns(stats: &Stats) -> f64 {
 /// Whether `Profile::load` found something other than a profile, rather than a damaged one.
 pub fn is_foreign(error: &Error) -> bool {
     error.is_foreign
+}
+
+pub fn cpu() -> Option<String> {
+    crate::os::cpu()
 }
 
 /// The names of all the counters that need no vendor's table.

@@ -67,8 +67,12 @@ impl<'a> Roofs<'a> {
             let threads: f64 = thread_ns / paths.iter().map(|&at| time(at)).sum::<f64>();
             self.place(profile.label(region), &stats, declared(profile, paths), threads)
         };
-        let mut placed: Vec<Placed<'a>> =
-            profile.flat_stats().into_iter().filter_map(place).collect();
+        let mut placed: Vec<Placed<'a>> = profile
+            .flat_stats()
+            .into_iter()
+            .filter(|it| !profile.data.regions[it.0].is_mpi())
+            .filter_map(place)
+            .collect();
         placed.sort_by_key(|it| std::cmp::Reverse(it.nanoseconds));
         placed
     }

@@ -1,6 +1,8 @@
 //! The `HPC_TIMER_*` variables.
 
 use super::Settings;
+use crate::profile::data::Run;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
 const PREFIX: &str = "HPC_TIMER_";
@@ -31,7 +33,8 @@ pub(crate) fn from_environment() -> (Settings, Vec<String>) {
 }
 
 /// Replaces `%r`, `%p`, `%h` and `%%`. Any other `%` stays as it is.
-pub(crate) fn expand_placeholders(pattern: &Path, rank: u32, host: &str) -> PathBuf {
+pub(crate) fn expand_placeholders(pattern: &Path, run: &Run) -> PathBuf {
+    let (rank, host) = (run.rank.unwrap_or(0), run.host.as_deref().unwrap_or("unknown"));
     let expand = |piece: &str| {
         let process: String = std::process::id().to_string();
         piece.replace("%r", &rank.to_string()).replace("%p", &process).replace("%h", host)
@@ -45,4 +48,30 @@ pub(crate) fn expand_placeholders(pattern: &Path, rank: u32, host: &str) -> Path
         path.push("");
     }
     path
+}
+
+/// Fixes the folder now, since the program may change it later.
+pub(crate) fn absolute_pattern(pattern: &Path) -> PathBuf {
+    let folder: PathBuf = std::env::current_dir().unwrap_or_default();
+    let literal =
+        |part: &OsStr| part.to_str().map_or(part.to_owned(), |it| it.replace('%', "%%").into());
+    folder.iter().map(literal).collect::<PathBuf>().join(pattern)
+}
+
+/// This process's own file. Among several ranks, `run.json` becomes `run.rank3.json`, unless the
+/// pattern has `%r`.
+pub(crate) fn own_file(pattern: &Path, run: &Run) -> PathBuf {
+    let file: PathBuf = expand_placeholders(pattern, run);
+    let has_rank: bool = pattern.to_string_lossy().split("%%").any(|piece| piece.contains("%r"));
+    let is_special: bool = pattern.as_os_str().as_encoded_bytes().ends_with(b"/")
+        || ["/dev/fd", "/dev/stdout", "/dev/stderr", "/proc"].iter().any(|it| file.starts_with(it))
+        || file.metadata().is_ok_and(|it| !it.is_file());
+    match run.rank.filter(|&rank| rank > 0 || run.job_size > Some(1)) {
+        Some(rank) if !has_rank && !is_special => {
+            let mut extension: OsString = format!("rank{rank}").into();
+            extension.extend(file.extension().into_iter().flat_map(|it| [".".as_ref(), it]));
+            file.with_extension(extension)
+        }
+        _ => file,
+    }
 }

@@ -6,12 +6,16 @@ mod filter;
 mod settings;
 
 #[cfg(feature = "enabled")]
-pub(crate) use environment::{expand_placeholders, from_environment};
+pub(crate) use environment::{absolute_pattern, expand_placeholders, from_environment, own_file};
 #[cfg(feature = "enabled")]
 pub(crate) use filter::{Pattern, Patterns};
+#[cfg(any(feature = "enabled", feature = "__tools"))]
+pub(crate) use settings::ClockKind;
+#[cfg(all(feature = "enabled", feature = "mpi"))]
+pub(crate) use settings::Mpi;
 pub(crate) use settings::Settings;
 #[cfg(feature = "enabled")]
-pub(crate) use settings::{ClockKind, Signals};
+pub(crate) use settings::Signals;
 
 use crate::{Error, backend};
 use std::ffi::{OsStr, OsString};
@@ -81,6 +85,31 @@ impl Config {
     /// and the report says why. It must come before the first probe.
     pub fn counters(self, names: impl AsRef<str>) -> Self {
         self.with("counters", names.as_ref())
+    }
+
+    /// The folder for a trace of every call, which is made if it is not there. It must come before the
+    /// first probe.
+    pub fn trace(self, folder: impl AsRef<Path>) -> Self {
+        self.with("trace", folder.as_ref())
+    }
+
+    /// The size of each thread's trace buffer, such as `4MB`. The default is `1MB`. It must come
+    /// before the first probe.
+    pub fn trace_buffer(self, size: impl AsRef<str>) -> Self {
+        self.with("trace_buffer", size.as_ref())
+    }
+
+    /// The size at which tracing stops, for all ranks together, such as `2GB`. The default is `10GB`.
+    /// It must come before the first probe.
+    pub fn trace_limit(self, size: impl AsRef<str>) -> Self {
+        self.with("trace_limit", size.as_ref())
+    }
+
+    /// With the `mpi` feature: `reduce` (the default) gives one report and one file for all ranks,
+    /// and `files` has each rank save its own. `reduce,5m` waits that long for late ranks, in place of
+    /// 20 s.
+    pub fn mpi(self, mode: impl AsRef<str>) -> Self {
+        self.with("mpi", mode.as_ref())
     }
 
     /// Makes the settings take effect. With timing off, it only checks the values.

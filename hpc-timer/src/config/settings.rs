@@ -22,6 +22,19 @@ pub(crate) enum Signals {
     Usr1,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Mpi {
+    /// With how long to wait for the other ranks.
+    Reduce(Duration),
+    Files,
+}
+
+impl Default for Mpi {
+    fn default() -> Self {
+        Self::Reduce(Duration::from_secs(20))
+    }
+}
+
 /// `None` is a setting that was not given.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Settings {
@@ -33,6 +46,10 @@ pub(crate) struct Settings {
     pub(crate) filter: Option<Patterns>,
     pub(crate) budget_percent: Option<f64>,
     pub(crate) counters: Option<Vec<String>>,
+    pub(crate) trace: Option<PathBuf>,
+    pub(crate) trace_buffer: Option<u64>,
+    pub(crate) trace_limit: Option<u64>,
+    pub(crate) mpi: Option<Mpi>,
 }
 
 impl Settings {
@@ -78,6 +95,21 @@ impl Settings {
                 let accepted = "names of counters and groups with commas between, such as ipc,os";
                 self.counters = Some(Some(names).filter(|it| !it.is_empty()).ok_or(accepted)?);
             }
+            "trace" => self.trace = Some(value.into()),
+            "trace_buffer" => {
+                let bytes: Option<u64> = size(&text).filter(|it| (4_000..=1 << 30).contains(it));
+                self.trace_buffer = Some(bytes.ok_or("a size from 4kB to 1GB, such as 4MB")?);
+            }
+            "trace_limit" => {
+                let bytes: Option<u64> = size(&text).filter(|it| *it >= 32_000);
+                self.trace_limit = Some(bytes.ok_or("a size of 32kB or more, such as 2GB")?);
+            }
+            "mpi" => {
+                self.mpi = Some(
+                    mpi(&text)
+                        .ok_or("reduce or files; or reduce with a deadline, such as reduce,5m")?,
+                )
+            }
             _ => return Err("nothing"),
         }
         Ok(())
@@ -86,8 +118,20 @@ impl Settings {
 
 #[cfg(feature = "enabled")]
 impl Settings {
-    pub(crate) const NAMES: [&str; 8] =
-        ["report", "out", "clock", "interval", "signals", "filter", "budget", "counters"];
+    pub(crate) const NAMES: [&str; 12] = [
+        "report",
+        "out",
+        "clock",
+        "interval",
+        "signals",
+        "filter",
+        "budget",
+        "counters",
+        "trace",
+        "trace_buffer",
+        "trace_limit",
+        "mpi",
+    ];
 
     /// These settings, with `fallback` for those that were not given.
     pub(crate) fn or(self, fallback: Self) -> Self {
@@ -100,6 +144,10 @@ impl Settings {
             filter: self.filter.or(fallback.filter),
             budget_percent: self.budget_percent.or(fallback.budget_percent),
             counters: self.counters.or(fallback.counters),
+            trace: self.trace.or(fallback.trace),
+            trace_buffer: self.trace_buffer.or(fallback.trace_buffer),
+            trace_limit: self.trace_limit.or(fallback.trace_limit),
+            mpi: self.mpi.or(fallback.mpi),
         }
     }
 
@@ -111,6 +159,9 @@ impl Settings {
             ("filter", self.filter != other.filter),
             ("budget", self.budget_percent != other.budget_percent),
             ("counters", self.counters != other.counters),
+            ("trace", self.trace != other.trace),
+            ("trace_buffer", self.trace_buffer != other.trace_buffer),
+            ("trace_limit", self.trace_limit != other.trace_limit),
             ("signals", self.signals.unwrap_or_default() != other.signals.unwrap_or_default()),
         ]
         .into_iter()
@@ -148,6 +199,28 @@ fn interval(text: &str) -> Option<Duration> {
     let units = [("ms", 1e-3), ("s", 1.0), ("m", 60.0), ("min", 60.0), ("h", 3600.0)];
     let seconds: f64 = number.trim().parse::<f64>().ok()? * keyword(unit, units)?;
     Duration::try_from_secs_f64(seconds).ok().filter(|it| *it >= Duration::from_millis(1))
+}
+
+fn mpi(text: &str) -> Option<Mpi> {
+    match words(text).collect::<Vec<&str>>()[..] {
+        ["files"] => Some(Mpi::Files),
+        ["reduce"] => Some(Mpi::default()),
+        // Any longer, and adding it to an instant could overflow.
+        ["reduce", deadline] => {
+            interval(deadline).filter(|it| it.as_secs() < 1 << 30).map(Mpi::Reduce)
+        }
+        _ => None,
+    }
+}
+
+/// In bytes. `text` is in lower case.
+pub(crate) fn size(text: &str) -> Option<u64> {
+    let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
+    let prefix: &str = unit.strip_suffix('b').unwrap_or(unit);
+    let (prefix, step) = prefix.strip_suffix('i').map_or((prefix, 1e3_f64), |it| (it, 1024.0));
+    let power: i32 = keyword(prefix, [("", 0), ("k", 1), ("m", 2), ("g", 3), ("t", 4)])?;
+    let bytes: f64 = number.trim().parse::<f64>().ok()? * step.powi(power);
+    (1.0..1e18).contains(&bytes).then_some(bytes as u64)
 }
 
 fn percentage(text: &str) -> Option<f64> {
@@ -190,6 +263,27 @@ mod tests {
         for text in ["30", "0s", "-1s", "s", "infs", "1e400s", "3 days"] {
             assert!(set("interval", text).is_err(), "{text}");
         }
+    }
+
+    #[test]
+    fn sizes_are_decimal_unless_they_say_otherwise() {
+        for (text, bytes) in
+            [("4MB", 4_000_000), ("1.5 g", 1_500_000_000), ("64KiB", 65_536), ("50000", 50_000)]
+        {
+            assert_eq!(set("trace_limit", text).unwrap().trace_limit, Some(bytes));
+        }
+        for text in ["4", "MB", "-4MB", "4 megs", "2GB"] {
+            assert!(set("trace_buffer", text).is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn only_a_reduction_has_a_deadline() {
+        assert_eq!(
+            set("mpi", "Reduce, 2m").unwrap().mpi,
+            Some(Mpi::Reduce(Duration::from_secs(120)))
+        );
+        assert!(set("mpi", "files,2m").is_err());
     }
 
     #[test]

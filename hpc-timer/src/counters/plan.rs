@@ -34,6 +34,7 @@ impl Source {
     }
 }
 
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Planned {
     pub(crate) name: String,
     pub(crate) slot: usize,

@@ -16,6 +16,10 @@ pub(crate) fn host() -> Option<String> {
     ["HOSTNAME", "COMPUTERNAME"].into_iter().find_map(|name| std::env::var(name).ok())
 }
 
+pub(crate) fn cpu() -> Option<String> {
+    None
+}
+
 pub(crate) fn thread_name() -> Option<String> {
     std::thread::current().name().map(str::to_owned)
 }

@@ -3,7 +3,6 @@
 #![allow(unsafe_code)]
 
 use super::{START, Usage};
-use crate::procfs::field;
 use std::ffi::c_void;
 use std::sync::{LazyLock, OnceLock};
 use std::time::Duration;
@@ -43,6 +42,21 @@ pub(crate) fn peak_memory_bytes() -> Option<u64> {
 
 pub(crate) fn host() -> Option<String> {
     Some(std::fs::read_to_string("/proc/sys/kernel/hostname").ok()?.trim().to_owned())
+}
+
+/// The processor's model or, failing that, its architecture.
+pub(crate) fn cpu() -> Option<String> {
+    field("/proc/cpuinfo", "model name").or_else(|| Some(std::env::consts::ARCH.to_owned()))
+}
+
+/// The first `name: value` line. The rest is not read: `/proc/cpuinfo` is slow on a large node.
+fn field(file: &str, name: &str) -> Option<String> {
+    use std::io::BufRead;
+    let lines = std::io::BufReader::new(std::fs::File::open(file).ok()?).lines();
+    lines.map_while(Result::ok).find_map(|line| {
+        let (key, value) = line.split_once(':')?;
+        (key.trim() == name).then(|| value.trim().to_owned())
+    })
 }
 
 /// The kernel's name of the calling thread: at most 15 bytes, and inherited from its creator.

@@ -4,6 +4,7 @@
 mod fallback;
 #[cfg(target_os = "linux")]
 mod linux;
+mod patience;
 #[cfg(target_os = "linux")]
 pub(crate) mod signals;
 
@@ -11,6 +12,8 @@ pub(crate) mod signals;
 pub(crate) use fallback::*;
 #[cfg(target_os = "linux")]
 pub(crate) use linux::*;
+
+pub(crate) use patience::{FILE_PATIENCE, start, within};
 
 use std::ffi::c_int;
 use std::sync::LazyLock;

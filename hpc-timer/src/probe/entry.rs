@@ -47,6 +47,18 @@ pub fn enter_with(site: &'static Site, request: Request<'_>) -> Guard {
     Guard { call, not_send: PhantomData }
 }
 
+/// Puts an instant, or a value, into the trace.
+#[inline(always)]
+pub fn mark(site: &'static Site, value: Option<f64>) {
+    #[inline(never)]
+    fn record(site: &'static Site, value: Option<f64>) {
+        local::probe(|recorder| recorder.mark(site, value));
+    }
+    if !site.is_muted() {
+        record(site, value);
+    }
+}
+
 /// A temporary of the statement that makes a guard. It is dropped when that statement ends, and
 /// so sees whether the guard went first, as in `let _ = region!(…)`.
 pub struct Witness(pub &'static Site);

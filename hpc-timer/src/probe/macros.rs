@@ -1,4 +1,4 @@
-//! `region!`, and the hidden macros behind it and `#[timed]`.
+//! `region!`, `mark!`, and the hidden macros behind them and `#[timed]`.
 //!
 //! The two definitions of `__probe!` are the only place where a probe meets the `enabled` feature.
 //! A `cfg` inside an expansion would read the user's features, not ours.
@@ -32,6 +32,32 @@ macro_rules! region {
     ($name:expr $(, $($rest:tt)*)?) => {
         $crate::__region!([$name] [] [] $($($rest)*)?)
     };
+}
+
+/// Puts an instant into the trace or, with a primitive number, a value over time.
+///
+/// The name is a string constant. The value is evaluated only when timing is on, and the mark is
+/// recorded only when `HPC_TIMER_TRACE` is set too.
+///
+/// ```
+/// use hpc_timer::mark;
+///
+/// mark!("converging");
+/// for step in 1..10 {
+///     mark!("residual", 0.1_f64.powi(step));
+/// }
+/// ```
+#[macro_export]
+macro_rules! mark {
+    ($name:expr $(,)?) => {{
+        $crate::__probe!(mark [$name]);
+    }};
+    ($name:expr, $value:literal $(,)?) => {{
+        $crate::__probe!(mark [$name] flops = $value);
+    }};
+    ($name:expr, $value:expr $(,)?) => {{
+        $crate::__probe!(mark [$name] flops = $value);
+    }};
 }
 
 /// Takes the options of a `region!` one at a time. The brackets hold the name, the options so far,
@@ -82,7 +108,7 @@ macro_rules! __region {
     }};
 }
 
-/// A probe: the expression of a `guard`, or the statement that opens a `block` or a `function`.
+/// A probe: the expression of a `guard`, a `mark`, or the statement that opens a `block` or a `function`.
 #[cfg(feature = "enabled")]
 #[doc(hidden)]
 #[macro_export]
@@ -90,13 +116,19 @@ macro_rules! __probe {
     (guard [$name:expr] $($options:tt)*) => {
         $crate::__enter!($crate::__private::Witness($crate::__site!($name)).0, $($options)*)
     };
+    // A mark's value has the types, and so the way in, of flops.
+    (mark [$name:expr] $($value:tt)*) => {
+        static __HPC_TIMER_SITE: $crate::__private::Site =
+            $crate::__private::Site::named($name, ::core::file!(), ::core::line!());
+        $crate::__private::mark(&__HPC_TIMER_SITE, $crate::__request!($($value)*).flops);
+    };
     // The borrow keeps the guard until the block ends, under no name that could clash.
     ($form:ident [$($name:expr)?] $($options:tt)*) => {
         let _ = &$crate::__enter!($crate::__site!($($name)?), $($options)*);
     };
 }
 
-/// A probe: the expression of a `guard`, or the statement that opens a `block` or a `function`.
+/// A probe: the expression of a `guard`, a `mark`, or the statement that opens a `block` or a `function`.
 #[cfg(not(feature = "enabled"))]
 #[doc(hidden)]
 #[macro_export]

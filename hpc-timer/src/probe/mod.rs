@@ -6,7 +6,7 @@ mod macros;
 mod values;
 
 #[cfg(feature = "enabled")]
-pub use entry::{Witness, enter, enter_with};
+pub use entry::{Witness, enter, enter_with, mark};
 pub use values::*;
 
 use crate::backend;
@@ -47,6 +47,13 @@ impl Guard {
     #[inline(always)]
     pub fn add_bytes(&self, bytes: impl Amount) {
         self.call.declare([None, Some(bytes.to_f64())]);
+    }
+}
+
+#[cfg(all(feature = "enabled", feature = "mpi"))]
+impl Guard {
+    pub(crate) fn is_recorded(&self) -> bool {
+        self.call.0 != crate::record::CallId::NONE
     }
 }
 

@@ -107,7 +107,16 @@ pub struct Region {
     pub over_ranks: Option<OverRanks>,
 }
 
+/// The file of the regions that are MPI calls.
+#[cfg(any(feature = "enabled", feature = "__tools"))]
+pub const MPI_FILE: &str = "(MPI)";
+
 impl Region {
+    #[cfg(any(all(feature = "enabled", feature = "mpi"), feature = "__tools"))]
+    pub fn is_mpi(&self) -> bool {
+        self.file == MPI_FILE
+    }
+
     pub fn identity(&self) -> (&str, Option<&str>) {
         (&self.name, self.tag.as_deref())
     }

@@ -77,7 +77,7 @@ fn read(file: &std::path::Path) -> Result<Vec<u8>, String> {
     Ok(text)
 }
 
-fn parse(text: &[u8]) -> Result<Data, String> {
+pub(crate) fn parse(text: &[u8]) -> Result<Data, String> {
     if text.trim_ascii().is_empty() {
         return Err("the file is empty".to_owned());
     }

@@ -13,10 +13,12 @@ pub(crate) mod merge;
 pub(crate) mod names;
 mod overhead;
 pub(crate) mod ranks;
+#[cfg(all(feature = "enabled", any(feature = "mpi", test)))]
+pub(crate) mod reduction;
 mod rows;
 mod stats;
 #[cfg(feature = "serde")]
-mod validate;
+pub(crate) mod validate;
 
 pub use rows::Row;
 pub use stats::{Count, Stats};

@@ -7,7 +7,7 @@ use super::ranks::OverRanks;
 /// Far above 500,000 threads for a year, and far enough below `u128::MAX` for any sum.
 const MAX_NANOSECONDS: u128 = 1 << 90;
 
-pub(super) fn check(data: &Data) -> Result<(), String> {
+pub(crate) fn check(data: &Data) -> Result<(), String> {
     check_run(data)?;
     let mut lengths: Vec<usize> = Vec::with_capacity(data.paths.len());
     for (at, path) in data.paths.iter().enumerate() {

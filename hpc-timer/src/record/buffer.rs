@@ -5,7 +5,7 @@ use super::launch::Launches;
 use super::node::{Node, Reading};
 use super::row::{Row, RowCopy};
 use super::sync::{Word, give_way};
-use super::{Recording, Timeline};
+use super::{Recording, Shape, Timeline};
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -14,7 +14,7 @@ pub(crate) struct Buffer {
     pub(crate) thread: u64,
     pub(super) newest: Link<Node>,
     /// How many resets the owner has applied.
-    pub(super) resets: Word,
+    pub(crate) resets: Word,
     /// The ticket of whoever adopted the thread's latest outermost call.
     pub(super) adopter: Word,
     /// When the thread began to record.
@@ -23,8 +23,8 @@ pub(crate) struct Buffer {
 }
 
 /// All the nodes of a buffer that hold a call.
-pub(crate) struct Readings<'a> {
-    pub(crate) nodes: Vec<(&'a Node, Reading)>,
+pub(crate) struct Readings {
+    pub(crate) nodes: Vec<(Shape, Reading)>,
     /// Whether the reader had to give up waiting for a consistent row.
     pub(crate) torn: bool,
     /// The ticks that the readings span.
@@ -33,7 +33,7 @@ pub(crate) struct Readings<'a> {
 
 impl Buffer {
     /// Newest first, so children come before their parents.
-    pub(super) fn nodes(&self) -> impl Iterator<Item = &Node> {
+    pub(crate) fn nodes(&self) -> impl Iterator<Item = &Node> {
         std::iter::successors(self.newest.get(), |node| node.older)
     }
 
@@ -45,7 +45,7 @@ impl Buffer {
         timeline: Timeline,
         instant: Option<u64>,
         deadline: Instant,
-    ) -> Readings<'_> {
+    ) -> Readings {
         let unapplied_reset =
             (self.resets.acquire() != timeline.resets).then_some(timeline.reset_at);
         let mut reader = Reader {
@@ -58,8 +58,8 @@ impl Buffer {
             torn: false,
         };
         // Children first: a parent that is read later covers all the time that they showed.
-        let nodes = self.nodes().map(|node| (node, node.read(&mut reader)));
-        let nodes: Vec<(&Node, Reading)> = nodes.filter(|(_, reading)| reading.calls > 0).collect();
+        let nodes = self.nodes().map(|node| (node.shape(), node.read(&mut reader)));
+        let nodes: Vec<(Shape, Reading)> = nodes.filter(|(_, reading)| reading.calls > 0).collect();
         let now: u64 = instant.unwrap_or_else(|| timeline.now(recording.clock));
         Readings {
             nodes,

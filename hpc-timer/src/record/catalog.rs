@@ -2,12 +2,13 @@
 
 use super::lookup::QuickMap;
 use super::{Limits, Site};
+use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(crate) struct RegionId(pub(super) u32);
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct RegionId(pub(crate) u32);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct PathId(pub(super) u32);
 
 impl PathId {
@@ -23,6 +24,11 @@ impl PathId {
 
     pub(crate) fn number(self) -> usize {
         self.0 as usize
+    }
+
+    /// In a list of all paths; `None` for a root.
+    pub(crate) fn place(self) -> Option<usize> {
+        Some(self.0.checked_sub(Self::FIRST)? as usize)
     }
 
     #[inline(always)]
@@ -42,7 +48,7 @@ pub(crate) struct RegionEntry {
     pub(super) name: usize,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct PathEntry {
     pub(crate) parent: PathId,
     pub(crate) region: RegionId,
@@ -51,8 +57,8 @@ pub(crate) struct PathEntry {
 /// A path's number is above its parent's.
 #[derive(Clone, Default)]
 pub(crate) struct Listing {
-    regions: Vec<RegionEntry>,
-    paths: Vec<PathEntry>,
+    pub(crate) regions: Vec<RegionEntry>,
+    pub(crate) paths: Vec<PathEntry>,
 }
 
 impl Listing {
@@ -62,7 +68,7 @@ impl Listing {
 
     /// `None` for a root.
     pub(crate) fn path(&self, path: PathId) -> Option<PathEntry> {
-        self.paths.get(path.0.checked_sub(PathId::FIRST)? as usize).copied()
+        self.paths.get(path.place()?).copied()
     }
 }
 

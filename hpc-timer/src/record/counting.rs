@@ -16,7 +16,7 @@ pub(super) struct Counting {
     /// What the counters said at the last read, and the most that they have said.
     latest: Box<[u64]>,
     highest: Box<[u64]>,
-    totals: &'static [Word],
+    pub(super) totals: &'static [Word],
     /// Set while this thread itself changes the timeline, having read its counters just before.
     is_settled: bool,
 }

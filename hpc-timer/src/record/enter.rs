@@ -9,7 +9,8 @@ use super::launch::Adopter;
 use super::node::{Incident, Node};
 use super::recorder::Open;
 use super::stack::{Frame, NO_STAMP, Room};
-use super::{Amounts, CallId, Parent, Recorder, Site, Work};
+use super::tracer::Tracer;
+use super::{Amounts, CallId, Mode, Parent, Recorder, Site, Work};
 use crate::clock::Clock;
 
 /// What a probe says beside its site.
@@ -23,9 +24,9 @@ pub(crate) struct Options<'a> {
 
 impl Recorder {
     /// The short way, for a known path with no recursion and no option but `parent` or work. It calls
-    /// nothing but the counters, if it is `WATCHED`, and opens nothing when it gives `None`.
+    /// nothing but the counters, and opens nothing when it gives `None`.
     #[inline(always)]
-    pub(crate) fn enter_quickly<const BUDGETED: bool, const WATCHED: bool>(
+    pub(crate) fn enter_quickly<M: Mode>(
         &mut self,
         site: &'static Site,
         parent: Option<&Parent>,
@@ -35,7 +36,8 @@ impl Recorder {
         let scope: Scope = self.stack.top().scope;
         let room: Room<'_> = self.stack.room()?;
         let stamp: u64 = self.recording.control.changes();
-        if stamp != self.stamp {
+        let tracer: Option<&mut Tracer> = self.tracer.as_mut().filter(|_| M::TRACED);
+        if stamp != self.stamp || (M::TRACED && tracer.as_ref()?.is_full()) {
             return None;
         }
         let node: &'static Node = match parent {
@@ -49,30 +51,31 @@ impl Recorder {
         if open_name.get().is_some() {
             return None;
         }
-        let turn: Turn = if BUDGETED { node.turn() } else { Turn::Timed };
+        let turn: Turn = if M::BUDGETED { node.turn() } else { Turn::Timed };
         if let Some(work) = work {
             node.row.show_open_work(work);
         }
         let counts: Option<&Counts> = match &mut self.counting {
-            Some(counting) if WATCHED && turn == Turn::Timed => {
+            Some(counting) if M::COUNTING && turn == Turn::Timed => {
                 Some(node.counts().filter(|_| counting.read(true))?)
             }
             _ => None,
         };
-        let begun: bool = match turn {
-            Turn::Untimed => true,
+        match turn {
+            Turn::Untimed => {}
             Turn::Timed => {
-                node.row.begin_quickly(clock.now().wrapping_sub(self.timeline.paused_ticks))
+                let now: u64 = clock.now().wrapping_sub(self.timeline.paused_ticks);
+                node.row.begin_quickly(now).then_some(())?;
+                if let Some(tracer) = tracer {
+                    tracer.enter(node.number, now);
+                }
             }
-            Turn::Reviewed => false,
-        };
-        if !begun {
-            return None;
+            Turn::Reviewed => return None,
         }
         if let Some(counts) = counts {
             counts.begin(false);
         }
-        if BUDGETED {
+        if M::BUDGETED {
             node.take_turn(turn);
         }
         let call: CallId = self.last_call.advance(turn == Turn::Untimed);
@@ -138,15 +141,21 @@ impl Recorder {
         }
         if node.is_directly_recursive() {
             node.row.reenter(0);
-        } else if !call.is_untimed() {
-            self.begin(node, turn);
+        }
+        let reads_clock: bool = !node.is_directly_recursive() && !call.is_untimed();
+        let now: Option<u64> = reads_clock.then(
+            #[inline(always)]
+            || self.begin(node, turn),
+        );
+        if self.tracer.is_some() {
+            self.trace_enter(node, now);
         }
         Some(call)
     }
 
-    /// Reads the counters and then the clock, when all else is done.
+    /// Reads the counters and then the clock, when all else is done. Gives the time.
     #[inline(always)]
-    fn begin(&mut self, node: &Node, turn: Option<Turn>) {
+    fn begin(&mut self, node: &Node, turn: Option<Turn>) -> u64 {
         let counting = self
             .counting
             .as_mut()
@@ -159,8 +168,15 @@ impl Recorder {
             self.timeline.now(self.clock)
         };
         match node.nesting {
-            Nesting::Recursive => node.row.reenter(now()),
-            _ => node.row.begin(now, &mut self.arena),
+            Nesting::Recursive => {
+                let now: u64 = now();
+                node.row.reenter(now);
+                now
+            }
+            _ => {
+                node.row.begin(now, &mut self.arena);
+                node.row.start()
+            }
         }
     }
 

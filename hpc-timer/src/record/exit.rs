@@ -4,30 +4,32 @@ use super::key::{Nesting, Scope};
 use super::node::{Incident, Node};
 use super::recorder::Open;
 use super::stack::{Frame, NO_STAMP};
-use super::{CallId, Recorder, Work};
+use super::{CallId, Mode, Recorder, Work};
 use crate::clock::Clock;
 use std::num::NonZeroU64;
 
 impl Recorder {
-    /// The short way. It calls nothing but the counters, if it is `WATCHED`. When it fails it has
-    /// changed nothing, and gives the time for `exit` if it had read the clock.
+    /// The short way. It calls nothing but the counters. When it fails it has changed
+    /// nothing, and gives the time for `exit` if it had read the clock.
     #[inline(always)]
-    pub(crate) fn exit_quickly<const BUDGETED: bool, const WATCHED: bool>(
+    pub(crate) fn exit_quickly<M: Mode>(
         &mut self,
         call: CallId,
         clock: Clock,
     ) -> Result<(), Option<NonZeroU64>> {
         let (control, paused_ticks) = (&self.recording.control, &self.timeline.paused_ticks);
-        let counting = &mut self.counting;
+        let (counting, tracer) = (&mut self.counting, self.tracer.as_mut().filter(|_| M::TRACED));
         self.stack.pop_if(
             call,
             #[inline(always)]
             |frame: &mut Frame| {
-                if frame.stamp != control.changes() {
+                if frame.stamp != control.changes()
+                    || tracer.as_ref().is_some_and(|it| it.is_full())
+                {
                     return Err(None);
                 }
                 let node: &Node = frame.node.ok_or(None)?;
-                if !(BUDGETED && call.is_untimed()) {
+                if !(M::BUDGETED && call.is_untimed()) {
                     let now: u64 = clock.now().wrapping_sub(*paused_ticks);
                     if !now.checked_sub(node.row.start()).is_some_and(
                         #[inline(always)]
@@ -35,7 +37,10 @@ impl Recorder {
                     ) {
                         return Err(NonZeroU64::new(now));
                     }
-                    if WATCHED
+                    if let Some(tracer) = tracer {
+                        tracer.exit(now);
+                    }
+                    if M::COUNTING
                         && let Some((counting, counts)) = counting.as_mut().zip(node.counts())
                     {
                         // A failure shows again at the next call, which deals with it.
@@ -58,31 +63,34 @@ impl Recorder {
         let is_top: bool = top.call == call;
         let needs_no_clock =
             is_top && (call.is_untimed() || top.node.is_none_or(Node::is_directly_recursive));
-        if needs_no_clock {
+        if needs_no_clock && self.tracer.is_none() {
             self.catch_up();
-            return self.pop(0);
+            self.pop(0);
+            return;
         }
-        let now: u64 = now.map_or_else(|| self.now(), NonZeroU64::get);
+        let mut now: u64 = now.map_or_else(|| self.now(), NonZeroU64::get);
         if !is_top {
             let Some(depth) = self.depth_of(call) else { return };
-            self.abandon_above(depth, now);
+            now = self.abandon_above(depth, now);
         }
         self.pop(now);
     }
 
+    /// Gives the time, which a flush may have moved on.
     #[cold]
-    pub(super) fn abandon_above(&mut self, depth: usize, now: u64) {
+    pub(super) fn abandon_above(&mut self, depth: usize, mut now: u64) -> u64 {
         while self.stack.depth() > depth {
             if let Some(node) = self.stack.top().node {
                 node.count(Incident::Abandoned, &mut self.arena);
             }
-            self.pop(now);
+            now = self.pop(now);
         }
+        now
     }
 
-    /// `now` is 0 if the top call needs no time.
+    /// `now` is 0 if the top call needs no time. Gives the time, which a flush may have moved on.
     #[inline(always)]
-    fn pop(&mut self, now: u64) {
+    fn pop(&mut self, now: u64) -> u64 {
         let top: &mut Frame = self.stack.top();
         let (node, call, scope) = (top.node, top.call, top.scope);
         let (work, launch) = (std::mem::take(&mut top.work), top.launch.take());
@@ -90,7 +98,10 @@ impl Recorder {
         if let Some(ticket) = launch {
             self.close_launch(node, ticket, self.last_call > call, &work);
         }
-        let Some(node) = node else { return self.pop_without_node(scope) };
+        let Some(node) = node else {
+            self.pop_without_node(scope);
+            return now;
+        };
 
         if self.counting.is_some() && !call.is_untimed() {
             self.end_counts(node);
@@ -114,6 +125,7 @@ impl Recorder {
         } else if !work.is_nothing() {
             self.roll_up(&work);
         }
+        if self.tracer.is_some() { self.trace_exit(node, &work, now) } else { now }
     }
 
     /// Gives the call's duration where it is kept, and otherwise 0.

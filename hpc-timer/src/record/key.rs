@@ -5,7 +5,8 @@ use super::catalog::{PathId, RegionId};
 
 /// What was already open on the thread when a call began. Each kind has its own node, because
 /// which calls are outermost depends on whether a name, a region or a path is being summed.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub(crate) enum Nesting {
     Outermost,
     /// The name, but with another tag.

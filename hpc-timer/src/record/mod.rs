@@ -17,30 +17,42 @@ mod histogram;
 mod key;
 mod launch;
 mod lookup;
+mod mode;
 mod node;
 mod recorder;
 mod row;
 mod sampler;
+mod shape;
 mod site;
 mod stack;
 pub(crate) mod sync;
 mod tags;
 mod timeline;
+mod tracer;
+mod tracing;
 mod work;
 
 pub(crate) use buffer::{Buffer, Readings};
-pub(crate) use catalog::{Listing, PathId, RegionId};
+pub(crate) use catalog::{Listing, PathEntry, PathId, RegionId};
 pub(crate) use enter::Options;
 pub(crate) use key::Nesting;
 pub use launch::Parent;
-pub(crate) use node::{Incident, Node, Reading};
+pub(crate) use mode::{Mode, Profiling, Tracing};
+pub(crate) use node::{Incident, Reading};
 pub(crate) use recorder::Recorder;
 pub(crate) use row::Finished;
 pub(crate) use sampler::{Budget, FIRST_WINDOW};
+pub(crate) use shape::{Facts, Shape};
 pub use site::Site;
 pub(crate) use stack::CallId;
 pub(crate) use timeline::Timeline;
+pub(crate) use tracer::{Events, Sink};
 pub(crate) use work::{Amounts, Coverage, Origin, Work};
+#[allow(unused_imports, reason = "for the reader of traces, and for MPI")]
+pub(crate) use {
+    counting::Counted,
+    tracer::{code, head},
+};
 
 use crate::clock::Clock;
 use crate::counters::Plan;
@@ -76,12 +88,14 @@ pub(crate) trait Selection: Sync {
     fn keeps(&self, site: &Site, tag: Option<&str>) -> bool;
 }
 
-/// By default, every call of every region is timed, and nothing else is read.
+/// By default, every call of every region is timed, and nothing else is done.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Policy {
     pub(crate) selection: Option<&'static dyn Selection>,
     pub(crate) budget: Option<Budget>,
     pub(crate) counters: Option<&'static Plan>,
+    /// Never together with a budget.
+    pub(crate) trace: Option<&'static dyn Sink>,
 }
 
 pub(crate) struct Recording {

@@ -60,6 +60,8 @@ pub(crate) struct Node {
     /// The outermost open call of this name on this thread.
     pub(super) open_name: &'static Link<Node>,
     pub(super) row: Row,
+    /// In a trace: from 1, in the order in which the thread made its nodes.
+    pub(crate) number: u32,
 }
 
 /// What few nodes need.
@@ -91,6 +93,7 @@ pub(crate) struct Reading {
     pub(crate) finished: Option<Finished>,
     pub(crate) finished_work: Work,
     pub(crate) open_work: Work,
+    pub(crate) dropped_at_once: bool,
     pub(crate) crossed: bool,
     pub(crate) joined: u64,
     pub(crate) width: u64,
@@ -108,29 +111,16 @@ pub(crate) struct Reading {
 }
 
 impl Node {
-    /// The path of the call around these on their own thread.
-    pub(crate) fn enclosing(&self) -> PathId {
-        self.key.scope.enclosing()
-    }
-
     /// The path of the parent that these calls were attached to.
     #[inline]
     pub(crate) fn parent(&self) -> Option<PathId> {
         self.key.scope.parent()
     }
 
-    pub(crate) fn is_tagged(&self) -> bool {
-        self.key.tag().is_some()
-    }
-
     /// Such calls read no clock: whatever they take stays on the same path.
     #[inline(always)]
     pub(crate) fn is_directly_recursive(&self) -> bool {
         self.nesting == Nesting::Recursive && self.path == self.key.scope.enclosing()
-    }
-
-    pub(crate) fn is_adopted(&self) -> bool {
-        self.key.scope.is_adopted()
     }
 
     /// Of the parent of the latest call, if these calls count for its efficiency.
@@ -145,11 +135,6 @@ impl Node {
 
     fn is_open_untimed(&self) -> bool {
         self.row.start() == 0 && self.open_name.get().is_some_and(|open| std::ptr::eq(open, self))
-    }
-
-    /// The parent's path, or else the enclosing one.
-    pub(crate) fn caller(&self) -> PathId {
-        self.key.scope.caller()
     }
 
     #[inline(always)]
@@ -189,6 +174,7 @@ impl Node {
         let (mut copy, now): (RowCopy, u64) = reader.copy(&self.row);
         let open: u64 = copy.reentries + u64::from(copy.start != 0);
         let mut reading = Reading { calls: open, open, ..Reading::default() };
+        reading.dropped_at_once = self.site.is_dropped_at_once();
         reading.crossed = self.rare.get().is_some_and(|rare| rare.crossed.get() != 0);
         if let Some(reset) = reader.unapplied_reset {
             reading.joined = self.rare.get().map_or(0, |rare| rare.joined.get());

@@ -12,6 +12,7 @@ use super::row::Row;
 use super::stack::{CallId, Frame, NO_STAMP, Stack};
 use super::sync::AtomicI32;
 use super::tags::TagCache;
+use super::tracer::Tracer;
 use super::{Amounts, Buffer, Recording, Site, Timeline, Work};
 use crate::clock::Clock;
 use std::sync::Arc;
@@ -41,6 +42,9 @@ pub(crate) struct Recorder {
     pub(super) attachments: Attachments,
     pub(super) sampling: Sampling,
     pub(super) counting: Option<Box<Counting>>,
+    pub(super) tracer: Option<Tracer>,
+    /// By the address of the site.
+    pub(super) marks: QuickMap<usize, RegionId>,
     pub(super) arena: Arena,
     /// By the number of the name, a cache line at a time.
     open_names: QuickMap<usize, &'static [Link<Node>; NAMES_PER_LINE]>,
@@ -68,6 +72,8 @@ impl Recorder {
             attachments: Attachments::default(),
             sampling: Sampling::default(),
             counting: None,
+            tracer: recording.policy.trace.map(|sink| Tracer::new(sink.buffer_bytes())),
+            marks: QuickMap::default(),
             arena: Arena::new(buffer.memory.clone()),
             open_names: QuickMap::default(),
             out_of_paths: false,
@@ -86,6 +92,7 @@ impl Recorder {
     pub(crate) fn end(&mut self) -> Timeline {
         let now: u64 = self.now();
         self.abandon_above(0, now);
+        self.close_trace();
         self.recording.launches.return_slots(&mut self.attachments.spare_slots);
         self.timeline
     }
@@ -169,6 +176,9 @@ impl Recorder {
         if let Some(node) = self.stack.top().node {
             node.row.begin_no_later_than(timeline.now(self.clock));
         }
+        if timeline.resets != earlier.resets {
+            self.trace_reset();
+        }
     }
 
     /// `None` past the limit on paths.
@@ -225,6 +235,7 @@ impl Recorder {
             countdown: AtomicI32::new(0),
             rare: Link::default(),
             older: self.buffer.newest.get(),
+            number: self.lookup.len() as u32 + 1,
         });
         self.buffer.newest.set(Some(node));
         self.lookup.insert(node);

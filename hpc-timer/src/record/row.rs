@@ -49,7 +49,7 @@ pub(super) struct RowCopy {
 }
 
 /// The durations of the finished calls, in ticks.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Finished {
     pub(crate) count: u64,
     pub(crate) sum: u64,
@@ -98,6 +98,13 @@ impl Row {
             self.histogram.count(self.latest.get(), arena);
         }
         self.start.release(now());
+    }
+
+    /// Leaves so many ticks out of one open call.
+    pub(super) fn postpone(&self, ticks: u64, is_reentry: bool) {
+        self.update(|| {
+            if is_reentry { self.sum.add(ticks.wrapping_neg()) } else { self.start.add(ticks) }
+        });
     }
 
     pub(super) fn begin_no_later_than(&self, now: u64) {

@@ -9,7 +9,7 @@ use crate::clock::Clock;
 pub(crate) struct Timeline {
     pub(super) version: u64,
     pub(crate) resets: u64,
-    pub(super) reset_at: u64,
+    pub(crate) reset_at: u64,
     pub(super) paused_at: Option<u64>,
     pub(super) paused_ticks: u64,
 }
@@ -70,15 +70,19 @@ impl Control {
         self.change(|state, now| state.timeline.paused_at = Some(now));
     }
 
-    pub(crate) fn resume(&self) {
+    /// If it ends a pause: the recorded time of that, and all the ticks that have been paused now.
+    pub(crate) fn resume(&self) -> Option<[u64; 2]> {
+        let mut pause: Option<[u64; 2]> = None;
         self.change(|state, _| {
             if let Some(paused_at) = state.timeline.paused_at.take() {
                 state.timeline.paused_ticks = self.clock.now().wrapping_sub(paused_at);
+                pause = Some([paused_at, state.timeline.paused_ticks]);
             }
             for site in state.muted.drain(..) {
                 site.set_muted(false);
             }
         });
+        pause
     }
 
     /// Spares this site's probes all further work until the pause ends.

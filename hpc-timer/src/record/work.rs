@@ -1,8 +1,10 @@
 //! Flops and bytes, and how they roll up from a call to its caller.
 
 use super::sync::Word;
+use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub(crate) enum Origin {
     #[default]
     Nothing,
@@ -10,11 +12,22 @@ pub(crate) enum Origin {
     Declared,
 }
 
+impl Origin {
+    #[inline]
+    pub(crate) fn from_number(number: u8) -> Self {
+        match number {
+            0 => Self::Nothing,
+            1 => Self::Children,
+            _ => Self::Declared,
+        }
+    }
+}
+
 /// Flops, then bytes, as a probe gives them.
 pub(crate) type Amounts = [Option<f64>; 2];
 
 /// Flops, then bytes.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Work {
     pub(crate) amounts: [f64; 2],
     pub(crate) origins: [Origin; 2],
@@ -24,6 +37,11 @@ impl Work {
     #[inline]
     pub(crate) fn is_nothing(&self) -> bool {
         self.origins == [Origin::Nothing; 2]
+    }
+
+    #[cfg(any(feature = "__tools", all(test, not(loom))))]
+    pub(crate) fn is_sane(&self) -> bool {
+        self.amounts.iter().all(|amount| *amount >= 0.0)
     }
 
     /// A declaration covers the whole call, so it replaces what children brought.
@@ -100,14 +118,9 @@ pub(super) struct SharedWork {
 impl SharedWork {
     #[inline]
     pub(super) fn get(&self) -> Work {
-        let origin = |byte: u8| match byte {
-            0 => Origin::Nothing,
-            1 => Origin::Children,
-            _ => Origin::Declared,
-        };
         Work {
             amounts: self.amounts.each_ref().map(|word| f64::from_bits(word.get())),
-            origins: (self.origins.get() as u16).to_le_bytes().map(origin),
+            origins: (self.origins.get() as u16).to_le_bytes().map(Origin::from_number),
         }
     }
 

@@ -1,6 +1,7 @@
 //! Every way in which a run ends gives its output, once.
 
-use super::{local, output, with_session};
+use super::output::Output;
+use super::{local, output, tracing, with_session};
 use crate::Profile;
 use crate::config::{Settings, Signals};
 use crate::os::{self, signals::Event};
@@ -22,6 +23,7 @@ static FINISHED: AtomicBool = AtomicBool::new(false);
 struct Writer {
     /// Whether the last write of the file failed, and so has been warned of.
     failing: bool,
+    has_saved: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -77,7 +79,7 @@ pub(super) fn has_finished() -> bool {
 fn on_signal(event: Event) {
     // Off this thread, which must stay free for a fatal signal.
     let carry_on =
-        |occasion: Occasion| output::within(Duration::from_millis(500), move || write(occasion));
+        |occasion: Occasion| os::within(Duration::from_millis(500), move || write(occasion));
     match event {
         Event::Fatal(signal) => write_while_dying(signal),
         Event::Handled => _ = carry_on(Occasion::Checkpoint),
@@ -85,10 +87,10 @@ fn on_signal(event: Event) {
     }
 }
 
-fn write_while_dying(cause: &'static str) {
+pub(super) fn write_while_dying(cause: &'static str) {
     if !os::is_forked_child() {
         local::unobserved(|_| {
-            output::within(PATIENCE_WHEN_DYING, move || write(Occasion::End(Some(cause))))
+            os::within(PATIENCE_WHEN_DYING, move || write(Occasion::End(Some(cause))))
         });
     }
 }
@@ -99,32 +101,42 @@ fn write(occasion: Occasion) {
     }
     local::unobserved(|thread| {
         let mut writer = WRITER.lock().filter(|_| !has_finished())?;
-        let (profile, settings, warnings): (Profile, Settings, Vec<String>) =
-            with_session(|session, _| {
-                let settings: Settings = session.settings();
-                if let Occasion::End(cause) = occasion {
-                    FINISHED.store(true, Relaxed);
-                    session
-                        .notes
-                        .extend(cause.map(|cause| format!("the run was ended by {cause}")));
-                }
-                let wanted: bool = settings.out.is_some() || occasion != Occasion::Checkpoint;
-                wanted.then(|| {
-                    (session.snapshot(thread), settings, std::mem::take(&mut session.warnings))
-                })
-            })??;
-        output::warn(&warnings);
-
-        // Side by side, so that neither can keep the other from being done in time.
-        let saving = settings.out.map(|file| output::start_saving(&profile, file));
-        if occasion != Occasion::Checkpoint {
-            output::report(&profile, settings.report.as_deref().unwrap_or(&Kind::USUAL));
-        }
-        let failure: Option<String> = saving.and_then(|wait| wait().err());
+        let is_last: bool = matches!(occasion, Occasion::End(_));
+        let output: Output = with_session(|session, _| {
+            if let Occasion::End(cause) = occasion {
+                FINISHED.store(true, Relaxed);
+                session.notes.extend(cause.map(|cause| format!("the run was ended by {cause}")));
+            }
+            let (file, prints) =
+                (session.own_file(), occasion != Occasion::Checkpoint && session.prints());
+            (prints || file.is_some() || tracing::writer().is_some()).then(|| Output {
+                profile: Profile::new(session.conclude(thread, is_last).0),
+                file,
+                views: if prints { views(&session.settings()) } else { Vec::new() },
+                warnings: session.take_warnings(),
+            })
+        })??;
+        let has_file: bool = output.file.is_some();
+        let failure: Option<String> = output.write().err();
+        writer.has_saved |= has_file && failure.is_none();
         let repeated: bool = std::mem::replace(&mut writer.failing, failure.is_some());
         if occasion != Occasion::Checkpoint || !repeated {
             output::warn(failure.as_slice());
         }
         Some(())
     });
+}
+
+pub(super) fn views(settings: &Settings) -> Vec<Kind> {
+    settings.report.clone().unwrap_or_else(|| Kind::USUAL.to_vec())
+}
+
+/// Ends the run with `write` in place of the usual output. It is told whether this rank has saved a
+/// file of its own.
+#[cfg(feature = "mpi")]
+pub(super) fn finish_with(write: impl FnOnce(bool)) {
+    if let Some(writer) = WRITER.lock().filter(|_| !has_finished()) {
+        FINISHED.store(true, Relaxed);
+        local::idly(|| write(writer.has_saved));
+    }
 }

@@ -30,7 +30,7 @@ pub(super) fn gather() -> Run {
         program: Path::new(&command).file_name().unwrap_or_default().to_string_lossy().into_owned(),
         arguments: arguments.map(|argument| argument.to_string_lossy().into_owned()).collect(),
         host: os::host(),
-        cpu: crate::procfs::cpu(),
+        cpu: os::cpu(),
         build_profile: if cfg!(debug_assertions) { "debug" } else { "release" }.to_owned(),
         clock: "none".to_owned(),
         job: ids.into_iter().flatten().reduce(|batch, launch| format!("{batch}.{launch}")),

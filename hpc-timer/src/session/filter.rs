@@ -1,6 +1,7 @@
 //! Which regions `HPC_TIMER_FILTER` keeps.
 
 use crate::config::{Pattern, Patterns};
+use crate::profile::data::MPI_FILE;
 use crate::profile::names::short_forms;
 use crate::record::{Selection, Site};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -9,11 +10,16 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 pub(super) struct Filter {
     /// Each with whether it has matched.
     patterns: Vec<(Pattern, AtomicBool)>,
+    /// Whether it has left out an MPI call, so that the time in MPI is unknown.
+    pub(super) hides_mpi: AtomicBool,
 }
 
 impl Filter {
     pub(super) fn new(patterns: Patterns) -> Self {
-        Self { patterns: patterns.0.into_iter().map(|it| (it, AtomicBool::new(false))).collect() }
+        Self {
+            patterns: patterns.0.into_iter().map(|it| (it, AtomicBool::new(false))).collect(),
+            hides_mpi: AtomicBool::new(false),
+        }
     }
 
     pub(super) fn text(&self) -> String {
@@ -22,9 +28,11 @@ impl Filter {
 
     pub(super) fn notes(&self) -> impl Iterator<Item = String> {
         let unmatched = self.patterns.iter().filter(|(_, matched)| !matched.load(Relaxed));
-        unmatched.map(|(it, _)| {
+        let unmatched = unmatched.map(|(it, _)| {
             format!("the pattern `{}` of HPC_TIMER_FILTER matched no region", it.text())
-        })
+        });
+        let hidden = "HPC_TIMER_FILTER left out MPI calls, so the parallel efficiency is unknown";
+        unmatched.chain(self.hides_mpi.load(Relaxed).then(|| hidden.to_owned()))
     }
 }
 
@@ -50,6 +58,8 @@ impl Selection for Filter {
                 *(if pattern.excludes { &mut excluded } else { &mut included }) = true;
             }
         }
-        included && !excluded
+        let is_kept: bool = included && !excluded;
+        self.hides_mpi.fetch_or(!is_kept && site.file == MPI_FILE, Relaxed);
+        is_kept
     }
 }

@@ -2,12 +2,13 @@
 
 use super::local::Local;
 use crate::clock::Clock;
-use crate::counters::Plan;
 use crate::record::{
-    Budget, CallId, FIRST_WINDOW, Limits, Options, Policy, Recorder, Recording, Site,
+    Budget, Buffer, CallId, Events, FIRST_WINDOW, Limits, Options, Policy, Recorder, Recording,
+    Sink, Site,
 };
 use crate::snapshot::{Cost, Costs};
 use std::hint::black_box;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 const MOST_MEASUREMENTS: usize = 5;
@@ -29,6 +30,19 @@ fn body() {
     black_box(sums);
 }
 
+/// Takes the events of a trace that nobody will read.
+pub(super) struct Nowhere;
+
+impl Sink for Nowhere {
+    fn buffer_bytes(&self) -> usize {
+        64 << 10
+    }
+
+    fn open(&self, _buffer: &Arc<Buffer>, _events: &Events, _thread_name: &str) {}
+
+    fn flush(&self, _recording: &Recording, _thread: u64, _is_last: bool) {}
+}
+
 /// A busy moment can double one measurement, so snapshots take a few more, well apart.
 #[derive(Default)]
 pub(super) struct Gauge {
@@ -39,11 +53,11 @@ pub(super) struct Gauge {
 impl Gauge {
     /// The middle one of the measurements so far, and of two the lower. Counters are measured only
     /// once, before any region: opening them again would be charged to one.
-    pub(super) fn costs(&mut self, clock: Clock, counters: Option<&'static Plan>) -> Costs {
-        let most: usize = if counters.is_some() { 1 } else { MOST_MEASUREMENTS };
+    pub(super) fn costs(&mut self, clock: Clock, policy: Policy) -> Costs {
+        let most: usize = if policy.counters.is_some() { 1 } else { MOST_MEASUREMENTS };
         let is_due: bool = self.last.is_none_or(|last| last.elapsed() > Duration::from_millis(250));
         if is_due && self.measurements.len() < most {
-            self.measurements.push(measure(clock, counters));
+            self.measurements.push(measure(clock, policy));
             self.measurements.sort_by(|a, b| a.plain.whole.total_cmp(&b.plain.whole));
             self.last = Some(Instant::now());
         }
@@ -51,9 +65,10 @@ impl Gauge {
     }
 }
 
-fn measure(clock: Clock, counters: Option<&'static Plan>) -> Costs {
+fn measure(clock: Clock, Policy { counters, trace, .. }: Policy) -> Costs {
     let recorder = |budget: Option<Budget>| {
-        let policy = Policy { budget, counters, selection: None };
+        let trace: Option<&dyn Sink> = trace.filter(|_| budget.is_none()).map(|_| &Nowhere as _);
+        let policy = Policy { budget, counters, trace, selection: None };
         Recorder::new(Box::leak(Box::new(Recording::new(clock, Limits::default(), policy))), 0)
     };
     let enter = |local: &Local| local.enter(&INNER);

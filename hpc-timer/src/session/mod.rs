@@ -6,9 +6,12 @@ mod ending;
 mod facts;
 mod filter;
 mod gauge;
+#[cfg(feature = "mpi")]
+pub(crate) mod job;
 pub(crate) mod local;
 mod output;
 mod stopwatch;
+pub(crate) mod tracing;
 
 pub(crate) use ending::finish;
 
@@ -18,12 +21,12 @@ use crate::counters::Plan;
 use crate::profile::atomic_file;
 use crate::profile::data::{Data, Note, Run};
 use crate::record::sync::Lock;
-use crate::record::{Limits, Policy, Selection};
-use crate::snapshot::{Costs, Registry};
+use crate::record::{Limits, Policy, Selection, Sink};
+use crate::snapshot::{Costs, Registry, Taken};
 use crate::{Error, Profile, os};
 use filter::Filter;
 use gauge::Gauge;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::{LazyLock, OnceLock};
 use std::time::SystemTime;
 use stopwatch::{Stopwatch, Times};
@@ -47,6 +50,8 @@ struct Session {
     filter: Option<&'static Filter>,
     counters: Option<&'static Plan>,
     gauge: Gauge,
+    #[cfg(feature = "mpi")]
+    job: job::Job,
 }
 
 /// `None` in a forked child.
@@ -60,33 +65,23 @@ fn with_session<T>(action: impl FnOnce(&mut Session, Option<u64>) -> T) -> Optio
 impl Session {
     fn new() -> Self {
         let (settings, warnings) = config::from_environment();
-        let mut session = Self {
+        Self {
             run: facts::gather(),
             stopwatch: Stopwatch::since_process_start(),
-            from_environment: Settings::default(),
+            from_environment: resolved(settings),
             from_code: Settings::default(),
             warnings,
             notes: Vec::new(),
             filter: None,
             counters: None,
             gauge: Gauge::default(),
-        };
-        session.from_environment = session.resolved(settings);
-        session
+            #[cfg(feature = "mpi")]
+            job: job::Job::default(),
+        }
     }
 
     fn settings(&self) -> Settings {
         self.from_environment.clone().or(self.from_code.clone())
-    }
-
-    /// Fixes the file now, since the program may change its folder later.
-    fn resolved(&self, settings: Settings) -> Settings {
-        let resolve = |pattern: &Path| -> PathBuf {
-            let host: &str = self.run.host.as_deref().unwrap_or("unknown");
-            let file = config::expand_placeholders(pattern, self.run.rank.unwrap_or(0), host);
-            std::path::absolute(&file).unwrap_or(file)
-        };
-        Settings { out: settings.out.as_deref().map(resolve), ..settings }
     }
 
     fn start(&mut self) -> Registry {
@@ -95,45 +90,75 @@ impl Session {
         self.run.clock = clock.describe();
         self.notes
             .extend(reason.map(|reason| format!("{reason}, so the slower OS clock was used")));
-        if let Some(Err(error)) = settings.out.as_deref().map(atomic_file::check_writable) {
+        if let Some(Err(error)) = self.own_file().as_deref().map(atomic_file::check_writable) {
             self.warnings.push(format!("{error}; the profile will be lost unless that is mended"));
         }
-        if settings.interval.is_some() && settings.out.is_none() {
+        if settings.interval.is_some() && settings.out.is_none() && settings.trace.is_none() {
             self.warnings.push("HPC_TIMER_INTERVAL does nothing without HPC_TIMER_OUT".to_owned());
         }
-        self.counters = settings.counters.as_ref().map(|it| &*Box::leak(Box::new(Plan::new(it))));
-        self.warnings.extend(self.counters.into_iter().flat_map(Plan::problems));
-        output::warn(&std::mem::take(&mut self.warnings));
+        let (policy, costs) = self.choose_policy(&settings, clock);
+        output::warn(&self.take_warnings());
         ending::install(&settings);
 
-        self.filter = settings.filter.map(|patterns| &*Box::leak(Box::new(Filter::new(patterns))));
-        self.run.filter = self.filter.map(Filter::text);
-        self.run.budget = settings.budget_percent.map(|percent| format!("{percent}%"));
-        let counters: Option<&Plan> = self.counters.filter(|plan| !plan.counters.is_empty());
-        self.run.counters =
-            counters.iter().flat_map(|it| &it.counters).map(|it| it.name.clone()).collect();
-        let costs: Costs = self.gauge.costs(clock, counters);
-        let policy = Policy {
-            selection: self.filter.map(|filter| filter as &dyn Selection),
-            budget: settings.budget_percent.map(|percent| costs.budget(percent / 100.0)),
-            counters,
-        };
         let registry = Registry::new(clock, Limits::default(), policy, costs);
+        tracing::writer().inspect(|writer| writer.write_definitions(registry.recording));
         if self.stopwatch.is_paused() {
             registry.recording.control.pause();
         }
         registry
     }
 
-    fn snapshot(&mut self, thread: Option<u64>) -> Profile {
+    /// What probes will do, and what that costs.
+    fn choose_policy(&mut self, settings: &Settings, clock: Clock) -> (Policy, Costs) {
+        self.filter = settings.filter.clone().map(|it| &*Box::leak(Box::new(Filter::new(it))));
+        self.run.filter = self.filter.map(Filter::text);
+        self.counters = settings.counters.as_ref().map(|it| &*Box::leak(Box::new(Plan::new(it))));
+        self.warnings.extend(self.counters.into_iter().flat_map(Plan::problems));
+        let counters: Option<&Plan> = self.counters.filter(|plan| !plan.counters.is_empty());
+        self.run.counters =
+            counters.iter().flat_map(|it| &it.counters).map(|it| it.name.clone()).collect();
+
+        let trace = settings.trace.as_ref().map(|_| &gauge::Nowhere as &dyn Sink);
+        let costs: Costs = self.gauge.costs(clock, Policy { counters, trace, ..Policy::default() });
+        self.start_trace(settings, clock, &costs, counters);
+        let percent: Option<f64> = settings.budget_percent.filter(|_| tracing::writer().is_none());
+        if percent != settings.budget_percent {
+            self.note("HPC_TIMER_BUDGET was ignored, since a trace times every call".to_owned());
+        }
+        self.run.budget = percent.map(|percent| format!("{percent}%"));
+        let policy = Policy {
+            selection: self.filter.map(|filter| filter as &dyn Selection),
+            budget: percent.map(|percent| costs.budget(percent / 100.0)),
+            counters,
+            trace: tracing::writer().map(|writer| writer as &dyn Sink),
+        };
+        (policy, costs)
+    }
+
+    fn own_file(&self) -> Option<PathBuf> {
+        Some(config::own_file(&self.settings().out?, &self.run))
+    }
+
+    /// Of a parallel job, only rank 0 does.
+    fn prints(&self) -> bool {
+        self.run.rank.is_none_or(|rank| rank == 0)
+    }
+
+    fn take_warnings(&mut self) -> Vec<String> {
+        Some(std::mem::take(&mut self.warnings)).filter(|_| self.prints()).unwrap_or_default()
+    }
+
+    /// The instant is `None` before the first probe.
+    fn snapshot(&mut self, thread: Option<u64>) -> (Data, Option<Taken>) {
         if let Some(registry) = REGISTRY.get() {
-            let recording = registry.recording;
-            let measured: Costs = self.gauge.costs(recording.clock, recording.policy.counters);
+            let measured: Costs =
+                self.gauge.costs(registry.recording.clock, registry.recording.policy);
             if let Some(mut costs) = registry.costs.lock() {
                 *costs = measured;
             }
         }
-        let mut data: Data = REGISTRY.get().and_then(|it| it.snapshot(thread)).unwrap_or_default();
+        let (data, taken) = REGISTRY.get().and_then(|it| it.snapshot(thread)).unzip();
+        let mut data: Data = data.unwrap_or_default();
         // Read last, so that no region is longer than the run.
         let Times { wall, usage } = self.stopwatch.read();
         data.run = Run {
@@ -151,9 +176,20 @@ impl Session {
             .chain(self.filter.into_iter().flat_map(Filter::notes))
             .chain(self.counters.into_iter().flat_map(Plan::problems));
         data.notes.splice(..0, notes.map(|text| Note::plain(&text)));
+        #[cfg(feature = "mpi")]
+        if !self.filter.is_some_and(|it| it.hides_mpi.load(std::sync::atomic::Ordering::Relaxed)) {
+            data.run.mpi = self.job.times(&data);
+        }
         #[cfg(feature = "coverage")]
         coverage::list_never_ran(&mut data);
-        Profile::new(data)
+        (data, taken)
+    }
+
+    /// A snapshot for the output, up to which the trace is whole.
+    fn conclude(&mut self, thread: Option<u64>, is_last: bool) -> (Data, Option<Taken>) {
+        let (mut data, taken) = self.snapshot(thread);
+        taken.inspect(|&taken| tracing::complete(&mut data, taken, is_last));
+        (data, taken)
     }
 
     fn note(&mut self, text: String) {
@@ -163,13 +199,19 @@ impl Session {
     }
 }
 
+fn resolved(settings: Settings) -> Settings {
+    let [out, trace] =
+        [&settings.out, &settings.trace].map(|it| it.as_deref().map(config::absolute_pattern));
+    Settings { out, trace, ..settings }
+}
+
 /// What a thread's first probe calls.
 fn start() -> Option<&'static Registry> {
     REGISTRY.get().or_else(|| with_session(|session, _| REGISTRY.get_or_init(|| session.start())))
 }
 
 pub(crate) fn snapshot() -> Profile {
-    with_session(|session, thread| session.snapshot(thread)).unwrap_or_else(|| {
+    with_session(|session, thread| Profile::new(session.snapshot(thread).0)).unwrap_or_else(|| {
         let notes: Vec<Note> = vec![Note::plain("a forked child is not recorded")];
         Profile::new(Data { notes, run: facts::gather(), ..Data::default() })
     })
@@ -177,7 +219,7 @@ pub(crate) fn snapshot() -> Profile {
 
 pub(crate) fn configure(settings: Settings) -> Result<(), Error> {
     let apply = |session: &mut Session, _| -> Result<(), Error> {
-        let from_code: Settings = session.resolved(settings).or(session.from_code.clone());
+        let from_code: Settings = resolved(settings).or(session.from_code.clone());
         let (old, new) =
             (session.settings(), session.from_environment.clone().or(from_code.clone()));
         if ending::has_finished() && new != old {
@@ -188,8 +230,8 @@ pub(crate) fn configure(settings: Settings) -> Result<(), Error> {
                 "`{name}` comes too late: set it before the first probe"
             )));
         }
-        if let Some(file) = new.out.as_ref().filter(|_| new.out != old.out) {
-            atomic_file::check_writable(file)?;
+        if let Some(pattern) = new.out.as_ref().filter(|_| new.out != old.out) {
+            atomic_file::check_writable(&config::own_file(pattern, &session.run))?;
         }
         session.from_code = from_code;
         Ok(())
@@ -215,6 +257,8 @@ pub(crate) fn metadata(key: &str, value: &dyn std::fmt::Display) {
 pub(crate) fn reset() {
     with_session(|session, _| {
         session.stopwatch.reset();
+        #[cfg(feature = "mpi")]
+        session.job.reset();
         REGISTRY.get().inspect(|registry| registry.recording.control.reset());
     });
 }
@@ -229,6 +273,8 @@ pub(crate) fn pause() {
 pub(crate) fn resume() {
     with_session(|session, _| {
         session.stopwatch.resume();
-        REGISTRY.get().inspect(|registry| registry.recording.control.resume());
+        let recording = REGISTRY.get()?.recording;
+        let pause: [u64; 2] = recording.control.resume()?;
+        tracing::writer().map(|writer| writer.paused(recording, pause))
     });
 }

@@ -1,38 +1,38 @@
 //! Makes a profile's data from the tally of all threads.
 
+use super::Legend;
 use super::notes::notes;
 use super::tally::{Children, PathTally, Tally};
 use super::thread::plain_work;
-use crate::profile::data::{Calls, Data, Grouping, Parallel, Path, Region, Section, Thread};
-use crate::record::{Limits, Listing, Origin, PathId, RegionId, Site, Work};
+use crate::profile::data::{Calls, Data, Grouping, Parallel, Path, Section, Thread};
+use crate::record::{Limits, Origin, PathId, RegionId, Work};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// `threads` come with the numbers by which the tally knows them, in rising order.
 pub(super) fn assemble(
     mut tally: Tally,
     threads: impl Iterator<Item = (usize, Thread)>,
-    listing: &Listing,
+    legend: &Legend,
     limits: Limits,
 ) -> Data {
-    join_threads(&mut tally, listing);
+    join_threads(&mut tally, legend);
     let (numbers, threads): (Vec<usize>, Vec<Thread>) = threads.unzip();
     let ids: Vec<usize> = tally.paths.keys().map(|path| path.number()).collect();
     let place = |list: &[usize], number: usize| list.partition_point(|&it| it < number);
 
     let mut data = Data { threads, ..Data::default() };
     let mut regions: BTreeMap<RegionId, usize> = BTreeMap::new();
-    for entry in tally.paths.keys().filter_map(|&path| listing.path(path)) {
+    for entry in tally.paths.keys().filter_map(|&path| legend.path(path)) {
         regions.entry(entry.region).or_insert_with(|| {
-            let entry = listing.region(entry.region);
-            data.regions.push(region(entry.site, entry.tag.as_deref()));
+            data.regions.push(legend.regions[entry.region.0 as usize].clone());
             data.regions.len() - 1
         });
     }
-    for note in notes(&tally, listing, &regions, limits) {
+    for note in notes(&tally, legend, &regions, limits) {
         data.add_note(note);
     }
     for (id, PathTally { figures: mut path, hidden_ns, .. }) in tally.paths {
-        let Some(entry) = listing.path(id) else { continue };
+        let Some(entry) = legend.path(id) else { continue };
         path.renumber(|thread| place(&numbers, thread), |path| place(&ids, path));
         path.region = regions[&entry.region];
         path.parent = (!entry.parent.is_root()).then(|| place(&ids, entry.parent.number()));
@@ -54,26 +54,15 @@ pub(super) fn assemble(
     data
 }
 
-pub(crate) fn region(site: &Site, tag: Option<&str>) -> Region {
-    Region {
-        name: site.name().to_owned(),
-        tag: tag.map(str::to_owned),
-        function: site.is_function(),
-        file: site.file.to_owned(),
-        line: site.line,
-        over_ranks: None,
-    }
-}
-
 /// From the leaves up: works out what needs all threads, and adds any ancestor that has no calls.
-fn join_threads(tally: &mut Tally, listing: &Listing) {
+fn join_threads(tally: &mut Tally, legend: &Legend) {
     let mut next: Option<PathId> = tally.paths.keys().next_back().copied();
     while let Some(id) = next {
         let path: &mut PathTally = tally.path(id);
         path.figures.parallel = parallel(path);
         let mut work: Work = adopt_work(&mut path.figures, &path.children);
         work.add(&path.children.readopted_work);
-        if let Some(entry) = listing.path(id).filter(|entry| !entry.parent.is_root()) {
+        if let Some(entry) = legend.path(id).filter(|entry| !entry.parent.is_root()) {
             tally.path(entry.parent).children.attached_work.add(&work);
         }
         next = tally.paths.range(..id).next_back().map(|(&id, _)| id);

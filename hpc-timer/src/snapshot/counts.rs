@@ -2,9 +2,9 @@
 
 use super::estimates::{Amounts, Enclosure};
 use super::tally::Tally;
-use crate::counters::{Plan, Planned};
+use crate::counters::Planned;
 use crate::profile::data::Counter;
-use crate::record::{Incident, Nesting, Node, PathId, Reading};
+use crate::record::{Incident, Nesting, PathId, Reading, Shape};
 use std::collections::BTreeMap;
 
 /// A path's counts, by slot, as they were read.
@@ -20,18 +20,20 @@ struct Raw {
 /// `biases` is what a call that does nothing counts, by slot.
 pub(super) fn add(
     tally: &mut Tally,
-    nodes: &mut [(&Node, Reading)],
+    nodes: &mut [(Shape, Reading)],
     enclosure: Option<&Enclosure>,
-    plan: &Plan,
+    counters: &[Planned],
     biases: &[f64],
 ) {
+    let slots: usize =
+        nodes.iter().find_map(|it| Some(it.1.counted.as_ref()?.sums.len())).unwrap_or(0);
     if let Some(enclosure) = enclosure {
-        for slot in 0..plan.slots() {
+        for slot in 0..slots {
             estimate_untimed(nodes, enclosure, slot, biases.get(slot).copied().unwrap_or(0.0));
         }
     }
-    for (path, raw) in by_path(nodes, plan.slots()).into_iter().filter(|(_, raw)| raw.calls > 0) {
-        for planned in &plan.counters {
+    for (path, raw) in by_path(nodes, slots).into_iter().filter(|(_, raw)| raw.calls > 0) {
+        for planned in counters {
             match raw.counter(planned) {
                 Some(counter) => {
                     _ = tally.path(path).figures.counters.insert(planned.name.clone(), counter)
@@ -45,7 +47,7 @@ pub(super) fn add(
     }
 }
 
-fn estimate_untimed(nodes: &mut [(&Node, Reading)], enclosure: &Enclosure, slot: usize, bias: f64) {
+fn estimate_untimed(nodes: &mut [(Shape, Reading)], enclosure: &Enclosure, slot: usize, bias: f64) {
     let amounts = |reading: &Reading| -> (f64, f64) {
         let Some(counted) = &reading.counted else { return (0.0, 0.0) };
         let (sum, calls): (u64, u64) = match counted.samples {
@@ -65,7 +67,7 @@ fn estimate_untimed(nodes: &mut [(&Node, Reading)], enclosure: &Enclosure, slot:
     }
 }
 
-fn by_path(nodes: &[(&Node, Reading)], slots: usize) -> BTreeMap<PathId, Raw> {
+fn by_path(nodes: &[(Shape, Reading)], slots: usize) -> BTreeMap<PathId, Raw> {
     let blank = || Raw {
         inclusive: std::array::from_fn(|_| vec![0; slots]),
         balance: vec![0; slots],
@@ -90,7 +92,7 @@ fn by_path(nodes: &[(&Node, Reading)], slots: usize) -> BTreeMap<PathId, Raw> {
             add(&mut raw.inclusive[node.nesting as usize], &counted.sums, 1);
         }
         add(&mut raw.balance, &counted.sums, 1);
-        add(&mut paths.entry(node.enclosing()).or_insert_with(blank).balance, &counted.sums, -1);
+        add(&mut paths.entry(node.enclosing).or_insert_with(blank).balance, &counted.sums, -1);
     }
     // A thread that has not seen a reset yet has no counts, though its calls are open.
     if nodes.iter().all(|(_, reading)| reading.counted.is_none()) {
@@ -118,7 +120,7 @@ impl Raw {
         }
         let [outermost, in_other_tag, in_other_path] =
             self.inclusive.each_ref().map(|sums| scale(sums[slot], enabled, running));
-        let inclusive: u128 = outermost + in_other_tag + in_other_path;
+        let inclusive: u128 = outermost.saturating_add(in_other_tag).saturating_add(in_other_path);
         let exclusive: u128 = match planned.schedule.map(|slots| slots.map(|it| self.own(it))) {
             // It ran only inside the children, so their rate must do.
             Some([enabled_here, 0]) if running < enabled => {

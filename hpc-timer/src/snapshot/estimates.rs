@@ -1,6 +1,6 @@
 //! Gives one thread's untimed calls their time, within what the timed calls around them allow.
 
-use crate::record::{Nesting, Node, PathId, Reading};
+use crate::record::{Nesting, PathId, Reading, Shape};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// How one thread's nodes enclose each other, by their places among its readings.
@@ -30,7 +30,7 @@ fn sum(values: &[f64], members: &[usize]) -> f64 {
 
 impl Enclosure {
     /// `None` if every call was timed.
-    pub(super) fn of(nodes: &[(&Node, Reading)]) -> Option<Self> {
+    pub(super) fn of(nodes: &[(Shape, Reading)]) -> Option<Self> {
         let has_untimed: Vec<bool> = nodes.iter().map(|(_, reading)| reading.untimed > 0).collect();
         if !has_untimed.contains(&true) {
             return None;
@@ -39,7 +39,7 @@ impl Enclosure {
         let mut enclosure = Self { children, own, reentered, has_untimed };
         for (at, (node, _)) in nodes.iter().enumerate() {
             if node.nesting != Nesting::Recursive {
-                enclosure.children.entry(node.enclosing()).or_default().push(at);
+                enclosure.children.entry(node.enclosing).or_default().push(at);
                 enclosure.own.entry(node.path).or_default().push(at);
             } else if !node.is_directly_recursive() {
                 enclosure.reentered.insert(node.path);
@@ -87,7 +87,7 @@ impl Enclosure {
     }
 
     /// Adds the estimates to the readings' ticks, and sets their errors.
-    pub(super) fn estimate_times(&self, nodes: &mut [(&Node, Reading)], elapsed: u64) {
+    pub(super) fn estimate_times(&self, nodes: &mut [(Shape, Reading)], elapsed: u64) {
         let guess = |it: &Reading| it.untimed as f64 * it.estimate.mean + it.estimate.extra;
         let (known, guessed) = nodes.iter().map(|(_, it)| (it.ticks as f64, guess(it))).unzip();
         let mut ticks = Amounts { known, guessed };

@@ -22,10 +22,17 @@ impl Process {
     /// A call of 10 ns, by the short ways where they will do.
     fn quick_step(&self, thread: &mut Recorder) {
         let call = thread
-            .enter_quickly::<false, false>(&STEP, None, None, thread.clock)
+            .enter_quickly::<crate::record::Profiling<false, false>>(
+                &STEP,
+                None,
+                None,
+                thread.clock,
+            )
             .or_else(|| thread.enter(&STEP, &Options::default()));
         self.ticks.fetch_add(10, Relaxed);
-        if let Err(now) = thread.exit_quickly::<false, false>(call.unwrap(), thread.clock) {
+        if let Err(now) = thread
+            .exit_quickly::<crate::record::Profiling<false, false>>(call.unwrap(), thread.clock)
+        {
             thread.exit(call.unwrap(), now);
         }
     }
@@ -35,7 +42,7 @@ impl Process {
     }
 
     fn profile(&self) -> Profile {
-        Profile::new(self.registry.snapshot(None).unwrap())
+        Profile::new(self.registry.snapshot(None).unwrap().0)
     }
 
     fn steps(&self) -> Stats {
@@ -80,9 +87,16 @@ fn a_row_is_never_torn_on_the_short_way() {
         let mut thread = process.thread();
         (0..2).for_each(|_| process.quick_step(&mut thread));
         let reader = process.spawn(|process| assert_whole(&process.steps()));
-        let call = thread.enter_quickly::<false, false>(&STEP, None, None, thread.clock).unwrap();
+        let call = thread
+            .enter_quickly::<crate::record::Profiling<false, false>>(
+                &STEP,
+                None,
+                None,
+                thread.clock,
+            )
+            .unwrap();
         process.ticks.fetch_add(10, Relaxed);
-        thread.exit_quickly::<false, false>(call, thread.clock).unwrap();
+        thread.exit_quickly::<crate::record::Profiling<false, false>>(call, thread.clock).unwrap();
         reader.join().unwrap();
         assert_eq!(process.steps().calls(), 3);
     });

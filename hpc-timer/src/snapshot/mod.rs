@@ -6,6 +6,7 @@
 mod assemble;
 mod counts;
 mod estimates;
+mod legend;
 #[cfg(all(test, loom))]
 mod loom_tests;
 mod notes;
@@ -15,15 +16,16 @@ mod tally;
 mod tests;
 mod thread;
 
+pub(crate) use legend::Legend;
 #[cfg(feature = "coverage")]
-pub(crate) use assemble::region;
-
+pub(crate) use legend::region;
 pub(crate) use overhead::{Cost, Costs};
 
-use crate::clock::{Calibration, Clock};
+use crate::clock::{Calibration, Clock, Rate};
+use crate::counters::Planned;
 use crate::profile::data::{Data, Run, Thread};
 use crate::record::sync::Lock;
-use crate::record::{Buffer, Limits, Policy, Recorder, Recording, Timeline};
+use crate::record::{Buffer, Limits, Policy, Readings, Recorder, Recording, Timeline};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -56,9 +58,62 @@ struct Threads {
 struct Ended {
     /// How many resets came before these figures.
     resets: u64,
+    sum: Sum,
+}
+
+/// What turns readings into figures.
+#[derive(Clone, Copy)]
+pub(crate) struct Method<'a> {
+    pub(crate) rate: Rate,
+    pub(crate) costs: &'a Costs,
+    pub(crate) counters: &'a [Planned],
+}
+
+/// When a snapshot was taken, in recorded ticks, and how it converted them.
+#[derive(Clone, Copy)]
+pub(crate) struct Taken {
+    pub(crate) instant: u64,
+    pub(crate) rate: Rate,
+}
+
+/// Some threads' figures together.
+#[derive(Clone, Default)]
+pub(crate) struct Sum {
     tally: Tally,
     names: BTreeMap<u64, String>,
     folded: u64,
+}
+
+impl Sum {
+    pub(crate) fn add(&mut self, readings: Readings, number: u64, name: &str, method: &Method<'_>) {
+        self.add_tally(thread::tally(readings, number, method), number, name, usize::MAX);
+    }
+
+    /// Past `most_kept` threads, it is folded.
+    fn add_tally(&mut self, mut tally: Tally, number: u64, name: &str, most_kept: usize) {
+        if tally.is_empty() {
+            return;
+        }
+        if self.names.len() < most_kept {
+            self.names.insert(number, name.to_owned());
+        } else {
+            tally.fold_thread(name);
+            self.folded += 1;
+        }
+        self.tally.add(tally);
+    }
+
+    /// Of the run, it has only the overhead.
+    pub(crate) fn into_data(self, legend: &Legend, limits: Limits, method: &Method<'_>) -> Data {
+        let kept = self.names.into_iter().map(|(number, name)| {
+            (number as usize, Thread { name, number: Some(number), rank: None, count: 1 })
+        });
+        let folded = (self.folded > 0).then(|| (FOLDED, Thread::group(self.folded)));
+        let (overhead_ns, probe) =
+            (Some(self.tally.overhead_ns), Some(method.costs.probe(method.rate)));
+        let data: Data = assemble::assemble(self.tally, kept.chain(folded), legend, limits);
+        Data { run: Run { overhead_ns, probe, ..Run::default() }, ..data }
+    }
 }
 
 impl Registry {
@@ -85,8 +140,11 @@ impl Registry {
             None => format!("thread {number}"),
         };
         threads.live_names.insert(name.clone());
+        // Not under the lock: opening counters and filling a trace buffer take their time.
+        drop(threads);
         let recorder = Recorder::new(self.recording, number);
-        threads.live.insert(number, (name, recorder.buffer.clone()));
+        recorder.open_trace(&name);
+        self.threads.lock()?.live.insert(number, (name, recorder.buffer.clone()));
         Some(recorder)
     }
 
@@ -95,13 +153,7 @@ impl Registry {
         let Some(costs) = self.costs.lock().map(|costs| costs.clone()) else { return };
         let readings = recorder.buffer.read(self.recording, timeline, None, Instant::now());
         let number: u64 = recorder.buffer.thread;
-        let mut tally: Tally = thread::tally(
-            readings,
-            number,
-            self.calibration.rate(),
-            &costs,
-            self.recording.policy.counters,
-        );
+        let tally: Tally = thread::tally(readings, number, &self.method(&costs));
 
         // One lock for both moves, so that a snapshot finds the thread exactly once.
         let Some(mut threads) = self.threads.lock() else { return };
@@ -110,54 +162,47 @@ impl Registry {
         if timeline.resets > threads.ended.resets {
             threads.ended = Arc::new(Ended { resets: timeline.resets, ..Ended::default() });
         }
-        if tally.is_empty() || timeline.resets < threads.ended.resets {
-            return;
+        if timeline.resets == threads.ended.resets && !tally.is_empty() {
+            Arc::make_mut(&mut threads.ended).sum.add_tally(
+                tally,
+                number,
+                &name,
+                ENDED_THREADS_KEPT,
+            );
         }
-        let ended: &mut Ended = Arc::make_mut(&mut threads.ended);
-        if ended.names.len() < ENDED_THREADS_KEPT {
-            ended.names.insert(number, name);
-        } else {
-            tally.fold_thread(&name);
-            ended.folded += 1;
-        }
-        ended.tally.add(tally);
+    }
+
+    fn method<'a>(&self, costs: &'a Costs) -> Method<'a> {
+        let counters: &[Planned] =
+            self.recording.policy.counters.map_or(&[], |plan| &plan.counters);
+        Method { rate: self.calibration.rate(), costs, counters }
     }
 
     /// Everything so far, but of the run only its overhead. The caller keeps resets and pauses away
     /// meanwhile, and passes its own thread's number if it has one.
-    pub(crate) fn snapshot(&self, own_thread: Option<u64>) -> Option<Data> {
+    pub(crate) fn snapshot(&self, own_thread: Option<u64>) -> Option<(Data, Taken)> {
         let timeline: Timeline = self.recording.control.timeline()?;
         let now: u64 = timeline.now(self.recording.clock);
         let (mut live, ended) =
             self.threads.lock().map(|it| (it.live.clone(), it.ended.clone()))?;
-        let mut all: Ended = Ended::default();
-        if ended.resets == timeline.resets {
-            all = Arc::unwrap_or_clone(ended);
-        }
+        let is_current: bool = ended.resets == timeline.resets;
+        let mut sum: Sum =
+            if is_current { Arc::unwrap_or_clone(ended).sum } else { Sum::default() };
         let costs: Costs = self.costs.lock()?.clone();
-        let (rate, deadline) = (self.calibration.rate(), Instant::now() + PATIENCE);
+        let (method, deadline) = (self.method(&costs), Instant::now() + PATIENCE);
         // The main thread last, as parents are read after their children.
         let main = live.remove_entry(&0);
         for (number, (name, buffer)) in live.into_iter().chain(main) {
             let instant: Option<u64> = (own_thread == Some(number)).then_some(now);
-            let readings = buffer.read(self.recording, timeline, instant, deadline);
-            let tally: Tally =
-                thread::tally(readings, number, rate, &costs, self.recording.policy.counters);
-            if !tally.is_empty() {
-                all.names.insert(number, name);
-                all.tally.add(tally);
-            }
+            sum.add(
+                buffer.read(self.recording, timeline, instant, deadline),
+                number,
+                &name,
+                &method,
+            );
         }
-
-        let kept = all.names.into_iter().map(|(number, name)| {
-            (number as usize, Thread { name, number: Some(number), rank: None, count: 1 })
-        });
-        let folded = (all.folded > 0).then(|| (FOLDED, Thread::group(all.folded)));
-        let listing = self.recording.listing()?;
-        let overhead_ns: Option<u128> = Some(all.tally.overhead_ns);
-        let data: Data =
-            assemble::assemble(all.tally, kept.chain(folded), &listing, self.recording.limits);
-        let run = Run { overhead_ns, probe: Some(costs.probe(rate)), ..Run::default() };
-        Some(Data { run, ..data })
+        let legend = Legend::of(&self.recording.listing()?, [0; 2]);
+        let data: Data = sum.into_data(&legend, self.recording.limits, &method);
+        Some((data, Taken { instant: now, rate: method.rate }))
     }
 }

@@ -1,8 +1,9 @@
 //! Puts what went wrong during recording into words.
 
+use super::Legend;
 use super::tally::{Children, PathTally, Tally};
 use crate::profile::data::Note;
-use crate::record::{Incident, Limits, Listing, Origin, PathId, RegionId};
+use crate::record::{Incident, Limits, Origin, PathId, RegionId};
 use std::collections::BTreeMap;
 
 /// One fault can repeat in thousands of regions. Past this many, they share a note.
@@ -42,11 +43,11 @@ const DOUBTS: [Doubt; 4] = [
 /// `regions` gives the place of each in the profile.
 pub(super) fn notes(
     tally: &Tally,
-    listing: &Listing,
+    legend: &Legend,
     regions: &BTreeMap<RegionId, usize>,
     limits: Limits,
 ) -> Vec<Note> {
-    let region_of = |path: PathId| regions.get(&listing.path(path)?.region).copied();
+    let region_of = |path: PathId| regions.get(&legend.path(path)?.region).copied();
     let mut notes: Vec<Note> = Vec::new();
     for incident in Incident::ALL {
         let counts = tally.incidents.iter().filter(|((kind, _), _)| *kind == incident);
@@ -68,7 +69,7 @@ pub(super) fn notes(
         let paths = tally.paths.iter().filter(|(_, path)| applies(path));
         notes.extend(per_region(paths.map(|(&path, _)| (region_of(path), None)), text));
     }
-    let overflows = regions.iter().filter(|(region, _)| listing.region(**region).is_overflow);
+    let overflows = regions.iter().filter(|(region, _)| legend.overflows.contains(region));
     let text = format!("stands for all tags past the limit of {} for one name", limits.tags);
     notes.extend(per_region(overflows.map(|(_, &place)| (Some(place), None)), &text));
     if !tally.unscheduled.is_empty() {

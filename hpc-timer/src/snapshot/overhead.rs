@@ -3,11 +3,12 @@
 use super::tally::Tally;
 use crate::clock::Rate;
 use crate::profile::data::{Overhead, Probe};
-use crate::record::{Budget, Nesting, Node, PathId, Reading};
+use crate::record::{Budget, Nesting, PathId, Reading, Shape};
+use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
 /// In ticks for one call.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub(crate) struct Cost {
     pub(crate) whole: f64,
     /// The part that falls between the region's own two timestamps. The rest is its caller's.
@@ -15,7 +16,7 @@ pub(crate) struct Cost {
 }
 
 /// In ticks.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Costs {
     /// With no option, with work, and with any other.
     pub(crate) plain: Cost,
@@ -42,6 +43,14 @@ impl Costs {
         }
     }
 
+    #[cfg(any(feature = "__tools", all(test, not(loom))))]
+    pub(crate) fn are_sane(&self) -> bool {
+        let whole = [self.plain, self.working, self.general]
+            .into_iter()
+            .flat_map(|it| [it.whole, it.inside]);
+        whole.chain([self.recursive, self.counted]).all(|ticks| (0.0..1e12).contains(&ticks))
+    }
+
     pub(super) fn probe(&self, rate: Rate) -> Probe {
         let picoseconds = |ticks: f64| (ticks * rate.per_tick() * 1e3) as u64;
         Probe {
@@ -52,10 +61,10 @@ impl Costs {
     }
 
     /// Of all a node's calls.
-    fn of(&self, node: &Node, reading: &Reading) -> Cost {
+    fn of(&self, node: &Shape, reading: &Reading) -> Cost {
         let usual: Cost = match () {
             () if node.is_directly_recursive() => Cost { whole: self.recursive, inside: 0.0 },
-            () if node.nesting != Nesting::Outermost || node.is_tagged() || reading.width > 0 => {
+            () if node.nesting != Nesting::Outermost || node.is_tagged || reading.width > 0 => {
                 self.general
             }
             () if reading.finished_work.is_nothing() => self.plain,
@@ -72,15 +81,14 @@ impl Costs {
 }
 
 /// Adds one thread's overhead to its tally.
-pub(super) fn charge(tally: &mut Tally, nodes: &[(&Node, Reading)], costs: &Costs, rate: Rate) {
+pub(super) fn charge(tally: &mut Tally, nodes: &[(Shape, Reading)], costs: &Costs, rate: Rate) {
     let nanoseconds = |ticks: f64| (ticks * rate.per_tick()) as u128;
     let mut enclosing: BTreeMap<PathId, PathId> = BTreeMap::new();
     for (node, reading) in nodes {
         let cost: Cost = costs.of(node, reading);
         tally.overhead_ns += nanoseconds(cost.whole);
         tally.path(node.path).figures.overhead.probes_ns += nanoseconds(cost.whole);
-        for (path, ticks) in
-            [(node.path, cost.inside), (node.enclosing(), cost.whole - cost.inside)]
+        for (path, ticks) in [(node.path, cost.inside), (node.enclosing, cost.whole - cost.inside)]
         {
             if !path.is_root() {
                 let overhead: &mut Overhead = &mut tally.path(path).figures.overhead;
@@ -88,8 +96,8 @@ pub(super) fn charge(tally: &mut Tally, nodes: &[(&Node, Reading)], costs: &Cost
                 overhead.inclusive_ns += nanoseconds(ticks);
             }
         }
-        if !node.folded && !node.enclosing().is_root() && node.enclosing() < node.path {
-            enclosing.insert(node.path, node.enclosing());
+        if !node.folded && !node.enclosing.is_root() && node.enclosing < node.path {
+            enclosing.insert(node.path, node.enclosing);
         }
     }
     for (path, enclosing) in enclosing.into_iter().rev() {

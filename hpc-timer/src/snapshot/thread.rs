@@ -2,30 +2,24 @@
 
 use super::estimates::Enclosure;
 use super::tally::{Children, PathTally, Tally};
-use super::{Costs, counts, overhead};
+use super::{Method, counts, overhead};
 use crate::clock::Rate;
-use crate::counters::Plan;
 use crate::profile::data::{self, Calls, FoldedCaller, Grouping, Path, ThreadShare};
 use crate::profile::durations::{Durations, histogram};
 use crate::record::{
-    Coverage, Finished, Incident, Nesting, Node, Origin, PathId, Reading, Readings, Work,
+    Coverage, Finished, Incident, Nesting, Origin, PathId, Reading, Readings, Shape, Work,
 };
 use std::collections::{BTreeMap, BTreeSet};
 
-pub(super) fn tally(
-    readings: Readings<'_>,
-    thread: u64,
-    rate: Rate,
-    costs: &Costs,
-    counters: Option<&Plan>,
-) -> Tally {
-    let mut nodes: Vec<(&Node, Reading)> = readings.nodes;
+pub(super) fn tally(readings: Readings, thread: u64, method: &Method<'_>) -> Tally {
+    let Method { rate, costs, counters } = *method;
+    let mut nodes: Vec<(Shape, Reading)> = readings.nodes;
     let mut tally = Tally { torn: readings.torn, ..Tally::default() };
     carry_open_work(&mut nodes);
     let enclosure: Option<Enclosure> = Enclosure::of(&nodes);
     enclosure.iter().for_each(|it| it.estimate_times(&mut nodes, readings.elapsed));
-    if let Some(plan) = counters {
-        counts::add(&mut tally, &mut nodes, enclosure.as_ref(), plan, &costs.count_biases);
+    if !counters.is_empty() {
+        counts::add(&mut tally, &mut nodes, enclosure.as_ref(), counters, &costs.count_biases);
     }
     overhead::charge(&mut tally, &nodes, costs, rate);
     for (node, reading) in &nodes {
@@ -60,7 +54,7 @@ pub(super) fn tally(
     tally
 }
 
-fn add_calls(tally: &mut PathTally, node: &Node, reading: &Reading, thread: usize, rate: Rate) {
+fn add_calls(tally: &mut PathTally, node: &Shape, reading: &Reading, thread: usize, rate: Rate) {
     let mut calls = Calls {
         count: reading.calls,
         open: reading.open,
@@ -71,8 +65,8 @@ fn add_calls(tally: &mut PathTally, node: &Node, reading: &Reading, thread: usiz
         ..Calls::default()
     };
     // A call that names its own ancestor as its parent is inside that one's declaration.
-    let is_attached: bool = node.parent().is_some();
-    let work: Work = if is_attached && node.folded && !node.is_adopted() {
+    let is_attached: bool = node.parent.is_some();
+    let work: Work = if is_attached && node.folded && !node.is_adopted {
         Work::default()
     } else {
         work_of(reading)
@@ -99,7 +93,7 @@ fn add_calls(tally: &mut PathTally, node: &Node, reading: &Reading, thread: usiz
         });
     }
     figures.on_workers |= reading.crossed;
-    tally.dropped_at_once |= node.site.is_dropped_at_once();
+    tally.dropped_at_once |= reading.dropped_at_once;
     tally.hidden_ns += rate.nanoseconds(reading.hidden_ticks);
     tally.children.coverage.0 |= reading.coverage.0;
     if reading.open > 0 && reading.coverage.0 == 0 && node.nesting != Nesting::Recursive {
@@ -108,15 +102,15 @@ fn add_calls(tally: &mut PathTally, node: &Node, reading: &Reading, thread: usiz
     tally.children.width = tally.children.width.max(reading.width);
 }
 
-fn add_to_parent(tally: &mut Tally, node: &Node, reading: &Reading, rate: Rate) {
+fn add_to_parent(tally: &mut Tally, node: &Shape, reading: &Reading, rate: Rate) {
     let parent: PathId = if node.folded { node.path } else { node.caller() };
     if parent.is_root() {
         return;
     }
     let children: &mut Children = &mut tally.path(parent).children;
-    if node.folded && node.is_adopted() {
+    if node.folded && node.is_adopted {
         children.readopted_work.add(&work_of(reading));
-    } else if node.parent().is_some() {
+    } else if node.parent.is_some() {
         children.attached_work.add(&work_of(reading));
     }
     if !node.folded {
@@ -131,11 +125,11 @@ fn add_to_parent(tally: &mut Tally, node: &Node, reading: &Reading, rate: Rate) 
 
 /// The time of each call counts for its own path and against the path that encloses it. So the
 /// exclusive times add up to the outermost calls' time, whatever the rounding.
-fn exclusive_times(nodes: &[(&Node, Reading)], rate: Rate) -> BTreeMap<PathId, i128> {
+fn exclusive_times(nodes: &[(Shape, Reading)], rate: Rate) -> BTreeMap<PathId, i128> {
     let mut times: BTreeMap<PathId, i128> = BTreeMap::new();
     let mut recursive_ticks: BTreeMap<PathId, u64> = BTreeMap::new();
     for (node, reading) in nodes {
-        for (path, sign) in [(node.path, 1i8), (node.enclosing(), -1)] {
+        for (path, sign) in [(node.path, 1i8), (node.enclosing, -1)] {
             if node.nesting == Nesting::Recursive {
                 // Summed over a deep stack these may wrap, but their balance cannot.
                 let balance: &mut u64 = recursive_ticks.entry(path).or_default();
@@ -160,7 +154,7 @@ fn exclusive_times(nodes: &[(&Node, Reading)], rate: Rate) -> BTreeMap<PathId, i
 
 /// Work reaches a caller when a call ends. This hands the work of open calls up, as far as the
 /// stack is known: not past a path that is open more than once.
-fn carry_open_work(nodes: &mut [(&Node, Reading)]) {
+fn carry_open_work(nodes: &mut [(Shape, Reading)]) {
     let open = || nodes.iter().enumerate().filter(|(_, (_, reading))| reading.open > 0);
     let mut by_path: BTreeMap<PathId, Option<usize>> = BTreeMap::new();
     for (at, (node, _)) in open() {
@@ -173,8 +167,8 @@ fn carry_open_work(nodes: &mut [(&Node, Reading)]) {
     for (mut at, mut work) in sources {
         // Bounded, because rows of a running thread need not form one stack.
         for _ in 0..by_path.len() {
-            let node: &Node = nodes[at].0;
-            let caller = by_path.get(&node.enclosing()).filter(|_| node.parent().is_none());
+            let node: Shape = nodes[at].0;
+            let caller = by_path.get(&node.enclosing).filter(|_| node.parent.is_none());
             let Some(&Some(caller)) = caller else { break };
             let held: &mut Work = &mut nodes[caller].1.open_work;
             held.roll_up(&work);

@@ -89,12 +89,18 @@ impl Local {
         ))
     }
 
-    #[inline(never)]
-    pub(super) fn enter_with(&self, site: &'static Site, options: &Options<'_>) -> CallId {
+    /// As a probe does, which starts the thread's recording if it is the first.
+    #[inline(always)]
+    fn probe<T>(&self, action: impl FnOnce(&mut Recorder) -> T) -> Option<T> {
         if self.ways.get().state == State::Unstarted {
             self.start();
         }
-        self.with_recorder(
+        self.with_recorder(action)
+    }
+
+    #[inline(never)]
+    pub(super) fn enter_with(&self, site: &'static Site, options: &Options<'_>) -> CallId {
+        self.probe(
             #[inline(always)]
             |recorder| recorder.enter(site, options),
         )
@@ -165,6 +171,11 @@ pub(crate) fn enter_with(site: &'static Site, options: &Options<'_>) -> CallId {
     LOCAL.with(|local| local.enter_with(site, options))
 }
 
+/// For probes other than regions.
+pub(crate) fn probe<T>(action: impl FnOnce(&mut Recorder) -> T) -> Option<T> {
+    LOCAL.with(|local| local.probe(action))
+}
+
 pub(crate) fn declare(call: CallId, work: Amounts) {
     LOCAL.with(|local| local.with_recorder(|recorder| recorder.declare(call, work)));
 }
@@ -176,6 +187,12 @@ pub(crate) fn context() -> Option<Parent> {
 #[cold]
 pub(crate) fn witness(site: &Site) {
     LOCAL.with(|local| local.with_recorder(|recorder| site.witness(recorder.is_open(site))));
+}
+
+/// Runs our own code with this thread's probes off, and its allocations not counted.
+#[cfg(feature = "mpi")]
+pub(crate) fn idly<T>(action: impl FnOnce() -> T) -> T {
+    LOCAL.with(|local| local.idly(action))
 }
 
 /// Runs our own cold code with this thread's probes off, and tells it the thread's number.

@@ -1,12 +1,14 @@
 //! The entry points of probes, in one table for each state of a thread. Choosing the table once
-//! spares every probe the tests for that state, for the clock, the budget and the counters.
+//! spares every probe the tests for that state, for the clock and for the mode.
 //!
 //! The short ways rely on the invariant of `local`: their table is in use only while the recorder is
 //! initialised and free.
 
 use super::Local;
 use crate::clock::Clock;
-use crate::record::{Amounts, CallId, Options, Parent, Policy, Recorder, Site, Work};
+use crate::record::{
+    Amounts, CallId, Mode, Options, Parent, Policy, Profiling, Recorder, Site, Tracing, Work,
+};
 use std::num::NonZeroU64;
 
 /// `extern "C"` cannot unwind, so the sites need no landing pads.
@@ -28,22 +30,25 @@ pub(super) enum State {
 
 pub(super) static UNSTARTED: Ways = Ways::general(State::Unstarted);
 pub(super) static IDLE: Ways = Ways::general(State::Idle);
+static GENERAL: Ways = Ways::general(State::Recording);
 
 impl Ways {
     pub(super) fn of(recorder: &Recorder) -> &'static Self {
         match recorder.clock {
             Clock::Fast => Self::short::<false>(&recorder.recording.policy),
             Clock::Fenced => Self::short::<true>(&recorder.recording.policy),
-            _ => &const { Self::general(State::Recording) },
+            _ => &GENERAL,
         }
     }
 
     fn short<const FENCED: bool>(policy: &Policy) -> &'static Self {
-        match (policy.budget.is_some(), policy.counters.is_some()) {
-            (false, false) => &Short::<FENCED, false, false>::WAYS,
-            (false, true) => &Short::<FENCED, false, true>::WAYS,
-            (true, false) => &Short::<FENCED, true, false>::WAYS,
-            (true, true) => &Short::<FENCED, true, true>::WAYS,
+        match (policy.trace.is_some(), policy.budget.is_some(), policy.counters.is_some()) {
+            (false, false, false) => &Short::<FENCED, Profiling<false, false>>::WAYS,
+            (false, false, true) => &Short::<FENCED, Profiling<false, true>>::WAYS,
+            (false, true, false) => &Short::<FENCED, Profiling<true, false>>::WAYS,
+            (false, true, true) => &Short::<FENCED, Profiling<true, true>>::WAYS,
+            (true, _, false) => &Short::<FENCED, Tracing>::WAYS,
+            (true, _, true) => &GENERAL,
         }
     }
 
@@ -61,11 +66,9 @@ impl Ways {
     }
 }
 
-struct Short<const FENCED: bool, const BUDGETED: bool, const WATCHED: bool>;
+struct Short<const FENCED: bool, M>(std::marker::PhantomData<M>);
 
-impl<const FENCED: bool, const BUDGETED: bool, const WATCHED: bool>
-    Short<FENCED, BUDGETED, WATCHED>
-{
+impl<const FENCED: bool, M: Mode> Short<FENCED, M> {
     const CLOCK: Clock = if FENCED { Clock::Fenced } else { Clock::Fast };
     const WAYS: Ways = Ways {
         enter: Self::enter,
@@ -83,12 +86,7 @@ impl<const FENCED: bool, const BUDGETED: bool, const WATCHED: bool>
         work: Option<&Work>,
     ) -> Option<CallId> {
         // SAFETY: by the invariant, since this table is in use.
-        unsafe { local.recorder() }.enter_quickly::<BUDGETED, WATCHED>(
-            site,
-            parent,
-            work,
-            Self::CLOCK,
-        )
+        unsafe { local.recorder() }.enter_quickly::<M>(site, parent, work, Self::CLOCK)
     }
 
     extern "C" fn enter(local: &Local, site: &'static Site) -> CallId {
@@ -113,7 +111,7 @@ impl<const FENCED: bool, const BUDGETED: bool, const WATCHED: bool>
     extern "C" fn exit(local: &Local, call: CallId) {
         // SAFETY: by the invariant, since this table is in use.
         let recorder: &mut Recorder = unsafe { local.recorder() };
-        if let Err(now) = recorder.exit_quickly::<BUDGETED, WATCHED>(call, Self::CLOCK) {
+        if let Err(now) = recorder.exit_quickly::<M>(call, Self::CLOCK) {
             exit_slowly(local, call, now);
         }
     }

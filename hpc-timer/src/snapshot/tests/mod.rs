@@ -6,12 +6,13 @@ mod limits;
 mod oracle;
 mod random_programs;
 mod threads;
+mod traces;
 
 use super::{Costs, Registry};
 use crate::Profile;
 use crate::clock::Clock;
 use crate::counters::Plan;
-use crate::record::{Budget, CallId, Limits, Options, Policy, Recorder, Site};
+use crate::record::{Budget, CallId, Limits, Options, Policy, Profiling, Recorder, Site, Tracing};
 use crate::report::Kind;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
@@ -75,7 +76,7 @@ impl Rig {
     }
 
     fn profile(&self) -> Profile {
-        let mut data = self.registry.snapshot(None).unwrap();
+        let mut data = self.registry.snapshot(None).unwrap().0;
         data.run.wall_ns = self.ticks.load(Relaxed).saturating_sub(1_000).into();
         data.run.counters = ["instructions", "cycles"]
             .map(str::to_owned)
@@ -113,16 +114,26 @@ fn enter(thread: &mut Recorder, site: &'static Site, options: Options) -> CallId
     let (parent, clock) = (options.parent.as_ref(), thread.clock);
     let quick = match thread.recording.policy.budget {
         _ if !is_plain => None,
-        Some(_) => thread.enter_quickly::<true, true>(site, parent, work, clock),
-        None => thread.enter_quickly::<false, true>(site, parent, work, clock),
+        _ if is_traced(thread) && thread.recording.policy.counters.is_some() => None,
+        _ if is_traced(thread) => thread.enter_quickly::<Tracing>(site, parent, work, clock),
+        Some(_) => thread.enter_quickly::<Profiling<true, true>>(site, parent, work, clock),
+        None => thread.enter_quickly::<Profiling<false, true>>(site, parent, work, clock),
     };
     quick.or_else(|| thread.enter(site, &options)).unwrap_or(CallId::NONE)
 }
 
 fn exit(thread: &mut Recorder, call: CallId) {
-    if call != CallId::NONE
-        && let Err(now) = thread.exit_quickly::<true, true>(call, thread.clock)
-    {
+    let quick = match thread.recording.policy.counters {
+        _ if call == CallId::NONE => Ok(()),
+        Some(_) if is_traced(thread) => Err(None),
+        None if is_traced(thread) => thread.exit_quickly::<Tracing>(call, thread.clock),
+        _ => thread.exit_quickly::<Profiling<true, true>>(call, thread.clock),
+    };
+    if let Err(now) = quick {
         thread.exit(call, now);
     }
+}
+
+fn is_traced(thread: &Recorder) -> bool {
+    thread.recording.policy.trace.is_some()
 }

@@ -1,0 +1,101 @@
+//! One intercepted call: its region, and its bytes.
+
+use crate::Guard;
+use crate::record::Site;
+use mpi_sys::{MPI_Count, MPI_Datatype, MPI_Status};
+use std::ffi::c_int;
+
+pub(super) const SUCCESS: c_int = 0;
+
+/// The site of the function with this name.
+macro_rules! site {
+    ($name:ident) => {{
+        static SITE: $crate::record::Site =
+            $crate::record::Site::named(stringify!($name), $crate::profile::data::MPI_FILE, 0);
+        &SITE
+    }};
+}
+
+/// Defines MPI functions. `before` may put a status of ours in place of an ignored one, and `after`
+/// runs inside the region if the call has succeeded.
+macro_rules! intercept {
+    ($(
+        $name:ident = $real:ident($($argument:ident: $type:ty),* $(,)?)
+        $(before { $($before:stmt;)* })?
+        $(after |$call:pat_param| $after:expr)?;
+    )+) => {$(
+        #[unsafe(no_mangle)]
+        unsafe extern "C" fn $name($($argument: $type),*) -> std::ffi::c_int {
+            let _call = $crate::mpi::call::Call::enter(site!($name));
+            // SAFETY: the caller has promised what MPI needs, and by the module's invariant nothing
+            // more is used.
+            unsafe {
+                $($($before)*)?
+                let code: std::ffi::c_int = mpi_sys::$real($($argument),*);
+                $(if code == $crate::mpi::call::SUCCESS {
+                    let $call = &_call;
+                    $after;
+                })?
+                code
+            }
+        }
+    )+};
+}
+
+pub(super) struct Call {
+    guard: Guard,
+}
+
+impl Call {
+    #[inline(always)]
+    pub(super) fn enter(site: &'static Site) -> Self {
+        Self { guard: crate::probe::enter(site) }
+    }
+
+    /// False during a pause, and under a filter that leaves it out.
+    pub(super) fn is_timed(&self) -> bool {
+        self.guard.is_recorded()
+    }
+
+    #[inline(always)]
+    pub(super) fn add_bytes(&self, bytes: u64) {
+        self.guard.add_bytes(bytes);
+    }
+}
+
+/// # Safety
+///
+/// MPI has accepted the datatype, unless `count` is 0.
+#[inline(always)]
+pub(super) unsafe fn bytes(count: impl Into<i64>, datatype: MPI_Datatype) -> u64 {
+    let (count, mut size): (i64, MPI_Count) = (count.into(), 0);
+    if count > 0 {
+        // SAFETY: the caller promises it.
+        unsafe { mpi_sys::PMPI_Type_size_x(datatype, &raw mut size) };
+    }
+    count.saturating_mul(size as _).max(0) as u64
+}
+
+/// # Safety
+///
+/// MPI has filled in the status of a receive.
+#[inline(always)]
+pub(super) unsafe fn bytes_received(status: *const MPI_Status) -> u64 {
+    let mut count: MPI_Count = 0;
+    // SAFETY: the caller promises it.
+    unsafe { mpi_sys::PMPI_Get_elements_x(status, mpi_sys::RSMPI_UINT8_T, &raw mut count) };
+    count.max(0) as u64
+}
+
+pub(super) fn blank_status() -> MPI_Status {
+    // SAFETY: a status is plain integers.
+    unsafe { std::mem::zeroed() }
+}
+
+/// The program's, unless it asks for none.
+#[inline(always)]
+pub(super) fn status_or(theirs: *mut MPI_Status, ours: *mut MPI_Status) -> *mut MPI_Status {
+    // SAFETY: these are constants.
+    let ignored = unsafe { [mpi_sys::RSMPI_STATUS_IGNORE, mpi_sys::RSMPI_STATUSES_IGNORE] };
+    if ignored.contains(&theirs) { ours } else { theirs }
+}

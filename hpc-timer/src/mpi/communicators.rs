@@ -1,0 +1,148 @@
+//! Gives communicators an identity that all their ranks agree on without a message: their members,
+//! and how many with those members were made before. Only a trace needs it.
+
+use crate::record::sync::Lock;
+use crate::session::{local, tracing};
+use crate::trace::format::Communicator;
+use mpi_sys::{MPI_Comm, MPI_Group, MPI_Info};
+use std::collections::HashMap;
+use std::ffi::c_int;
+use std::sync::{Arc, LazyLock};
+
+pub(super) struct Known {
+    /// In the trace.
+    pub(super) number: u64,
+    /// The world rank of each rank that its calls can name; negative outside the world.
+    peers: Vec<c_int>,
+}
+
+impl Known {
+    pub(super) fn world_rank(&self, rank: c_int) -> Option<u64> {
+        u64::try_from(*self.peers.get(usize::try_from(rank).ok()?)?).ok()
+    }
+}
+
+#[derive(Default)]
+struct Table {
+    by_handle: HashMap<usize, Arc<Known>>,
+    /// By their members.
+    made: HashMap<Vec<[u32; 2]>, u32>,
+    defined: u64,
+}
+
+static TABLE: LazyLock<Lock<Table>> = LazyLock::new(Lock::default);
+
+/// `None` unless there is a trace. MPI must have accepted the communicator.
+#[inline(always)]
+pub(super) fn known(comm: MPI_Comm) -> Option<Arc<Known>> {
+    tracing::writer()?;
+    local::idly(|| {
+        let mut table = TABLE.lock()?;
+        table.by_handle.get(&(comm.0 as usize)).cloned().or_else(|| table.define(comm, false))
+    })
+}
+
+impl Table {
+    fn define(&mut self, comm: MPI_Comm, is_new: bool) -> Option<Arc<Known>> {
+        // SAFETY: the callers' communicators are valid.
+        let (own, remote) = unsafe { world_ranks(comm) };
+        // Both sides of an inter-communicator must list its members alike.
+        let mut groups: Vec<&[c_int]> =
+            [&own].into_iter().chain(&remote).map(Vec::as_slice).collect();
+        groups.sort();
+        let mut members: Vec<[u32; 2]> = Vec::new();
+        for rank in groups.concat().into_iter().filter_map(|rank| u32::try_from(rank).ok()) {
+            match members.last_mut() {
+                Some([_, last]) if *last + 1 == rank => *last = rank,
+                _ => members.push([rank; 2]),
+            }
+        }
+        // SAFETY: it is a constant.
+        let mut ordinal: Option<u32> = (comm == unsafe { mpi_sys::RSMPI_COMM_WORLD }).then_some(0);
+        if is_new {
+            let made: &mut u32 = self.made.entry(members.clone()).or_default();
+            *made = made.wrapping_add(1);
+            ordinal = Some(*made);
+        }
+        tracing::writer()?.define(Communicator { members, ordinal });
+        let known = Arc::new(Known { number: self.defined, peers: remote.unwrap_or(own) });
+        self.defined += 1;
+        self.by_handle.insert(comm.0 as usize, known.clone());
+        Some(known)
+    }
+}
+
+/// Of its own group, and of the remote one if it has that.
+///
+/// # Safety
+///
+/// The communicator is valid.
+unsafe fn world_ranks(comm: MPI_Comm) -> (Vec<c_int>, Option<Vec<c_int>>) {
+    type GroupOf = unsafe extern "C" fn(MPI_Comm, *mut MPI_Group) -> c_int;
+    // SAFETY: the caller promises it. Both arrays have the group's size.
+    unsafe {
+        let translate = |group_of: GroupOf| {
+            let ([mut group, mut world], mut size) = ([mpi_sys::RSMPI_GROUP_NULL; 2], 0);
+            group_of(comm, &raw mut group);
+            mpi_sys::PMPI_Comm_group(mpi_sys::RSMPI_COMM_WORLD, &raw mut world);
+            mpi_sys::PMPI_Group_size(group, &raw mut size);
+            let (ranks, mut found): (Vec<c_int>, Vec<c_int>) = (0..size).map(|it| (it, -1)).unzip();
+            mpi_sys::PMPI_Group_translate_ranks(
+                group,
+                size,
+                ranks.as_ptr(),
+                world,
+                found.as_mut_ptr(),
+            );
+            mpi_sys::PMPI_Group_free(&raw mut group);
+            mpi_sys::PMPI_Group_free(&raw mut world);
+            found
+        };
+        let mut is_inter: c_int = 0;
+        mpi_sys::PMPI_Comm_test_inter(comm, &raw mut is_inter);
+        (
+            translate(mpi_sys::PMPI_Comm_group),
+            (is_inter != 0).then(|| translate(mpi_sys::PMPI_Comm_remote_group)),
+        )
+    }
+}
+
+fn made(comm: MPI_Comm) {
+    // SAFETY: it is a constant.
+    if tracing::writer().is_some() && comm != unsafe { mpi_sys::RSMPI_COMM_NULL } {
+        local::idly(|| TABLE.lock()?.define(comm, true));
+    }
+}
+
+/// Its handle may come again, for another.
+fn forget(comm: Option<&MPI_Comm>) {
+    if let Some(comm) = comm.filter(|_| tracing::writer().is_some()) {
+        local::idly(|| TABLE.lock()?.by_handle.remove(&(comm.0 as usize)));
+    }
+}
+
+macro_rules! constructors {
+    ($($name:ident = $real:ident($($argument:ident: $type:ty),*);)+) => {
+        intercept! {$(
+            $name = $real(comm: MPI_Comm, $($argument: $type,)* new: *mut MPI_Comm) after |_| made(*new);
+        )+}
+    };
+}
+
+constructors! {
+    MPI_Comm_dup = PMPI_Comm_dup();
+    MPI_Comm_dup_with_info = PMPI_Comm_dup_with_info(info: MPI_Info);
+    MPI_Comm_create = PMPI_Comm_create(group: MPI_Group);
+    MPI_Comm_create_group = PMPI_Comm_create_group(group: MPI_Group, tag: c_int);
+    MPI_Comm_split = PMPI_Comm_split(color: c_int, key: c_int);
+    MPI_Comm_split_type = PMPI_Comm_split_type(kind: c_int, key: c_int, info: MPI_Info);
+    MPI_Cart_create = PMPI_Cart_create(axes: c_int, lengths: *const c_int, wrap: *const c_int, reorder: c_int);
+    MPI_Cart_sub = PMPI_Cart_sub(kept: *const c_int);
+    MPI_Intercomm_create = PMPI_Intercomm_create(leader: c_int, bridge: MPI_Comm, other: c_int, tag: c_int);
+    MPI_Intercomm_merge = PMPI_Intercomm_merge(high: c_int);
+}
+
+intercept! {
+    MPI_Comm_free = PMPI_Comm_free(comm: *mut MPI_Comm) before { forget(comm.as_ref()); };
+    MPI_Comm_disconnect = PMPI_Comm_disconnect(comm: *mut MPI_Comm) before { forget(comm.as_ref()); };
+}

@@ -1,0 +1,117 @@
+//! Waits and tests. In a trace, a non-blocking receive's message arrives in the one that ends it.
+
+use super::call::{Call, blank_status, bytes_received, status_or};
+use super::messages::{self, Handle, Posted};
+use crate::session::{local, tracing};
+use mpi_sys::{MPI_Request, MPI_Status};
+use std::ffi::c_int;
+
+/// The traced receives among a call's requests. They are out of the table meanwhile, since another
+/// thread may get the handle of one that ends. Those that do not end go back.
+#[derive(Default)]
+struct Watched {
+    receives: Vec<Option<(Handle, Posted)>>,
+    statuses: Vec<MPI_Status>,
+}
+
+impl Watched {
+    /// # Safety
+    ///
+    /// There are so many requests, or the pointer is null.
+    #[inline(always)]
+    unsafe fn of(count: c_int, requests: *const MPI_Request) -> Self {
+        if tracing::writer().is_none() || count <= 0 || requests.is_null() {
+            return Self::default();
+        }
+        // SAFETY: the caller promises it.
+        let handles = unsafe { std::slice::from_raw_parts(requests, count as usize) }.iter();
+        local::idly(|| Self {
+            statuses: vec![blank_status(); handles.len()],
+            receives: handles
+                .map(|&it| Handle::of_request(it))
+                .map(|it| Some((it, messages::take(it)?)))
+                .collect(),
+        })
+    }
+
+    #[inline(always)]
+    fn statuses(&mut self, theirs: *mut MPI_Status) -> *mut MPI_Status {
+        if self.statuses.is_empty() {
+            theirs
+        } else {
+            status_or(theirs, self.statuses.as_mut_ptr())
+        }
+    }
+
+    /// # Safety
+    ///
+    /// `ended` gives the place of each request that has ended, in the order of the statuses.
+    #[inline(always)]
+    unsafe fn end(
+        &mut self,
+        call: &Call,
+        statuses: *const MPI_Status,
+        ended: impl Iterator<Item = c_int>,
+    ) {
+        for (at, request) in ended.take(self.receives.len()).enumerate() {
+            // `MPI_UNDEFINED` is negative.
+            let receive =
+                usize::try_from(request).ok().and_then(|it| self.receives.get_mut(it)?.take());
+            let (Some((_, posted)), mut cancelled) = (receive, 0) else { continue };
+            // SAFETY: the caller promises that this status is filled in.
+            unsafe {
+                let status: *const MPI_Status = statuses.add(at);
+                mpi_sys::PMPI_Test_cancelled(status, &raw mut cancelled);
+                if cancelled == 0 {
+                    messages::received(call, &posted, &*status, bytes_received(status));
+                }
+            }
+        }
+    }
+}
+
+impl Drop for Watched {
+    #[inline(always)]
+    fn drop(&mut self) {
+        self.receives
+            .drain(..)
+            .flatten()
+            .for_each(|(handle, posted)| messages::keep(handle, Some(posted)));
+    }
+}
+
+/// `ended` gives the places of the requests that have ended, once the call has succeeded.
+macro_rules! completions {
+    ($($name:ident = $real:ident($($argument:ident: $type:ty),*; $statuses:ident)
+        of ($count:expr, $requests:ident) ended $ended:expr;)+) => {
+        intercept! {$(
+            $name = $real($($argument: $type,)* $statuses: *mut MPI_Status)
+            before { let mut watched = Watched::of($count, $requests); let $statuses = watched.statuses($statuses); }
+            after |call| watched.end(call, $statuses, $ended);
+        )+}
+    };
+}
+
+completions! {
+    MPI_Wait = PMPI_Wait(request: *mut MPI_Request; status)
+        of (1, request) ended 0..1;
+    MPI_Test = PMPI_Test(request: *mut MPI_Request, done: *mut c_int; status)
+        of (1, request) ended 0..c_int::from(*done != 0);
+    MPI_Waitall = PMPI_Waitall(count: c_int, requests: *mut MPI_Request; statuses)
+        of (count, requests) ended 0..count;
+    MPI_Testall = PMPI_Testall(count: c_int, requests: *mut MPI_Request, done: *mut c_int; statuses)
+        of (count, requests) ended 0..count * c_int::from(*done != 0);
+    MPI_Waitany = PMPI_Waitany(count: c_int, requests: *mut MPI_Request, place: *mut c_int; status)
+        of (count, requests) ended std::iter::once_with(|| *place);
+    MPI_Testany = PMPI_Testany(count: c_int, requests: *mut MPI_Request, place: *mut c_int, done: *mut c_int; status)
+        of (count, requests) ended std::iter::once_with(|| *place);
+    MPI_Waitsome = PMPI_Waitsome(count: c_int, requests: *mut MPI_Request, done: *mut c_int, places: *mut c_int; statuses)
+        of (count, requests) ended (0..*done).map(|at| *places.add(at as usize));
+    MPI_Testsome = PMPI_Testsome(count: c_int, requests: *mut MPI_Request, done: *mut c_int, places: *mut c_int; statuses)
+        of (count, requests) ended (0..*done).map(|at| *places.add(at as usize));
+}
+
+intercept! {
+    MPI_Request_free = PMPI_Request_free(request: *mut MPI_Request)
+    before { request.as_ref().map(|it| messages::take(Handle::of_request(*it))); };
+}

@@ -1,0 +1,60 @@
+//! The start and the end of MPI. These are no regions, so that `Config` may still follow `MPI_Init`.
+
+use super::Offset;
+use super::call::SUCCESS;
+use super::link::{Private, place_in_world};
+use crate::session::{job, local};
+use mpi_sys::MPI_Comm;
+use std::ffi::{c_char, c_int};
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn MPI_Init(count: *mut c_int, arguments: *mut *mut *mut c_char) -> c_int {
+    // SAFETY: the caller has promised what MPI needs.
+    begin(unsafe { mpi_sys::PMPI_Init(count, arguments) })
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn MPI_Init_thread(
+    count: *mut c_int,
+    arguments: *mut *mut *mut c_char,
+    required: c_int,
+    provided: *mut c_int,
+) -> c_int {
+    // SAFETY: the caller has promised what MPI needs.
+    begin(unsafe { mpi_sys::PMPI_Init_thread(count, arguments, required, provided) })
+}
+
+fn begin(code: c_int) -> c_int {
+    if code == SUCCESS {
+        local::idly(|| {
+            let [rank, size] = place_in_world();
+            let link: Option<Private> = job::join(rank, size).and_then(Private::connect);
+            job::begin(link.and_then(|mut link| Offset::measure(&mut link)));
+        });
+    }
+    code
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn MPI_Finalize() -> c_int {
+    // The `mpi` crate finalizes as a panic unwinds, and that may never return: the others still wait
+    // for this rank's messages.
+    if std::thread::panicking() {
+        job::die("a panic");
+    } else if let Some(patience) = job::end() {
+        let mut link: Option<Private> = local::idly(|| Private::connect(patience));
+        local::idly(|| link.as_mut().and_then(Offset::measure).map(job::align));
+        if !link.is_some_and(|mut link| job::finish_together(&mut link)) {
+            job::note_unreduced(patience);
+        }
+    }
+    // SAFETY: the caller has promised what MPI needs.
+    unsafe { mpi_sys::PMPI_Finalize() }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn MPI_Abort(comm: MPI_Comm, code: c_int) -> c_int {
+    job::die("MPI_Abort");
+    // SAFETY: the caller has promised what MPI needs.
+    unsafe { mpi_sys::PMPI_Abort(comm, code) }
+}

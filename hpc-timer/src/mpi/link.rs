@@ -1,0 +1,159 @@
+//! A private communicator, on which no call waits past a deadline.
+//!
+//! Invariant: it is used only between `MPI_Init` and `MPI_Finalize`, from inside one of them. What a
+//! request that is given up on may still write or read is never freed.
+
+use super::Link;
+use super::call::{SUCCESS, blank_status, bytes_received};
+use mpi_sys::{MPI_Comm, MPI_Request, RSMPI_COMM_WORLD, RSMPI_ERRORS_RETURN, RSMPI_UINT8_T};
+use std::ffi::c_int;
+use std::time::{Duration, Instant};
+
+const TAG: c_int = 0;
+
+pub(super) struct Private {
+    comm: MPI_Comm,
+    place: [u32; 2],
+    deadline: Instant,
+    /// Once a wait has run out, a request may be pending for good.
+    is_broken: bool,
+}
+
+/// This rank, and how many there are.
+pub(super) fn place_in_world() -> [u32; 2] {
+    let [mut rank, mut size]: [c_int; 2] = [0; 2];
+    // SAFETY: by the invariant.
+    unsafe {
+        mpi_sys::PMPI_Comm_rank(RSMPI_COMM_WORLD, &raw mut rank);
+        mpi_sys::PMPI_Comm_size(RSMPI_COMM_WORLD, &raw mut size);
+    }
+    [rank as u32, size as u32]
+}
+
+/// `attempt` gives an error code, and sets its flag when it is done.
+fn poll(deadline: Instant, mut attempt: impl FnMut(*mut c_int) -> c_int) -> Option<()> {
+    let (start, mut done) = (Instant::now(), 0);
+    while attempt(&raw mut done) == SUCCESS {
+        match Instant::now() {
+            _ if done != 0 => return Some(()),
+            now if now > deadline => break,
+            // The rank that is waited for may need this core.
+            now if now - start < Duration::from_millis(20) => std::thread::yield_now(),
+            _ => std::thread::sleep(Duration::from_micros(200)),
+        }
+    }
+    None
+}
+
+fn wait(deadline: Instant, start: impl FnOnce(*mut MPI_Request) -> c_int) -> Option<()> {
+    // SAFETY: by the invariant.
+    unsafe {
+        let mut request: MPI_Request = mpi_sys::RSMPI_REQUEST_NULL;
+        (start(&raw mut request) == SUCCESS).then_some(())?;
+        poll(deadline, |done| {
+            mpi_sys::PMPI_Test(&raw mut request, done, mpi_sys::RSMPI_STATUS_IGNORE)
+        })
+    }
+}
+
+impl Private {
+    /// `None` unless every rank comes within `patience`. What follows has as long again.
+    pub(super) fn connect(patience: Duration) -> Option<Self> {
+        // SAFETY: by the invariant.
+        unsafe {
+            let comm: &mut MPI_Comm = Box::leak(Box::new(mpi_sys::RSMPI_COMM_NULL));
+            // No error of ours may end the job. The new communicator inherits this.
+            let mut theirs = RSMPI_ERRORS_RETURN;
+            mpi_sys::PMPI_Comm_get_errhandler(RSMPI_COMM_WORLD, &raw mut theirs);
+            mpi_sys::PMPI_Comm_set_errhandler(RSMPI_COMM_WORLD, RSMPI_ERRORS_RETURN);
+            let connected = wait(Instant::now() + patience, |it| {
+                mpi_sys::PMPI_Comm_idup(RSMPI_COMM_WORLD, comm, it)
+            });
+            mpi_sys::PMPI_Comm_set_errhandler(RSMPI_COMM_WORLD, theirs);
+            mpi_sys::PMPI_Errhandler_free(&raw mut theirs);
+            let deadline: Instant = Instant::now() + patience;
+            connected.map(|()| Self {
+                comm: *comm,
+                place: place_in_world(),
+                deadline,
+                is_broken: false,
+            })
+        }
+    }
+
+    fn transfer(
+        &mut self,
+        mut buffer: Vec<u8>,
+        start: impl FnOnce(&mut [u8], c_int, *mut MPI_Request) -> c_int,
+    ) -> Option<Vec<u8>> {
+        let length: c_int = buffer.len().try_into().ok()?;
+        if wait(self.deadline, |request| start(&mut buffer, length, request)).is_some() {
+            return Some(buffer);
+        }
+        self.is_broken = true;
+        buffer.leak();
+        None
+    }
+}
+
+impl Link for Private {
+    fn rank(&self) -> u32 {
+        self.place[0]
+    }
+
+    fn size(&self) -> u32 {
+        self.place[1]
+    }
+
+    fn send(&mut self, to: u32, message: Vec<u8>) -> Option<()> {
+        let comm: MPI_Comm = self.comm;
+        // SAFETY: by the invariant.
+        let start = |buffer: &mut [u8], length: c_int, request: *mut MPI_Request| unsafe {
+            mpi_sys::PMPI_Isend(
+                buffer.as_ptr().cast(),
+                length,
+                RSMPI_UINT8_T,
+                to as c_int,
+                TAG,
+                comm,
+                request,
+            )
+        };
+        self.transfer(message, start).map(drop)
+    }
+
+    fn receive(&mut self, from: u32) -> Option<Vec<u8>> {
+        let (comm, from, mut status) = (self.comm, from as c_int, blank_status());
+        // SAFETY: by the invariant, and the probe fills in the status.
+        unsafe {
+            let arrived = poll(self.deadline, |found| {
+                mpi_sys::PMPI_Iprobe(from, TAG, comm, found, &raw mut status)
+            });
+            self.is_broken |= arrived.is_none();
+            arrived?;
+            self.transfer(
+                vec![0; bytes_received(&raw const status) as usize],
+                |buffer, length, request| {
+                    mpi_sys::PMPI_Irecv(
+                        buffer.as_mut_ptr().cast(),
+                        length,
+                        RSMPI_UINT8_T,
+                        from,
+                        TAG,
+                        comm,
+                        request,
+                    )
+                },
+            )
+        }
+    }
+}
+
+impl Drop for Private {
+    fn drop(&mut self) {
+        if !self.is_broken {
+            // SAFETY: by the invariant.
+            unsafe { mpi_sys::PMPI_Comm_free(&raw mut self.comm) };
+        }
+    }
+}

@@ -1,0 +1,133 @@
+//! Sends, receives and probes. A non-blocking receive's bytes are those that it has room for.
+
+use super::call::{Call, blank_status, bytes, bytes_received, status_or};
+use super::messages::{self, Handle};
+use mpi_sys::{MPI_Comm, MPI_Datatype, MPI_Message, MPI_Request, MPI_Status};
+use std::ffi::{c_int, c_void};
+
+/// # Safety
+///
+/// MPI has accepted these arguments.
+#[inline(always)]
+unsafe fn sent(
+    call: &Call,
+    count: c_int,
+    datatype: MPI_Datatype,
+    to: c_int,
+    tag: c_int,
+    comm: MPI_Comm,
+) {
+    // `MPI_PROC_NULL` is negative.
+    // SAFETY: the caller promises it.
+    let size: u64 = if to < 0 { 0 } else { unsafe { bytes(count, datatype) } };
+    call.add_bytes(size);
+    messages::sent(call, comm, to, tag, size);
+}
+
+/// # Safety
+///
+/// MPI has filled in the status.
+#[inline(always)]
+unsafe fn received(call: &Call, posted: Option<messages::Posted>, status: *const MPI_Status) {
+    // SAFETY: the caller promises it.
+    let (size, status) = unsafe { (bytes_received(status), &*status) };
+    call.add_bytes(size);
+    posted.into_iter().for_each(|posted| messages::received(call, &posted, status, size));
+}
+
+macro_rules! sends {
+    ($($name:ident = $real:ident $(with $request:ident)?;)+) => {
+        intercept! {$(
+            $name = $real(
+                buffer: *const c_void, count: c_int, datatype: MPI_Datatype, to: c_int, tag: c_int,
+                comm: MPI_Comm $(, $request: *mut MPI_Request)?
+            ) after |call| sent(call, count, datatype, to, tag, comm);
+        )+}
+    };
+}
+
+sends! {
+    MPI_Send = PMPI_Send;
+    MPI_Bsend = PMPI_Bsend;
+    MPI_Rsend = PMPI_Rsend;
+    MPI_Ssend = PMPI_Ssend;
+    MPI_Isend = PMPI_Isend with request;
+    MPI_Ibsend = PMPI_Ibsend with request;
+    MPI_Irsend = PMPI_Irsend with request;
+    MPI_Issend = PMPI_Issend with request;
+}
+
+intercept! {
+    MPI_Recv = PMPI_Recv(
+        buffer: *mut c_void, count: c_int, datatype: MPI_Datatype, from: c_int, tag: c_int,
+        comm: MPI_Comm, status: *mut MPI_Status,
+    )
+    before { let mut ours = blank_status(); let status = status_or(status, &raw mut ours); }
+    after |call| received(call, messages::post(comm), status);
+
+    MPI_Sendrecv = PMPI_Sendrecv(
+        out: *const c_void, out_count: c_int, out_type: MPI_Datatype, to: c_int, out_tag: c_int,
+        buffer: *mut c_void, count: c_int, datatype: MPI_Datatype, from: c_int, tag: c_int,
+        comm: MPI_Comm, status: *mut MPI_Status,
+    )
+    before { let mut ours = blank_status(); let status = status_or(status, &raw mut ours); }
+    after |call| {
+        sent(call, out_count, out_type, to, out_tag, comm);
+        received(call, messages::post(comm), status)
+    };
+
+    MPI_Sendrecv_replace = PMPI_Sendrecv_replace(
+        buffer: *mut c_void, count: c_int, datatype: MPI_Datatype, to: c_int, out_tag: c_int,
+        from: c_int, tag: c_int, comm: MPI_Comm, status: *mut MPI_Status,
+    )
+    before { let mut ours = blank_status(); let status = status_or(status, &raw mut ours); }
+    after |call| {
+        sent(call, count, datatype, to, out_tag, comm);
+        received(call, messages::post(comm), status)
+    };
+
+    MPI_Irecv = PMPI_Irecv(
+        buffer: *mut c_void, count: c_int, datatype: MPI_Datatype, from: c_int, tag: c_int,
+        comm: MPI_Comm, request: *mut MPI_Request,
+    )
+    after |call| {
+        let is_from_nobody: bool = from == mpi_sys::RSMPI_PROC_NULL;
+        call.add_bytes(if is_from_nobody { 0 } else { bytes(count, datatype) });
+        messages::keep(Handle::of_request(*request), messages::post(comm).filter(|_| !is_from_nobody))
+    };
+
+    MPI_Probe = PMPI_Probe(from: c_int, tag: c_int, comm: MPI_Comm, status: *mut MPI_Status);
+
+    MPI_Iprobe = PMPI_Iprobe(from: c_int, tag: c_int, comm: MPI_Comm, found: *mut c_int, status: *mut MPI_Status);
+
+    // A matched probe takes the message's place in the order.
+    MPI_Mprobe = PMPI_Mprobe(from: c_int, tag: c_int, comm: MPI_Comm, message: *mut MPI_Message, status: *mut MPI_Status)
+    after |_| messages::keep(Handle::of_message(*message), messages::post(comm));
+
+    MPI_Improbe = PMPI_Improbe(
+        from: c_int, tag: c_int, comm: MPI_Comm, found: *mut c_int, message: *mut MPI_Message,
+        status: *mut MPI_Status,
+    )
+    after |_| if *found != 0 { messages::keep(Handle::of_message(*message), messages::post(comm)) };
+
+    MPI_Mrecv = PMPI_Mrecv(
+        buffer: *mut c_void, count: c_int, datatype: MPI_Datatype, message: *mut MPI_Message,
+        status: *mut MPI_Status,
+    )
+    before {
+        let posted = message.as_ref().and_then(|it| messages::take(Handle::of_message(*it)));
+        let mut ours = blank_status();
+        let status = status_or(status, &raw mut ours);
+    }
+    after |call| received(call, posted, status);
+
+    MPI_Imrecv = PMPI_Imrecv(
+        buffer: *mut c_void, count: c_int, datatype: MPI_Datatype, message: *mut MPI_Message,
+        request: *mut MPI_Request,
+    )
+    before { let posted = message.as_ref().and_then(|it| messages::take(Handle::of_message(*it))); }
+    after |call| {
+        call.add_bytes(bytes(count, datatype));
+        messages::keep(Handle::of_request(*request), posted)
+    };
+}

@@ -1,0 +1,203 @@
+//! One thread's buffer of events, in the encoding of `docs/trace-format.md`.
+//!
+//! The owner appends, and publishes how much there is. Any thread may read what is published, as
+//! long as the [`Sink`] keeps it from doing so while the owner flushes.
+
+use super::sync::Word;
+use super::{Buffer, Origin, Recording, Work};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU16, Ordering::Relaxed};
+
+/// More units than one probe can append, with every counter.
+const RESERVE: usize = 1024;
+
+/// The low two bits of an event's first number.
+pub(crate) mod head {
+    pub(crate) const ENTER: u64 = 0;
+    pub(crate) const EXIT: u64 = 1;
+    pub(crate) const EXIT_WITH_WORK: u64 = 2;
+    pub(crate) const OTHER: u64 = 3;
+}
+
+/// The kinds of `head::OTHER`.
+pub(crate) mod code {
+    pub(crate) const WORK: u64 = 0;
+    pub(crate) const COUNTS: u64 = 1;
+    pub(crate) const RESET: u64 = 2;
+    pub(crate) const MARK: u64 = 3;
+    pub(crate) const SEND: u64 = 4;
+    pub(crate) const RECEIVE: u64 = 5;
+    pub(crate) const COLLECTIVE: u64 = 6;
+}
+
+/// Where events go. A thread waits for it, and it must not wait for ever.
+pub(crate) trait Sink: Sync {
+    fn buffer_bytes(&self) -> usize;
+
+    fn open(&'static self, buffer: &Arc<Buffer>, events: &Events, thread_name: &str);
+
+    /// Takes what the calling thread has published, after which the thread starts its buffer again.
+    fn flush(&'static self, recording: &'static Recording, thread: u64, is_last: bool);
+}
+
+#[derive(Clone)]
+pub(crate) struct Events {
+    pub(crate) units: Arc<[AtomicU16]>,
+    /// Since the thread began, wrapping: the units in the low half, and the events in the high one.
+    pub(crate) published: Arc<Word>,
+}
+
+pub(super) struct Tracer {
+    pub(super) events: Events,
+    next: usize,
+    full_at: usize,
+    /// Of the latest event. Times never go back in a trace.
+    pub(super) time: u64,
+    /// What was last written: by node, and by slot.
+    work: Vec<Work>,
+    counts: Vec<u64>,
+}
+
+/// An event as it is appended.
+pub(super) struct Pen<'a> {
+    units: &'a [AtomicU16],
+    next: usize,
+}
+
+impl Pen<'_> {
+    /// Fifteen bits to a unit, lowest first. Most numbers then take one, so the branch is predicted.
+    #[inline(always)]
+    fn put(&mut self, mut number: u64) {
+        loop {
+            let more: bool = number >= 0x8000;
+            if let Some(unit) = self.units.get(self.next) {
+                unit.store((number as u16 | u16::from(more) << 15).to_le(), Relaxed);
+            }
+            self.next += 1;
+            if !more {
+                return;
+            }
+            number >>= 15;
+        }
+    }
+}
+
+/// With its bits reversed, a round number is a short one.
+pub(super) fn float_field(value: f64) -> u64 {
+    value.to_bits().reverse_bits()
+}
+
+impl Tracer {
+    /// Every page is written now, so that no region meets a page fault of ours.
+    pub(super) fn new(bytes: usize) -> Self {
+        let length: usize = (bytes / 2).max(2 * RESERVE);
+        let units: Arc<[AtomicU16]> = (0..length).map(|_| AtomicU16::new(u16::MAX)).collect();
+        let (work, counts) = Default::default();
+        let events = Events { units, published: Arc::default() };
+        Self { events, next: 0, full_at: length - RESERVE, time: 0, work, counts }
+    }
+
+    #[inline(always)]
+    pub(super) fn is_full(&self) -> bool {
+        self.next >= self.full_at
+    }
+
+    pub(super) fn start_again(&mut self) {
+        self.next = 0;
+    }
+
+    /// `events` is 0 for what only qualifies the next event.
+    #[inline(always)]
+    fn append(&mut self, events: u64, write: impl FnOnce(&mut Pen<'_>)) {
+        let mut pen = Pen { units: &self.events.units, next: self.next };
+        write(&mut pen);
+        let added: u64 = events << 32 | (pen.next - self.next) as u64;
+        self.next = pen.next;
+        self.events.published.release(self.events.published.get().wrapping_add(added));
+    }
+
+    /// The ticks since the latest event.
+    #[inline(always)]
+    pub(super) fn advance(&mut self, now: u64) -> u64 {
+        let ticks: u64 = now.saturating_sub(self.time);
+        self.time += ticks;
+        ticks
+    }
+
+    /// Nodes are numbered from 1, and 0 is a flush.
+    #[inline(always)]
+    pub(super) fn enter(&mut self, node: u32, now: u64) {
+        let ticks: u64 = self.advance(now);
+        self.append(
+            u64::from(node != 0),
+            #[inline(always)]
+            |pen| {
+                pen.put(u64::from(node) << 2 | head::ENTER);
+                pen.put(ticks);
+            },
+        );
+    }
+
+    #[inline(always)]
+    pub(super) fn exit(&mut self, now: u64) {
+        self.end(1, head::EXIT, now);
+    }
+
+    /// From the latest event until `now`. Gives the ticks.
+    pub(super) fn flushed(&mut self, now: u64) -> u64 {
+        let start: u64 = self.time;
+        self.enter(0, start);
+        self.end(0, head::EXIT, now);
+        self.time - start
+    }
+
+    #[inline(always)]
+    fn end(&mut self, events: u64, kind: u64, now: u64) {
+        let ticks: u64 = self.advance(now);
+        self.append(
+            events,
+            #[inline(always)]
+            |pen| pen.put(ticks << 2 | kind),
+        );
+    }
+
+    /// The work is written only where it differs from that of the node's last call.
+    pub(super) fn exit_with_work(&mut self, node: u32, work: &Work, now: u64) {
+        let node = node as usize;
+        if self.work.len() <= node {
+            self.work.resize(node + 1, Work::default());
+        }
+        if std::mem::replace(&mut self.work[node], *work) != *work {
+            let [flops, bytes] = work.amounts.map(float_field);
+            let origins: u64 =
+                work.origins.iter().rfold(0, |bits, &it: &Origin| bits << 2 | it as u64);
+            self.other(0, code::WORK, &[origins, flops, bytes]);
+        }
+        self.end(1, head::EXIT_WITH_WORK, now);
+    }
+
+    pub(super) fn counts(&mut self, totals: &[Word]) {
+        let mut written: Vec<u64> = std::mem::take(&mut self.counts);
+        written.resize(totals.len(), 0);
+        if totals.iter().zip(&written).any(|(total, written)| total.get() != *written) {
+            self.append(0, |pen| {
+                pen.put(other_head(code::COUNTS, totals.len()));
+                for (total, written) in totals.iter().map(Word::get).zip(&mut written) {
+                    pen.put(total.wrapping_sub(std::mem::replace(written, total)));
+                }
+            });
+        }
+        self.counts = written;
+    }
+
+    pub(super) fn other(&mut self, events: u64, code: u64, fields: &[u64]) {
+        self.append(events, |pen| {
+            pen.put(other_head(code, fields.len()));
+            fields.iter().for_each(|&field| pen.put(field));
+        });
+    }
+}
+
+fn other_head(code: u64, fields: usize) -> u64 {
+    ((fields as u64) << 4 | code) << 2 | head::OTHER
+}

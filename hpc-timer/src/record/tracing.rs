@@ -1,0 +1,124 @@
+//! A recorder's side of the trace: the events of the general ways, and flushing.
+
+use super::key::Nesting;
+use super::node::Node;
+use super::tracer::{code, float_field};
+use super::{Options, Recorder, Site, Work};
+
+impl Recorder {
+    pub(crate) fn open_trace(&self, thread_name: &str) {
+        if let Some((sink, tracer)) = self.recording.policy.trace.zip(self.tracer.as_ref()) {
+            sink.open(&self.buffer, &tracer.events, thread_name);
+        }
+    }
+
+    pub(super) fn close_trace(&self) {
+        self.recording
+            .policy
+            .trace
+            .inspect(|it| it.flush(self.recording, self.buffer.thread, true));
+    }
+
+    /// `now` is `None` if the call read no clock.
+    #[inline(never)]
+    pub(super) fn trace_enter(&mut self, node: &Node, now: Option<u64>) {
+        let now: u64 = now.unwrap_or_else(|| self.timeline.now(self.clock));
+        self.trace_counts();
+        self.tracer.iter_mut().for_each(|tracer| tracer.enter(node.number, now));
+        self.flush_if_full();
+    }
+
+    /// Gives the time, which a flush may have moved on.
+    #[inline(never)]
+    pub(super) fn trace_exit(&mut self, node: &Node, work: &Work, now: u64) -> u64 {
+        self.trace_counts();
+        match &mut self.tracer {
+            Some(tracer) if work.is_nothing() => tracer.exit(now),
+            Some(tracer) => tracer.exit_with_work(node.number, work, now),
+            None => {}
+        }
+        self.flush_if_full().unwrap_or(now)
+    }
+
+    pub(super) fn trace_reset(&mut self) {
+        self.trace_counts();
+        if let Some(tracer) = &mut self.tracer {
+            let ticks: u64 = tracer.advance(self.timeline.reset_at);
+            tracer.other(0, code::RESET, &[ticks, self.timeline.resets]);
+        }
+        self.flush_if_full();
+    }
+
+    fn trace_counts(&mut self) {
+        if let Some((tracer, counting)) = self.tracer.as_mut().zip(self.counting.as_ref()) {
+            tracer.counts(counting.totals);
+        }
+    }
+
+    pub(crate) fn mark(&mut self, site: &'static Site, value: Option<f64>) {
+        site.mark_run();
+        if self.tracer.is_none() {
+            site.set_muted(true);
+            return;
+        }
+        self.catch_up();
+        if self.timeline.paused_at.is_some() {
+            return self.recording.control.mute_while_paused(site);
+        }
+        let is_kept = |selection| Self::keeps_site(selection, site, &Options::default());
+        if !self.recording.policy.selection.is_none_or(is_kept) {
+            return;
+        }
+        let address: usize = std::ptr::from_ref(site).addr();
+        let known = self.marks.get(&address).copied();
+        let Some(region) =
+            known.or_else(|| Some(self.recording.catalog.lock()?.region(site, None)))
+        else {
+            return;
+        };
+        self.marks.insert(address, region);
+        match value {
+            Some(value) => {
+                self.trace_other(code::MARK, true, &[region.0.into(), float_field(value)])
+            }
+            None => self.trace_other(code::MARK, true, &[region.0.into()]),
+        }
+    }
+
+    /// An event at this instant or, unless `is_now`, at that of the thread's latest one.
+    pub(crate) fn trace_other(&mut self, code: u64, is_now: bool, fields: &[u64]) {
+        const MOST_FIELDS: usize = 8;
+        let now: u64 = if is_now { self.now() } else { 0 };
+        if let Some(tracer) = &mut self.tracer {
+            let mut all: [u64; MOST_FIELDS] = [tracer.advance(now); MOST_FIELDS];
+            all[1..].iter_mut().zip(fields).for_each(|(place, field)| *place = *field);
+            tracer.other(1, code, &all[..MOST_FIELDS.min(1 + fields.len())]);
+        }
+        self.flush_if_full();
+    }
+
+    /// Gives the time at its end. Open calls leave out what it took, and what it counted.
+    #[inline(always)]
+    fn flush_if_full(&mut self) -> Option<u64> {
+        self.tracer.as_ref()?.is_full().then(|| self.flush())
+    }
+
+    #[cold]
+    fn flush(&mut self) -> u64 {
+        let is_recorded: bool = self.timeline.paused_at.is_none();
+        self.counting.iter_mut().for_each(|counting| counting.read_or_give_up(is_recorded));
+        self.recording
+            .policy
+            .trace
+            .inspect(|it| it.flush(self.recording, self.buffer.thread, false));
+        self.counting.iter_mut().for_each(|counting| counting.read_or_give_up(false));
+        self.tracer.iter_mut().for_each(|tracer| tracer.start_again());
+
+        let now: u64 = self.now();
+        let ticks: u64 = self.tracer.as_mut().map_or(0, |tracer| tracer.flushed(now));
+        for node in self.stack.frames().iter().filter_map(|frame| frame.node) {
+            node.row.postpone(ticks, node.nesting == Nesting::Recursive);
+        }
+        now
+    }
+}

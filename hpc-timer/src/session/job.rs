@@ -1,0 +1,156 @@
+//! The run as one rank of an MPI job: its time between `MPI_Init` and `MPI_Finalize`, and the one
+//! output for all ranks.
+
+use super::output::{self, Output};
+use super::{REGISTRY, ending, tracing, with_session};
+use crate::Profile;
+use crate::config::{self, Mpi};
+use crate::mpi::{Link, Offset, reduce};
+use crate::profile::data::Data;
+use crate::profile::ranks::MpiTimes;
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+#[derive(Default)]
+pub(super) struct Job {
+    pub(super) first_offset: Option<Offset>,
+    /// The stopwatch at the end of `MPI_Init`, and at the start of `MPI_Finalize`.
+    began: Option<Duration>,
+    ended: Option<Duration>,
+}
+
+impl Job {
+    pub(super) fn reset(&mut self) {
+        (self.began, self.ended) =
+            [self.began, self.ended].map(|it| it.and(Some(Duration::ZERO))).into();
+    }
+
+    /// Where several threads call MPI, the one that spends the longest in it counts.
+    pub(super) fn times(&self, data: &Data) -> Option<MpiTimes<u128>> {
+        let end_ns: u128 = self.ended.map_or(data.run.wall_ns, |ended| ended.as_nanos());
+        let span_ns: u128 = end_ns.saturating_sub(self.began?.as_nanos());
+        let mut inside_ns: BTreeMap<usize, u128> = BTreeMap::new();
+        let calls = data.paths.iter().filter(|path| data.regions[path.region].is_mpi());
+        for share in calls.flat_map(|path| &path.threads) {
+            *inside_ns.entry(share.thread).or_default() += share.exclusive_ns;
+        }
+        let outside_ns: u128 = span_ns.saturating_sub(inside_ns.into_values().max().unwrap_or(0));
+        Some(MpiTimes { span_ns, outside_ns })
+    }
+}
+
+/// MPI knows better than the launcher's variables. Gives how long to wait for the other ranks, if
+/// their clocks are to be aligned now.
+pub(crate) fn join(rank: u32, size: u32) -> Option<Duration> {
+    with_session(|session, _| {
+        (session.run.rank, session.run.job_size) = (Some(rank), Some(size));
+        match session.settings() {
+            settings if settings.trace.is_none() => None,
+            settings => deadline(settings.mpi, size),
+        }
+    })?
+}
+
+fn deadline(mode: Option<Mpi>, size: u32) -> Option<Duration> {
+    match mode.unwrap_or_default() {
+        Mpi::Reduce(deadline) if size > 1 => Some(deadline),
+        _ => None,
+    }
+}
+
+/// Ends `MPI_Init`.
+pub(crate) fn begin(offset: Option<Offset>) {
+    with_session(|session, _| {
+        session.job =
+            Job { first_offset: offset, began: Some(session.stopwatch.read().wall), ended: None };
+        if let Some(offset) = offset {
+            session.run.job.get_or_insert_with(|| offset.job_id.to_string());
+        }
+        if let Some((writer, registry)) = tracing::writer().zip(REGISTRY.get()) {
+            writer.join(session.run.clone(), offset.map(|it| it.anchor(registry.recording.clock)));
+        }
+    });
+}
+
+/// Begins `MPI_Finalize`. Gives how long to wait for the other ranks, if they are to be reduced.
+pub(crate) fn end() -> Option<Duration> {
+    with_session(|session, _| {
+        session.job.ended = Some(session.stopwatch.read().wall);
+        deadline(session.settings().mpi, session.run.job_size?)
+    })?
+}
+
+pub(crate) fn align(offset: Offset) {
+    if let Some((writer, registry)) = tracing::writer().zip(REGISTRY.get()) {
+        writer.align(offset.anchor(registry.recording.clock));
+    }
+}
+
+pub(crate) fn die(cause: &'static str) {
+    if REGISTRY.get().is_some() {
+        ending::write_while_dying(cause);
+    }
+}
+
+/// False if the output is still to be done, by each rank for itself.
+pub(crate) fn finish_together(link: &mut impl Link) -> bool {
+    let own = with_session(|session, thread| {
+        (!ending::has_finished()).then(|| session.conclude(thread, false))
+    });
+    let (data, taken) = own.flatten().unzip();
+    let mut facts =
+        Data { run: data.as_ref().map(|it| it.run.clone()).unwrap_or_default(), ..Data::default() };
+    let is_root: bool = link.rank() == 0;
+    let is_done: bool = reduce(link, data, write_for_all);
+    if is_done && !is_root {
+        ending::finish_with(|has_saved| {
+            let stale =
+                with_session(|session, _| session.own_file()).flatten().filter(|_| has_saved);
+            stale.into_iter().for_each(output::remove);
+        });
+    }
+    if let Some(taken) = taken.flatten().filter(|_| ending::has_finished()) {
+        tracing::complete(&mut facts, taken, true);
+    }
+    is_done
+}
+
+/// False if the file could not be written.
+fn write_for_all(whole: Data) -> bool {
+    // With no probe on any rank, there is no output.
+    if whole.paths.is_empty() && REGISTRY.get().is_none() {
+        return true;
+    }
+    let mut is_written: bool = false;
+    ending::finish_with(|has_saved| {
+        let Some((output, own_file)) = with_session(|session, _| {
+            let settings = session.settings();
+            let output = Output {
+                profile: Profile::new(whole),
+                file: settings.out.as_ref().map(|it| config::expand_placeholders(it, &session.run)),
+                views: ending::views(&settings),
+                warnings: session.take_warnings(),
+            };
+            (output, session.own_file())
+        }) else {
+            return;
+        };
+        let stale = own_file.filter(|own| has_saved && Some(own) != output.file.as_ref());
+        match output.write() {
+            Ok(()) => is_written = true,
+            Err(warning) => output::warn(&[warning]),
+        }
+        stale.filter(|_| is_written).into_iter().for_each(output::remove);
+    });
+    is_written
+}
+
+pub(crate) fn note_unreduced(deadline: Duration) {
+    with_session(|session, _| {
+        session.note(format!(
+            "the ranks were not reduced: one was more than {deadline:?} late for MPI_Finalize, is not \
+             instrumented, or had called `finish()`. HPC_TIMER_MPI=reduce,10m waits longer, and \
+             HPC_TIMER_MPI=files does not wait"
+        ));
+    });
+}

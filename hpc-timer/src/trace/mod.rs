@@ -1,0 +1,11 @@
+//! The trace file: writing it during the run and, for the command, reading it back.
+//!
+//! `record/tracer.rs` encodes the events, and `docs/trace-format.md` describes the whole.
+
+pub(crate) mod format;
+#[cfg(any(feature = "__tools", all(test, not(loom))))]
+#[cfg_attr(not(feature = "__tools"), allow(dead_code))]
+pub mod read;
+mod writer;
+
+pub(crate) use writer::{Anchor, Header, Writer};

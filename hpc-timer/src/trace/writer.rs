@@ -1,0 +1,381 @@
+//! Writes one process's trace. Past the limit, or after an error, it only counts what is lost.
+
+use super::format::{self, Communicator, Definitions, Status, ThreadDefinitions};
+use crate::clock::{Calibration, Clock, Rate};
+use crate::counters::Planned;
+use crate::os;
+use crate::profile::data::Run;
+use crate::record::sync::Lock;
+use crate::record::{Buffer, Events, Facts, Recording, Sink};
+use crate::snapshot::{Costs, Legend};
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{self, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU16, Ordering::Relaxed};
+use std::time::Instant;
+
+/// Pauses wait in memory for the next flush, or until there are this many.
+const MOST_WAITING_PAUSES: usize = 4096;
+
+/// One instant: on the recording's clock, on the monotonic one, and in the job's time.
+#[derive(Clone, Copy)]
+pub(crate) struct Anchor {
+    pub(crate) tick: u64,
+    pub(crate) instant: Instant,
+    pub(crate) job_ns: u64,
+    /// Against rank 0, rather than taken from the wall clock.
+    pub(crate) is_measured: bool,
+}
+
+/// What a trace begins with.
+#[derive(Clone)]
+pub(crate) struct Header {
+    pub(crate) run: Run,
+    pub(crate) costs: Costs,
+    pub(crate) counters: Vec<Planned>,
+    pub(crate) anchor: Anchor,
+}
+
+pub(crate) struct Writer {
+    pub(crate) path: PathBuf,
+    buffer_bytes: usize,
+    /// Set if a write never came back. It may hold the lock for ever.
+    is_stuck: AtomicBool,
+    state: Lock<State>,
+}
+
+struct State {
+    output: Output,
+    clock: Clock,
+    calibration: Calibration,
+    status: Status,
+    /// The second is known only if it was measured.
+    anchors: (Anchor, Option<Anchor>),
+    /// For the next block of definitions.
+    waiting: Definitions,
+    /// How many regions and paths are in the file.
+    defined: [usize; 2],
+    threads: BTreeMap<u64, Thread>,
+}
+
+struct Thread {
+    name: String,
+    buffer: Arc<Buffer>,
+    events: Events,
+    /// The values of `Events::published` at the start of the buffer, and up to which it is taken.
+    flushed: u64,
+    taken: u64,
+    /// Of each node in the file, and the resets that they are as of.
+    facts: Vec<Facts>,
+    resets: u64,
+}
+
+/// The file, which only ever ends after a whole write.
+struct Output {
+    /// `None` once the trace is closed.
+    file: Option<File>,
+    length: u64,
+    limit: u64,
+    /// Why nothing more is appended.
+    stopped: Option<String>,
+}
+
+impl Writer {
+    /// It never takes the name of a file that is there. The error is a warning to print.
+    pub(crate) fn create(
+        folder: &Path,
+        [buffer_bytes, limit]: [u64; 2],
+        clock: Clock,
+        Header { run, costs, counters, anchor }: Header,
+    ) -> Result<Self, String> {
+        let (path, file) = create_file(folder, &run)
+            .map_err(|error| format!("cannot trace into {}: {error}", folder.display()))?;
+        let length = format::STATUS_BYTES as u64;
+        let state = State {
+            output: Output { file: Some(file), length, limit, stopped: None },
+            clock,
+            calibration: Calibration::new(clock),
+            status: Status { start: clock.now(), ..Status::default() },
+            anchors: (anchor, None),
+            waiting: Definitions {
+                run: Some(run),
+                costs: Some(costs),
+                counters,
+                ..Definitions::default()
+            },
+            defined: [0; 2],
+            threads: BTreeMap::new(),
+        };
+        // A buffer that does not fit is lost whole, so several must.
+        let buffer_bytes = buffer_bytes.min(limit / 8) as usize;
+        Ok(Self { path, buffer_bytes, is_stuck: AtomicBool::new(false), state: Lock::new(state) })
+    }
+
+    /// For what does not touch the file.
+    fn with_state<T>(&self, action: impl FnOnce(&mut State) -> T) -> Option<T> {
+        let mut state = (!self.is_stuck.load(Relaxed)).then(|| self.state.lock())??;
+        state.output.file.is_some().then(|| action(&mut state))
+    }
+
+    fn with_file<T: Send + 'static>(
+        &'static self,
+        action: impl FnOnce(&mut State) -> T + Clone + Send + 'static,
+    ) -> Option<T> {
+        if self.is_stuck.load(Relaxed) || os::is_forked_child() {
+            return None;
+        }
+        let outcome = os::within(os::FILE_PATIENCE, move || self.with_state(action));
+        self.is_stuck.fetch_or(outcome.is_none(), Relaxed);
+        outcome.flatten()
+    }
+
+    /// Writes the header, and whatever else is waiting.
+    pub(crate) fn write_definitions(&'static self, recording: &'static Recording) {
+        self.with_file(move |state| {
+            state.write_definitions(recording, None);
+            state.write_status(recording, None);
+        });
+    }
+
+    pub(crate) fn paused(&'static self, recording: &'static Recording, pause: [u64; 2]) {
+        let waiting: Option<usize> = self.with_state(|state| {
+            state.waiting.pauses.push(pause);
+            state.waiting.pauses.len()
+        });
+        if waiting >= Some(MOST_WAITING_PAUSES) {
+            self.write_definitions(recording);
+        }
+    }
+
+    /// They are numbered in the order in which they come.
+    #[cfg_attr(not(feature = "mpi"), allow(dead_code))]
+    pub(crate) fn define(&self, communicator: Communicator) {
+        self.with_state(|state| state.waiting.communicators.push(communicator));
+    }
+
+    /// For a trace that began before `MPI_Init`: the run with its rank, and the first measurement.
+    #[cfg_attr(not(feature = "mpi"), allow(dead_code))]
+    pub(crate) fn join(&self, run: Run, anchor: Option<Anchor>) {
+        self.with_state(|state| {
+            state.waiting.run = Some(run);
+            state.anchors.0 = anchor.unwrap_or(state.anchors.0);
+        });
+    }
+
+    /// Takes the measurement at the end of the run. Without one at the start, it stands for both.
+    #[cfg_attr(not(feature = "mpi"), allow(dead_code))]
+    pub(crate) fn align(&self, end: Anchor) {
+        self.with_state(|State { anchors: (first, last), .. }| {
+            if !first.is_measured {
+                let since = end.instant.saturating_duration_since(first.instant).as_nanos() as u64;
+                first.job_ns = end.job_ns.saturating_sub(since);
+            }
+            *last = Some(end);
+        });
+    }
+
+    /// Makes the trace whole up to the instant of a snapshot, whose run and rate these are. Gives a
+    /// note if something was lost.
+    pub(crate) fn complete(
+        &'static self,
+        recording: &'static Recording,
+        (run, instant, rate): (Run, u64, Rate),
+        is_last: bool,
+    ) -> Option<String> {
+        let note: Option<Option<String>> = self.with_file(move |state| {
+            for thread in Vec::from_iter(state.threads.keys().copied()) {
+                state.take_events(recording, thread);
+            }
+            state.waiting.run = Some(run);
+            state.write_definitions(recording, None);
+            state.write_status(recording, Some((instant, rate)));
+            if is_last {
+                (state.output.file, state.threads) = Default::default();
+            }
+            let (reason, lost) = (state.output.stopped.as_ref()?, state.status.lost);
+            Some(format!(
+                "the trace stopped {reason}, and {lost} events were lost. The profile is whole"
+            ))
+        });
+        let stuck = || {
+            format!("gave up on writing {}, which lacks the rest of the run", self.path.display())
+        };
+        note.flatten().or_else(|| self.is_stuck.load(Relaxed).then(stuck))
+    }
+}
+
+impl Sink for Writer {
+    fn buffer_bytes(&self) -> usize {
+        self.buffer_bytes
+    }
+
+    fn open(&'static self, buffer: &Arc<Buffer>, events: &Events, name: &str) {
+        let (name, buffer, events) = (name.to_owned(), buffer.clone(), events.clone());
+        self.with_state(|state| {
+            let thread =
+                Thread { name, buffer, events, flushed: 0, taken: 0, facts: Vec::new(), resets: 0 };
+            state.threads.insert(thread.buffer.thread, thread);
+        });
+    }
+
+    fn flush(&'static self, recording: &'static Recording, number: u64, is_last: bool) {
+        self.with_file(move |state| {
+            state.take_events(recording, number);
+            state.write_status(recording, None);
+            match state.threads.get_mut(&number) {
+                Some(thread) if !is_last => thread.flushed = thread.taken,
+                _ => _ = state.threads.remove(&number),
+            }
+        });
+    }
+}
+
+impl State {
+    fn take_events(&mut self, recording: &Recording, number: u64) {
+        let Some(thread) = self.threads.get_mut(&number) else { return };
+        // First, so that all that these events refer to is among the definitions.
+        let published: u64 = thread.events.published.acquire();
+        let [from, to] =
+            [thread.taken, published].map(|it| it.wrapping_sub(thread.flushed) as u32 as usize);
+        let events: u64 =
+            published.wrapping_sub(std::mem::replace(&mut thread.taken, published)) >> 32;
+        let (units, news) = (thread.events.units.clone(), thread.news());
+        self.write_definitions(recording, news);
+        let blocks =
+            bytes_of(units.get(from..to).unwrap_or_default()).chunks(format::LONGEST_EVENTS);
+        if !self.output.append(format::EVENTS, number, blocks) {
+            self.status.lost += events;
+        }
+    }
+
+    fn write_definitions(&mut self, recording: &Recording, thread: Option<ThreadDefinitions>) {
+        let legend: Legend =
+            recording.listing().map(|it| Legend::of(&it, self.defined)).unwrap_or_default();
+        self.defined =
+            [self.defined[0] + legend.regions.len(), self.defined[1] + legend.paths.len()];
+        let legend: Option<Legend> =
+            Some(legend).filter(|it| it.regions.len() + it.paths.len() > 0);
+        let definitions = Definitions { legend, thread, ..std::mem::take(&mut self.waiting) };
+        if let Some(json) = serde_json::to_vec(&definitions).ok().filter(|json| json != b"{}") {
+            self.output.append(format::DEFINITIONS, 0, [&json[..]].into_iter());
+        }
+    }
+
+    /// `whole` is the instant up to which all threads' events are taken, with the clock's rate.
+    fn write_status(&mut self, recording: &Recording, whole: Option<(u64, Rate)>) {
+        let timeline = recording.control.timeline().unwrap_or_default();
+        let (first, measured) = self.anchors;
+        let last: Anchor = measured.unwrap_or_else(|| {
+            let (tick, instant) = self.clock.paired_reading();
+            let job_ns: u64 = first.job_ns + (instant - first.instant).as_nanos() as u64;
+            Anchor { tick, instant, job_ns, is_measured: false }
+        });
+        let (end, rate) =
+            whole.unwrap_or_else(|| (timeline.now(self.clock), self.calibration.rate()));
+        self.status = Status {
+            is_whole: whole.is_some(),
+            end,
+            resets: timeline.resets,
+            reset_at: timeline.reset_at,
+            rate: rate.0,
+            anchors: [first, last].map(|it| [it.tick, it.job_ns]),
+            measured: u64::from(first.is_measured) + u64::from(last.is_measured),
+            bytes: self.output.length,
+            ..self.status
+        };
+        if let Err(error) = self.output.write_at(0, [&self.status.to_bytes()[..]].into_iter()) {
+            self.output.stopped.get_or_insert(format!("at an error, {error}"));
+        }
+    }
+}
+
+impl Thread {
+    /// What the file does not say of it yet.
+    fn news(&mut self) -> Option<ThreadDefinitions> {
+        let resets: u64 = self.buffer.resets.acquire();
+        let (known, mut nodes) = (self.facts.len(), Vec::from_iter(self.buffer.nodes()));
+        nodes.reverse();
+        self.facts.resize(nodes.len(), Facts::default());
+        let changed = nodes.iter().zip(&mut self.facts).filter_map(|(node, written)| {
+            let facts: Facts = node.facts();
+            (std::mem::replace(written, facts.clone()) != facts).then_some((node.number, facts))
+        });
+        let news = ThreadDefinitions {
+            number: self.buffer.thread,
+            name: self.name.clone(),
+            facts: changed.collect(),
+            nodes: nodes[known..].iter().map(|node| node.shape()).collect(),
+            resets,
+        };
+        let is_first: bool = self.flushed == 0 && self.taken != 0;
+        let is_reset: bool = std::mem::replace(&mut self.resets, resets) != resets;
+        (is_first || is_reset || news.facts.len() + news.nodes.len() > 0).then_some(news)
+    }
+}
+
+impl Output {
+    /// Appends all these blocks or none.
+    fn append<'a>(
+        &mut self,
+        kind: u64,
+        thread: u64,
+        payloads: impl Iterator<Item = &'a [u8]>,
+    ) -> bool {
+        if self.stopped.is_some() {
+            return false;
+        }
+        let blocks: Vec<_> =
+            payloads.map(|it| (format::block_head(kind, thread, it), it)).collect();
+        let parts = || blocks.iter().flat_map(|(head, payload)| [&head[..], payload]);
+        let length: u64 = self.length + parts().map(|part| part.len() as u64).sum::<u64>();
+        if length > self.limit {
+            self.stopped = Some("at HPC_TIMER_TRACE_LIMIT".to_owned());
+        } else if let Err(error) = self.write_at(self.length, parts()) {
+            self.stopped = Some(format!("at an error, {error}"));
+            // If this fails too, readers find the block cut short, and stop there.
+            let _ = self.file.as_ref().map(|file| file.set_len(self.length));
+        } else {
+            self.length = length;
+        }
+        self.stopped.is_none()
+    }
+
+    fn write_at<'a>(
+        &self,
+        offset: u64,
+        mut parts: impl Iterator<Item = &'a [u8]>,
+    ) -> io::Result<()> {
+        let mut file: &File = self.file.as_ref().ok_or(io::ErrorKind::NotFound)?;
+        file.seek(SeekFrom::Start(offset))?;
+        parts.try_for_each(|part| file.write_all(part))
+    }
+}
+
+#[allow(unsafe_code)]
+fn bytes_of(published: &[AtomicU16]) -> &[u8] {
+    // SAFETY: they are plain numbers, and their owner does not write them again before its flush has
+    // had the lock that the caller holds. Only a thread that has given up on a stuck write does,
+    // and then the bytes go to the kernel alone, under a checksum that no longer fits.
+    unsafe { std::slice::from_raw_parts(published.as_ptr().cast(), size_of_val(published)) }
+}
+
+fn create_file(folder: &Path, run: &Run) -> io::Result<(PathBuf, File)> {
+    std::fs::create_dir_all(folder)?;
+    let rank: String = run.rank.map_or_else(String::new, |rank| format!(".rank{rank}"));
+    let mut attempt: u32 = 0;
+    loop {
+        let again: String = if attempt == 0 { String::new() } else { format!("-{attempt}") };
+        let name = format!(
+            "{}-{}{again}{rank}.{}",
+            run.start_unix_s,
+            std::process::id(),
+            format::EXTENSION
+        );
+        match File::create_new(folder.join(&name)) {
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => attempt += 1,
+            created => return Ok((folder.join(name), created?)),
+        }
+    }
+}
