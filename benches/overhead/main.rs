@@ -10,12 +10,22 @@ mod kernels;
 mod probes;
 mod scale;
 mod shapes;
+mod trace;
 
 use std::process::Command;
 use std::time::Instant;
 
-const PARTS: [&str; 8] =
-    ["probes", "estimate", "budget", "counters", "memory", "snapshots", "footprint", "kernels"];
+const PARTS: [&str; 9] = [
+    "probes",
+    "estimate",
+    "budget",
+    "counters",
+    "trace",
+    "memory",
+    "snapshots",
+    "footprint",
+    "kernels",
+];
 
 fn seconds(action: impl FnOnce()) -> f64 {
     let start = Instant::now();
@@ -35,10 +45,15 @@ fn percentile(values: impl Iterator<Item = f64>, percent: usize) -> f64 {
 
 /// `settings` are `HPC_TIMER_*` variables, without that prefix.
 fn child(arguments: &[&str], settings: &[(&str, &str)]) {
+    let status = child_command(arguments, settings).status().expect("the child starts");
+    assert!(status.success(), "{arguments:?} failed");
+}
+
+fn child_command(arguments: &[&str], settings: &[(&str, &str)]) -> Command {
     let mut command = Command::new(std::env::current_exe().expect("the benchmark has a path"));
     command.arg("child").args(arguments).env("HPC_TIMER_REPORT", "off");
     command.envs(settings.iter().map(|(name, value)| (format!("HPC_TIMER_{name}"), value)));
-    assert!(command.status().expect("the child starts").success(), "{arguments:?} failed");
+    command
 }
 
 fn part(name: &str) {
@@ -69,6 +84,7 @@ fn part(name: &str) {
                 &[("BUDGET", "2%"), ("COUNTERS", "os")],
             );
         }
+        "trace" => trace::run(),
         "memory" => child(&["memory"], &[]),
         "snapshots" => {
             println!("A snapshot");
@@ -93,6 +109,7 @@ fn main() {
         ["child", "estimate", setting] => accuracy::estimate(setting),
         ["child", "budget", how] => accuracy::budget(how),
         ["child", "counters", setting] => counters::run(setting),
+        ["child", "traced"] => trace::serve(),
         ["child", "memory"] => scale::memory(),
         ["child", "snapshot", threads, paths, state] => {
             scale::snapshot(number(threads), number(paths), state)

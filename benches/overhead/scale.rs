@@ -6,17 +6,18 @@ use std::sync::Barrier;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
-fn resident_megabytes() -> f64 {
+/// A line of `/proc/self/status`.
+pub fn megabytes(field: &str) -> f64 {
     let status: String = std::fs::read_to_string("/proc/self/status").expect("this needs Linux");
     let line =
-        status.lines().find_map(|line| line.strip_prefix("RssAnon:")).expect("RssAnon is there");
+        status.lines().find_map(|line| line.strip_prefix(field)).expect("the field is there");
     line.trim().trim_end_matches(" kB").parse::<f64>().expect("a number") * 1024.0 / 1e6
 }
 
 fn print_growth(name: &str, action: impl FnOnce()) {
-    let before: f64 = resident_megabytes();
+    let before: f64 = megabytes("RssAnon:");
     action();
-    println!("  {name:<46} {:>6.2} MB", resident_megabytes() - before);
+    println!("  {name:<46} {:>6.2} MB", megabytes("RssAnon:") - before);
 }
 
 /// Visits `paths` call paths, whose calls take `spin` or more.

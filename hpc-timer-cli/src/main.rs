@@ -13,12 +13,14 @@ mod output;
 mod report;
 mod roofline;
 mod scaling;
+mod score;
+mod trace;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 use std::process::ExitCode;
 
-/// Reads, merges, compares, models and exports the profiles that hpc-timer saves.
+/// Reads, merges, compares, models and exports the profiles and traces that hpc-timer saves.
 #[derive(Parser)]
 #[command(
     name = "hpc-timer",
@@ -49,6 +51,7 @@ enum Command {
     Machine(machine::Arguments),
     Roofline(roofline::Arguments),
     Counters(counters::Arguments),
+    Score(score::Arguments),
     Export(export::Arguments),
     /// Prints a shell's completion script
     #[command(after_help = "Example:\n  source <(hpc-timer completions bash)")]
@@ -72,6 +75,7 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::Machine(arguments) => machine::run(&arguments),
         Command::Roofline(arguments) => roofline::run(&arguments),
         Command::Counters(arguments) => counters::run(&arguments),
+        Command::Score(arguments) => score::run(&arguments),
         Command::Export(arguments) => export::run(&arguments),
         Command::Completions { shell } => completions(shell),
     }

@@ -62,6 +62,20 @@ pub fn write(file: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -
     print(&String::from_utf8_lossy(&text).chars().map(harmless).collect::<String>())
 }
 
+/// As `write`, where reading the input can fail on the way too.
+pub fn try_write(file: &Path, fill: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
+    let mut of_input: Option<anyhow::Error> = None;
+    let written: Result<()> = write(file, |out| {
+        fill(out).map_err(|error| {
+            error.downcast::<io::Error>().unwrap_or_else(|other| {
+                of_input = Some(other);
+                io::ErrorKind::InvalidInput.into()
+            })
+        })
+    });
+    of_input.map_or(written, Err)
+}
+
 pub fn warn(message: &str) {
     // With standard error closed, there is nobody left to tell.
     let _ = writeln!(io::stderr(), "hpc-timer: {}", Style::for_locale().escape(message));

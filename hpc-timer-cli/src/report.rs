@@ -1,7 +1,8 @@
 //! `hpc-timer report`.
 
-use crate::input::Subject;
+use crate::input::{Subject, files};
 use crate::output::{self, listed};
+use crate::trace::Span;
 use crate::{histogram, percentage};
 use anyhow::{Result, bail};
 use clap::ValueEnum;
@@ -13,16 +14,18 @@ use std::path::PathBuf;
 /// Prints the report of saved runs, as it was printed live
 ///
 /// Several runs are summed. Of a folder of MPI ranks it gives the whole job, and names the ranks that
-/// are missing and the files of other jobs.
+/// are missing and the files of other jobs. From a trace it rebuilds the profile, of the whole run
+/// or of a window.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   hpc-timer report run.json
   hpc-timer report ranks/ --view ranks,flat --depth 3
   hpc-timer report run.json --focus solve --sort calls
-  hpc-timer report run.json --histogram dot")]
+  hpc-timer report run.json --histogram dot
+  hpc-timer report trace/ --from 2s --to 2.5s")]
 pub struct Arguments {
-    /// Profiles, or folders of them
+    /// Profiles or traces, or folders of them
     #[arg(required = true, value_name = "FILE")]
     inputs: Vec<PathBuf>,
     /// The tables to print [default: tree,flat, and ranks where there are several]
@@ -49,6 +52,8 @@ pub struct Arguments {
     /// Fit this many columns
     #[arg(long, default_value_t = 100, value_name = "COLUMNS")]
     width: u16,
+    #[command(flatten)]
+    span: Span,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -71,7 +76,8 @@ enum SortKey {
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
-    let profile: Profile = Subject::read(&arguments.inputs, None)?.noted();
+    let profile: Profile =
+        Subject::within(&files::find(&arguments.inputs, None)?, arguments.span)?.noted();
     let mut blocks: Vec<String> = Vec::new();
     if arguments.histogram.is_none() || !arguments.view.is_empty() {
         blocks.push(views(&profile, arguments)?);

@@ -3,9 +3,10 @@
 
 pub use crate::profile::durations::Durations;
 pub use crate::profile::edges::{Edge, Edges};
+pub use crate::profile::names;
 pub use crate::profile::ranks::{OverRanks, Ranks, Relation};
 pub use crate::profile::{Recorded, atomic_file, data};
-pub use crate::report::{Kind, stretches, style, table};
+pub use crate::report::{Kind, filter_without, stretches, style, table};
 pub use crate::trace::read as trace;
 
 use crate::counters::{self, Plan};
@@ -59,6 +60,16 @@ pub fn slowest_rank_ns(stats: &Stats) -> f64 {
 /// Whether `Profile::load` found something other than a profile, rather than a damaged one.
 pub fn is_foreign(error: &Error) -> bool {
     error.is_foreign
+}
+
+/// In bytes, as the settings take it.
+pub fn size(text: &str) -> Option<u64> {
+    crate::config::size(&text.trim().to_lowercase())
+}
+
+/// How many values a thread reads to count these, if its perf events are one group.
+pub fn counter_slots(names: &[String]) -> usize {
+    Plan::slots_for(names)
 }
 
 pub fn cpu() -> Option<String> {

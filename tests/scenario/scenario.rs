@@ -2,7 +2,7 @@
 
 #![allow(unsafe_code)]
 
-use hpc_timer::{Config, region, timed};
+use hpc_timer::{Config, mark, region, timed};
 use std::io::Read;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
@@ -123,6 +123,34 @@ fn overflow(depth: u64) -> u64 {
     std::hint::black_box([depth; 64])[0] + overflow(depth + 1)
 }
 
+/// Two threads with 20,000 calls each, marks, a pause, awkward names, and regions that stay open.
+fn timeline() {
+    let work = || (0..20_000).for_each(|number| region!("work", tag = number % 2, { step() }));
+    let _guard = region!("main", parallel);
+    let (done, wait) = std::sync::mpsc::channel::<()>();
+    let worker = move || {
+        let _guard = region!("worker");
+        work();
+        drop(done);
+        loop {
+            std::thread::park();
+        }
+    };
+    std::thread::Builder::new().name("a \"worker\"".into()).spawn(worker).expect("it starts");
+    work();
+    let _ = wait.recv();
+    for round in 0..3 {
+        mark!("round");
+        mark!("residual", 0.5_f64.powi(round));
+        region!("a;b: \"<c>\"\n\u{1b}", { std::thread::sleep(Duration::from_millis(10)) });
+    }
+    mark!("residual", f64::NAN);
+    hpc_timer::pause();
+    region!("paused", { mark!("round") });
+    hpc_timer::resume();
+    std::process::exit(0);
+}
+
 fn main() {
     match std::env::args().nth(1).expect("a scenario").as_str() {
         "return" => inside(|| {}),
@@ -189,6 +217,7 @@ fn main() {
             drop(hpc_timer::snapshot());
         }
         "configure" => configure(),
+        "timeline" => timeline(),
         other => panic!("there is no scenario {other:?}"),
     }
 }

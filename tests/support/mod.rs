@@ -66,6 +66,13 @@ pub fn cargo(arguments: &str) -> Command {
     cargo
 }
 
+/// The `hpc-timer` command.
+pub fn tool() -> Command {
+    static BUILD: std::sync::Once = std::sync::Once::new();
+    BUILD.call_once(|| _ = succeed(&mut cargo("build -p hpc-timer-cli")));
+    command(built("debug/hpc-timer"))
+}
+
 pub fn built(file: &str) -> PathBuf {
     Path::new(env!("CARGO_TARGET_TMPDIR")).join("builds").join(file)
 }

@@ -3,13 +3,15 @@
 
 mod machine;
 mod merge;
+mod reduction;
 #[path = "../../tests/support/mod.rs"]
 mod support;
 
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
-const PARTS: [(&str, fn()); 2] = [("merge", merge::run), ("machine", machine::run)];
+const PARTS: [(&str, fn()); 3] =
+    [("merge", merge::run), ("reduction", reduction::run), ("machine", machine::run)];
 
 struct Cost {
     seconds: f64,

@@ -2,14 +2,14 @@
 
 use super::unquoted;
 use crate::call_paths::CallPaths;
-use crate::input::{self, files};
+use crate::input::{self, files::File};
 use crate::output::{self, listed};
 use crate::scaling::series::{number, parameters};
 use anyhow::{Result, ensure};
 use hpc_timer::__tools as tools;
 use serde_json::json;
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 const METRICS: [&str; 3] = ["time", "self time", "calls"];
 /// What Extra-P asks for, of each parameter.
@@ -21,10 +21,10 @@ struct Measured {
     figures: Vec<(usize, [f64; METRICS.len()])>,
 }
 
-pub fn export(inputs: &[PathBuf], chosen: &[String], file: &Path) -> Result<()> {
+pub fn export(files: &[File], chosen: &[String], file: &Path) -> Result<()> {
     let mut paths = CallPaths::default();
     let mut runs: Vec<Measured> = Vec::new();
-    input::each_run(&files::find(inputs, Some(file))?, |run| {
+    input::each_run(files, |run| {
         run.warn_of_missing_ranks();
         let (profile, repeats) = (tools::recorded(&run.profile), run.facts().runs() as f64);
         let of_path = |(at, path): (usize, usize)| {

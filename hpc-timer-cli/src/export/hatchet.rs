@@ -5,6 +5,7 @@ use crate::input::Run;
 use crate::output;
 use anyhow::Result;
 use hpc_timer::__tools::data::Data;
+use hpc_timer::__tools::trace::Trace;
 use hpc_timer::__tools::{self as tools, Recorded};
 use hpc_timer::{Profile, Stats};
 use serde_json::{Map, Value, json};
@@ -23,8 +24,10 @@ pub fn export(run: Run, file: &Path) -> Result<()> {
     let counters: &[String] = &sum.index().counters;
     let (mut paths, mut rows) = (CallPaths::default(), Rows::new());
     // A file that is already a sum of ranks cannot be taken apart.
-    let by_rank: bool =
-        run.files.len() as u64 == sum.data.run.processes && sum.data.run.ranks().is_some();
+    let are_profiles: bool = !Trace::is_trace(&run.files[0].path);
+    let by_rank: bool = are_profiles
+        && run.files.len() as u64 == sum.data.run.processes
+        && sum.data.run.ranks().is_some();
     if by_rank && run.files.len() > 1 {
         for file in
             output::progress("exporting", run.files.len() as u64).wrap_iter(run.files.iter())

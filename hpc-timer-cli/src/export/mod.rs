@@ -1,30 +1,40 @@
-//! `hpc-timer export`. Regions go by their full names, which are the same in every run.
+//! `hpc-timer export`. In a profile's formats, regions go by their full names, which are the same in
+//! every run.
 
 mod callgrind;
+mod chrome;
 mod csv;
 mod extrap;
 mod folded;
 mod hatchet;
+mod otf2;
+mod paraver;
 
 use crate::input::Subject;
+use crate::input::files::{self, File};
 use crate::output;
-use anyhow::{Result, ensure};
+use crate::trace::messages::Arrow;
+use crate::trace::timeline::Timeline;
+use crate::trace::{Job, Span};
+use anyhow::{Result, bail, ensure};
 use clap::ValueEnum;
 use hpc_timer::__tools::style::Style;
+use hpc_timer::__tools::trace::Communicator;
 use hpc_timer::__tools::{self as tools, Recorded};
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-/// Writes profiles in another tool's format
+/// Writes profiles, or a trace, in another tool's format
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   hpc-timer export run.json --format folded -o - | inferno-flamegraph > flame.svg
   hpc-timer export run.json --format callgrind -o callgrind.out
   hpc-timer export ranks/ --format hatchet -o job.json
-  hpc-timer export runs/ --format extrap --param size -o runs.jsonl")]
+  hpc-timer export runs/ --format extrap --param size -o runs.jsonl
+  hpc-timer export trace/ --format chrome --from 2s --to 3s -o timeline.json")]
 pub struct Arguments {
-    /// Profiles, or folders of them
+    /// Profiles or traces, or folders of them
     #[arg(required = true, value_name = "FILE")]
     inputs: Vec<PathBuf>,
     #[arg(short, long, ignore_case = true, value_name = "F")]
@@ -35,6 +45,11 @@ pub struct Arguments {
     /// For extrap: `threads`, `ranks` or keys of the metadata [default: the numbers that vary]
     #[arg(long, value_delimiter = ',', value_name = "NAME")]
     param: Vec<String>,
+    #[command(flatten)]
+    span: Span,
+    /// For otf2: the library's file, if the system does not find it
+    #[arg(long, value_name = "FILE")]
+    otf2_library: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -49,21 +64,65 @@ enum Format {
     Hatchet,
     /// JSON Lines with a measurement for each run, for Extra-P
     Extrap,
+    /// Of a trace: trace-event JSON, for Perfetto and speedscope
+    Chrome,
+    /// Of a trace: OUT.prv, OUT.pcf and OUT.row
+    Paraver,
+    /// Of a trace: an archive for Vampir and ViTE, in the folder OUT or as NAME.otf2
+    Otf2,
 }
 
-pub fn run(Arguments { inputs, format, output, param }: &Arguments) -> Result<()> {
+/// It gets the messages and the notes too.
+type TimelineWriter<'a> = &'a dyn Fn(&Timeline<'_>, &[Arrow], &[String]) -> Result<()>;
+
+pub fn run(arguments: &Arguments) -> Result<()> {
+    let Arguments { inputs, format, output, param, span, otf2_library } = arguments;
     ensure!(param.is_empty() || *format == Format::Extrap, "--param is for --format extrap alone");
-    output::check_writable(output)?;
+    if *format != Format::Otf2 {
+        output::check_writable(output)?;
+    }
+    let files: Vec<File> = files::find(inputs, Some(output))?;
+    let sum = || Subject::within(&files, *span).map(Subject::warned);
     let of_the_sum = |write: fn(&Recorded, &mut dyn Write) -> io::Result<()>| {
-        let run = Subject::read(inputs, Some(output))?.warned();
+        let run = sum()?;
         output::write(output, |out| write(tools::recorded(&run.profile), out))
+    };
+    let of_the_timeline = |write: TimelineWriter<'_>| {
+        let mut job = Job::open(&files, *span)?;
+        let (arrows, of_messages) = job.match_messages()?;
+        let notes: Vec<String> = [job.notes(), of_messages].concat();
+        write(&Timeline::new(&job, "exporting"), &arrows, &notes)?;
+        notes.iter().for_each(|note| output::warn(note));
+        Ok(())
     };
     match format {
         Format::Folded => of_the_sum(folded::write),
         Format::Callgrind => of_the_sum(callgrind::write),
         Format::Csv => of_the_sum(csv::write),
-        Format::Hatchet => hatchet::export(Subject::read(inputs, Some(output))?.warned(), output),
-        Format::Extrap => extrap::export(inputs, param, output),
+        Format::Hatchet => hatchet::export(sum()?, output),
+        Format::Extrap if !span.is_whole() => bail!("--from and --to are not for --format extrap"),
+        Format::Extrap => extrap::export(&files, param, output),
+        Format::Chrome => of_the_timeline(&|timeline, arrows, notes| {
+            chrome::export(timeline, arrows, notes, output)
+        }),
+        Format::Paraver => {
+            of_the_timeline(&|timeline, arrows, _| paraver::export(timeline, arrows, output))
+        }
+        Format::Otf2 => {
+            let library = otf2::Library::load(otf2_library.as_deref())?;
+            of_the_timeline(&|timeline, arrows, notes| {
+                otf2::export(&library, timeline, arrows, notes, output)
+            })
+        }
+    }
+}
+
+fn communicator_name(communicator: &Communicator) -> String {
+    let ranks: String = tools::stretches(&communicator.members);
+    match communicator.ordinal {
+        Some(0) => "MPI_COMM_WORLD".to_owned(),
+        Some(ordinal) => format!("ranks {ranks} #{ordinal}"),
+        None => format!("ranks {ranks}"),
     }
 }
 

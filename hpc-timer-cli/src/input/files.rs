@@ -3,6 +3,7 @@
 use crate::output::{self, listed};
 use anyhow::{Context, Result, bail};
 use hpc_timer::__tools::data::Data;
+use hpc_timer::__tools::trace::Trace;
 use hpc_timer::{__tools as tools, Profile};
 use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -23,7 +24,7 @@ pub fn find(inputs: &[PathBuf], output: Option<&Path>) -> Result<Vec<File>> {
         if input.is_dir() {
             let paths: Vec<PathBuf> = in_folder(input)?;
             if paths.is_empty() {
-                bail!("{}: the folder holds no profile", input.display());
+                bail!("{}: the folder holds no profile or trace", input.display());
             }
             files.extend(paths.into_iter().map(|path| File { path, is_named: false }));
         } else {
@@ -57,7 +58,7 @@ fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
     Ok(visible.map(std::fs::DirEntry::path).collect())
 }
 
-fn is_json(path: &Path) -> bool {
+pub fn is_json(path: &Path) -> bool {
     path.extension().is_some_and(|it| it.eq_ignore_ascii_case("json"))
 }
 
@@ -130,6 +131,9 @@ fn load(file: &File) -> Result<Option<(Profile, u64)>> {
         || !is_json(&file.path) && file.path.metadata().is_ok_and(|it| it.len() == 0);
     match Profile::load(&file.path) {
         Err(error) if !file.is_named && (tools::is_foreign(&error) || is_empty_log()) => Ok(None),
+        Err(_) if Trace::is_trace(&file.path) => {
+            bail!("{} is a trace, and this command takes profiles", file.path.display())
+        }
         Err(error) => Err(error.into()),
         Ok(profile) => {
             let fingerprint: u64 = fingerprint(&tools::recorded(&profile).data);

@@ -3,6 +3,7 @@
 pub mod files;
 
 use crate::output::{self, listed};
+use crate::trace::{Job, Span};
 use anyhow::{Context, Result};
 use files::File;
 use hpc_timer::__tools::data::Run as Facts;
@@ -85,10 +86,19 @@ pub struct Subject {
 
 impl Subject {
     pub fn read(inputs: &[PathBuf], output: Option<&Path>) -> Result<Self> {
+        Self::within(&files::find(inputs, output)?, Span::default())
+    }
+
+    /// From traces, the profile is rebuilt.
+    pub fn within(files: &[File], span: Span) -> Result<Self> {
+        if Job::is_meant(files, span) {
+            let job = Job::open(files, span)?;
+            return Ok(Self { run: job.rebuild()?, left_out: job.left_out });
+        }
         let mut sum = Run::default();
         let mut by_folder: BTreeMap<PathBuf, Run> = BTreeMap::new();
         let mut left_out: Vec<File> = Vec::new();
-        each_run(&files::find(inputs, output)?, |mut run| {
+        each_run(files, |mut run| {
             let found = run.files.first().filter(|_| run.files.iter().all(|it| !it.is_named));
             let Some(folder) = found.and_then(|file| file.path.parent()) else {
                 return sum.add(run);

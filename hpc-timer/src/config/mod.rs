@@ -16,6 +16,8 @@ pub(crate) use settings::Mpi;
 pub(crate) use settings::Settings;
 #[cfg(feature = "enabled")]
 pub(crate) use settings::Signals;
+#[cfg(feature = "__tools")]
+pub(crate) use settings::size;
 
 use crate::{Error, backend};
 use std::ffi::{OsStr, OsString};

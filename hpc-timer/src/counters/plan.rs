@@ -69,6 +69,25 @@ impl Plan {
         self.sources.iter().map(Source::slots).sum()
     }
 
+    /// Without opening anything, and so as if all perf events were one group.
+    #[cfg(feature = "__tools")]
+    pub(crate) fn slots_for(names: &[String]) -> usize {
+        let events: Vec<_> =
+            events::resolve(names).into_iter().map(|(_, event)| event.ok()).collect();
+        let count = |test: fn(&Option<Event>) -> bool| events.iter().filter(|it| test(it)).count();
+        let perf_events: usize = count(|it| matches!(it, None | Some(Event::Perf(_))));
+        let sources = [
+            (
+                count(|it| matches!(it, Some(Event::CpuTime | Event::Usage(..usage::TIMES)))),
+                Source::CpuTime.slots(),
+            ),
+            (count(|it| matches!(it, Some(Event::Usage(_)))), Source::Usage.slots()),
+            (count(|it| matches!(it, Some(Event::Allocations(_)))), Source::Allocations.slots()),
+            (perf_events, perf::FIRST_VALUE + perf_events),
+        ];
+        sources.into_iter().filter(|(users, _)| *users > 0).map(|(_, slots)| slots).sum()
+    }
+
     fn add(&mut self, name: &str, event: Event) -> Result<(), String> {
         if self.counters.len() == MOST_COUNTERS {
             return Err(format!("a run takes at most {MOST_COUNTERS} counters"));

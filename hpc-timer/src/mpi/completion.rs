@@ -113,5 +113,5 @@ completions! {
 
 intercept! {
     MPI_Request_free = PMPI_Request_free(request: *mut MPI_Request)
-    before { request.as_ref().map(|it| messages::take(Handle::of_request(*it))); };
+    before { let _ = request.as_ref().and_then(|it| messages::take(Handle::of_request(*it))); };
 }

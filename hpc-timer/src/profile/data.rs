@@ -68,6 +68,7 @@ pub struct Probe {
     pub inside_ps: u64,
     pub outside_ps: u64,
     pub resolution_ps: u64,
+    pub tick_ps: Option<u64>,
 }
 
 /// One thread, or the group of those that were folded together.

@@ -10,7 +10,7 @@ pub(crate) mod edges;
 pub(crate) mod file;
 mod index;
 pub(crate) mod merge;
-pub(crate) mod names;
+pub mod names;
 mod overhead;
 pub(crate) mod ranks;
 #[cfg(all(feature = "enabled", any(feature = "mpi", test)))]

@@ -10,8 +10,9 @@ enum Owner {
     Several,
 }
 
+/// The forms of a set of regions' names.
 #[derive(Debug, Default)]
-pub(crate) struct Names {
+pub struct Names {
     owners: HashMap<String, Owner>,
     /// Methods by their bare name, which look-ups try last.
     methods: HashMap<String, Owner>,
@@ -19,7 +20,8 @@ pub(crate) struct Names {
 }
 
 impl Names {
-    pub(crate) fn new<'a>(regions: impl Iterator<Item = &'a Region>) -> Self {
+    /// A form is short only if it is unambiguous among these.
+    pub fn new<'a>(regions: impl Iterator<Item = &'a Region>) -> Self {
         let forms_by_name: HashMap<&str, Vec<String>> = regions
             .map(|region| (region.name.as_str(), region.function))
             .collect::<HashMap<&str, bool>>()
@@ -46,7 +48,7 @@ impl Names {
     }
 
     /// The shortest form that means this region alone, with its tag.
-    pub(crate) fn label(&self, region: &Region) -> String {
+    pub fn label(&self, region: &Region) -> String {
         region.tagged(self.short(&region.name))
     }
 

@@ -154,15 +154,16 @@ mod tests {
             let mut merged = Profile::default();
             (0..size).for_each(|rank| merged.merge(&Profile::new(data_of(rank, size))).unwrap());
 
-            let mut both = [reduced.unwrap(), merged.recorded.unwrap().data.clone()];
+            let both = [reduced.as_ref().unwrap(), &merged.recorded.as_ref().unwrap().data];
+            let [reduced, merged] = both.map(|data| format!("{data:#?}"));
             // Only sums of floats depend on the order.
-            let all_calls =
-                both.iter_mut().flat_map(|data| &mut data.paths).flat_map(|path| path.calls_mut());
-            for durations in all_calls.filter_map(|calls| calls.durations.as_mut()) {
-                durations.deviations_ns2 =
-                    format!("{:.6e}", durations.deviations_ns2).parse().unwrap();
-            }
-            assert!(both[0] == both[1], "{size} ranks");
+            let rounded = |line: &str| match line.trim_end_matches(',').split_once(": ") {
+                Some((key, value)) if value.contains('.') && value.parse::<f64>().is_ok() => {
+                    format!("{key}: {:.9e}", value.parse::<f64>().unwrap())
+                }
+                _ => line.to_owned(),
+            };
+            assert!(reduced.lines().map(rounded).eq(merged.lines().map(rounded)), "{size} ranks");
         }
     }
 

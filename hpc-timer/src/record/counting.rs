@@ -187,6 +187,7 @@ impl Recorder {
         if let Some(counting) = &mut self.counting {
             counting.read_or_give_up(self.timeline.paused_at.is_none());
             counting.is_settled = true;
+            self.trace_settled_counts();
         }
     }
 

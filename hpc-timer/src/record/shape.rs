@@ -1,10 +1,10 @@
 //! What is known of a node apart from its calls' times: plain data, which a trace carries too.
 
-use super::Work;
 use super::catalog::PathId;
 use super::key::Nesting;
 use super::node::{Incident, Node};
 use super::sync::Word;
+use super::{Buffer, Recording, Work};
 use serde::{Deserialize, Serialize};
 
 /// Where a node's calls belong. It never changes.
@@ -33,6 +33,8 @@ pub(crate) struct Facts {
     pub(crate) incidents: [u64; Incident::ALL.len()],
     pub(crate) untimed: u64,
     pub(crate) open_work: Work,
+    /// Whether the open call has outlived its parent.
+    pub(crate) is_orphan: bool,
     pub(crate) dropped_at_once: bool,
 }
 
@@ -62,12 +64,14 @@ impl Node {
     }
 
     /// They are read word by word, and so may be a call apart on a running thread.
-    pub(crate) fn facts(&self) -> Facts {
+    pub(crate) fn facts(&self, buffer: &Buffer, recording: &Recording) -> Facts {
         let (copy, _) = self.row.try_copy();
         let open_work: Work = if copy.start == 0 { Work::default() } else { copy.open_work };
         let usual = Facts {
             untimed: self.untimed.get(),
             open_work: Work { amounts: open_work.amounts.map(|it| it.min(f64::MAX)), ..open_work },
+            is_orphan: copy.start != 0
+                && self.parent_ticket(buffer).is_some_and(|it| !recording.launches.is_open(it)),
             dropped_at_once: self.site.is_dropped_at_once(),
             ..Facts::default()
         };

@@ -49,6 +49,12 @@ impl Recorder {
         self.flush_if_full();
     }
 
+    /// Follows a read of the counters that no event goes with.
+    pub(super) fn trace_settled_counts(&mut self) {
+        self.trace_counts();
+        self.flush_if_full();
+    }
+
     fn trace_counts(&mut self) {
         if let Some((tracer, counting)) = self.tracer.as_mut().zip(self.counting.as_ref()) {
             tracer.counts(counting.totals);
@@ -114,6 +120,7 @@ impl Recorder {
         self.counting.iter_mut().for_each(|counting| counting.read_or_give_up(false));
         self.tracer.iter_mut().for_each(|tracer| tracer.start_again());
 
+        self.trace_counts();
         let now: u64 = self.now();
         let ticks: u64 = self.tracer.as_mut().map_or(0, |tracer| tracer.flushed(now));
         for node in self.stack.frames().iter().filter_map(|frame| frame.node) {

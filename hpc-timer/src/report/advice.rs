@@ -48,7 +48,7 @@ pub(super) fn notes(profile: &Recorded, style: Style) -> Vec<String> {
             None => ", or keep the counts and time only a sample with HPC_TIMER_BUDGET=2%",
             Some(_) => "",
         };
-        let filter: String = filter(profile, &costly, style);
+        let filter: String = filter_without(profile, &costly, style);
         format!("mostly timer overhead: {names}. The probe costs more than the work. Leave it out with {filter}{budget}.")
     }));
     let coarse: Vec<usize> = chosen(&|it| it.net_ns * 1e3 < resolution_ps as f64);
@@ -57,7 +57,7 @@ pub(super) fn notes(profile: &Recorded, style: Style) -> Vec<String> {
             "under the clock's resolution of {}: {names}. Only totals and means say anything. \
              Time the loop around it, and set {}.",
             style.time(u128::from(resolution_ps.div_ceil(1000))),
-            filter(profile, &coarse, style),
+            filter_without(profile, &coarse, style),
         )
     }));
     let unfenced: Vec<usize> = chosen(&|it| run.clock.ends_with("fast") && it.net_ns < SHORT_NS);
@@ -65,7 +65,7 @@ pub(super) fn notes(profile: &Recorded, style: Style) -> Vec<String> {
         format!(
             "short for the unfenced clock, which misses floating-point and memory work in flight: \
              {names}. Set HPC_TIMER_CLOCK=fenced, or {}.",
-            filter(profile, &unfenced, style),
+            filter_without(profile, &unfenced, style),
         )
     }));
     notes
@@ -83,7 +83,7 @@ fn estimates(profile: &Recorded, flat: &[(usize, Stats)]) -> Option<String> {
 }
 
 /// The run's own filter, with these regions taken out too, ready for a shell.
-fn filter(profile: &Recorded, regions: &[usize], style: Style) -> String {
+pub fn filter_without(profile: &Recorded, regions: &[usize], style: Style) -> String {
     let all_regions: &[Region] = &profile.data.regions;
     let chosen: BTreeSet<usize> = regions.iter().copied().collect();
     let others = all_regions.iter().enumerate().filter(|(at, _)| !chosen.contains(at));

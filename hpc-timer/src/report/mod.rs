@@ -18,13 +18,13 @@ mod tree;
 
 use crate::Profile;
 use crate::profile::Recorded;
-#[cfg(feature = "__tools")]
-pub use ranks::stretches;
 pub use selection::Order;
 use selection::Place;
 use std::fmt;
 pub(crate) use style::Style;
 use table::Table;
+#[cfg(feature = "__tools")]
+pub use {advice::filter_without, ranks::stretches};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[allow(missing_docs, reason = "public only to the command")]

@@ -34,6 +34,7 @@ pub(super) fn assemble(
     for (id, PathTally { figures: mut path, hidden_ns, .. }) in tally.paths {
         let Some(entry) = legend.path(id) else { continue };
         path.renumber(|thread| place(&numbers, thread), |path| place(&ids, path));
+        path.folded_callers.sort_by_key(|caller| caller.path);
         path.region = regions[&entry.region];
         path.parent = (!entry.parent.is_root()).then(|| place(&ids, entry.parent.number()));
         path.section = match (path.parent, entry.parent) {

@@ -57,6 +57,7 @@ impl Costs {
             inside_ps: picoseconds(self.plain.inside),
             outside_ps: picoseconds(self.plain.whole - self.plain.inside),
             resolution_ps: picoseconds(self.resolution),
+            tick_ps: Some(picoseconds(1.0)),
         }
     }
 

@@ -4,7 +4,7 @@
 
 pub(crate) mod format;
 #[cfg(any(feature = "__tools", all(test, not(loom))))]
-#[cfg_attr(not(feature = "__tools"), allow(dead_code))]
+#[cfg_attr(not(feature = "__tools"), allow(dead_code, unused_imports))]
 pub mod read;
 mod writer;
 

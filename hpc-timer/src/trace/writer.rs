@@ -241,7 +241,7 @@ impl State {
             [thread.taken, published].map(|it| it.wrapping_sub(thread.flushed) as u32 as usize);
         let events: u64 =
             published.wrapping_sub(std::mem::replace(&mut thread.taken, published)) >> 32;
-        let (units, news) = (thread.events.units.clone(), thread.news());
+        let (units, news) = (thread.events.units.clone(), thread.news(recording));
         self.write_definitions(recording, news);
         let blocks =
             bytes_of(units.get(from..to).unwrap_or_default()).chunks(format::LONGEST_EVENTS);
@@ -293,13 +293,13 @@ impl State {
 
 impl Thread {
     /// What the file does not say of it yet.
-    fn news(&mut self) -> Option<ThreadDefinitions> {
+    fn news(&mut self, recording: &Recording) -> Option<ThreadDefinitions> {
         let resets: u64 = self.buffer.resets.acquire();
         let (known, mut nodes) = (self.facts.len(), Vec::from_iter(self.buffer.nodes()));
         nodes.reverse();
         self.facts.resize(nodes.len(), Facts::default());
         let changed = nodes.iter().zip(&mut self.facts).filter_map(|(node, written)| {
-            let facts: Facts = node.facts();
+            let facts: Facts = node.facts(&self.buffer, recording);
             (std::mem::replace(written, facts.clone()) != facts).then_some((node.number, facts))
         });
         let news = ThreadDefinitions {

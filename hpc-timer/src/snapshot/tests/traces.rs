@@ -1,1 +1,269 @@
+//! A trace, written to a file and read back, must give the profile that the run itself gave.
 
+use super::*;
+use crate::profile::data::{Data, Run};
+use crate::record::{Buffer, Events, Recording, Sink};
+use crate::trace::format::{BLOCK_HEAD_BYTES, STATUS_BYTES, block_head};
+use crate::trace::read::{Span, Trace, WHOLE, What};
+use crate::trace::{Anchor, Header, Writer};
+use std::sync::Arc;
+
+const FLUSH_TICKS: u64 = 1_000_003;
+
+/// A writer whose every flush takes time on the mock clock.
+struct Slow(Writer, &'static AtomicU64);
+
+impl Sink for Slow {
+    fn buffer_bytes(&self) -> usize {
+        self.0.buffer_bytes()
+    }
+
+    fn open(&'static self, buffer: &Arc<Buffer>, events: &Events, name: &str) {
+        self.0.open(buffer, events, name);
+    }
+
+    fn flush(&'static self, recording: &'static Recording, thread: u64, is_last: bool) {
+        self.1.fetch_add(if is_last { 0 } else { FLUSH_TICKS }, Relaxed);
+        self.0.flush(recording, thread, is_last);
+    }
+}
+
+struct Traced {
+    rig: Rig,
+    writer: &'static Writer,
+    _folder: tempfile::TempDir,
+}
+
+impl Traced {
+    /// Its buffers are as small as they can be.
+    fn new(counts: bool, limit: u64) -> Self {
+        let (Rig { registry, ticks, pmu }, folder) =
+            (Rig::counting(), tempfile::tempdir().unwrap());
+        let (clock, counters) =
+            (Clock::Mock(ticks), registry.recording.policy.counters.filter(|_| counts));
+        let header = Header {
+            run: Run { processes: 1, ..Run::default() },
+            costs: Costs::default(),
+            counters: counters.map_or(vec![], |plan| plan.counters.clone()),
+            anchor: Anchor {
+                tick: 1000,
+                instant: std::time::Instant::now(),
+                job_ns: 0,
+                is_measured: true,
+            },
+        };
+        let writer = Writer::create(folder.path(), [4000, limit], clock, header).unwrap();
+        // The same instant twice, so that a tick is a nanosecond of the job's time too.
+        writer.align(Anchor {
+            tick: 1000,
+            instant: std::time::Instant::now(),
+            job_ns: 0,
+            is_measured: true,
+        });
+        let slow: &Slow = Box::leak(Box::new(Slow(writer, ticks)));
+        let policy = Policy { counters, trace: Some(slow), ..Policy::default() };
+        let registry = Registry::new(
+            clock,
+            Limits { depth: 12, ..Limits::default() },
+            policy,
+            Costs::default(),
+        );
+        Self { rig: Rig { registry, ticks, pmu }, writer: &slow.0, _folder: folder }
+    }
+
+    fn resume(&self) {
+        let recording = self.rig.registry.recording;
+        recording.control.resume().inspect(|&pause| self.writer.paused(recording, pause));
+    }
+
+    /// The live profile, and the writer's note.
+    fn finish(&self) -> (Data, Option<String>) {
+        let (data, taken) = self.rig.registry.snapshot(None).unwrap();
+        let run = Run { processes: 1, ..data.run.clone() };
+        (
+            data,
+            self.writer.complete(
+                self.rig.registry.recording,
+                (run, taken.instant, taken.rate),
+                true,
+            ),
+        )
+    }
+
+    fn open(&self) -> Trace {
+        Trace::open(&self.writer.path).unwrap()
+    }
+
+    /// Three threads, with recursion, tags, work, launches, pauses and misused guards.
+    fn run_random_program(&self, seed: u64, steps: usize, resets: bool) {
+        let (mut random, rig) = (fastrand::Rng::with_seed(seed), &self.rig);
+        let mut threads = ["main", "a", "b"].map(|name| (rig.thread(name), Vec::<CallId>::new()));
+        let (sites, control) = (["a", "b", "c", "d"].map(site), &rig.registry.recording.control);
+        let mut context = None;
+        for _ in 0..steps {
+            let (thread, guards) = &mut threads[[0, 0, 1, 2][random.usize(..4)]];
+            let [flops, bytes] =
+                [(); 2].map(|()| (random.u8(..5) == 0).then(|| f64::from(random.u8(..4)) / 2.0));
+            match random.u16(..1000) {
+                0..380 if guards.len() < 14 => {
+                    let tag = [Some("1"), Some("2"), None, None, None, None][random.usize(..6)];
+                    let (parent, parallel) =
+                        (context.filter(|_| random.u8(..8) == 0), random.u8(..12) == 0);
+                    let options = Options { tag, work: [flops, bytes], parent, parallel };
+                    guards.push(enter(thread, sites[random.usize(..4)], options));
+                }
+                0..790 => guards.pop().into_iter().for_each(|call| exit(thread, call)),
+                790..800 if !guards.is_empty() => {
+                    exit(thread, guards.remove(random.usize(..guards.len())))
+                }
+                800..820 => context = Some(thread.context()),
+                820..840 => thread.mark(sites[0], flops),
+                840 if resets && random.u8(..3) == 0 => control.reset(),
+                841..844 => control.pause(),
+                844..900 => self.resume(),
+                _ => {}
+            }
+            rig.advance(1 + (random.u64(..1 << 32) >> random.u32(..32)) as i64);
+        }
+        self.resume();
+        let [_, (ended, _), _] = threads;
+        rig.registry.end_thread(ended);
+    }
+}
+
+fn rebuilt(trace: &Trace, window: &std::ops::RangeInclusive<u64>) -> Profile {
+    trace.profile(window, &|_| {}).unwrap()
+}
+
+#[test]
+fn random_programs_are_rebuilt_exactly() {
+    for seed in 0..60 {
+        let traced = Traced::new(seed % 3 == 0, u64::MAX);
+        traced.run_random_program(seed, 2500, true);
+        let (mut live, note) = traced.finish();
+        let mut again = rebuilt(&traced.open(), &WHOLE).recorded.unwrap().data.clone();
+        for path in live.paths.iter_mut().chain(&mut again.paths) {
+            // A trace has every duration, and so finer buckets.
+            path.calls_mut().flat_map(|it| &mut it.durations).for_each(|it| it.histogram.clear());
+        }
+        assert_eq!((note, &live.threads, &live.regions), (None, &again.threads, &again.regions));
+        live.notes.iter_mut().for_each(|it| it.text = it.text.replace("of 12 ", "of 131072 "));
+        assert_eq!(live.notes, again.notes, "seed {seed}");
+        assert_eq!(live.paths.len(), again.paths.len(), "seed {seed}");
+        live.paths
+            .iter()
+            .zip(&again.paths)
+            .for_each(|(live, again)| assert_eq!(live, again, "seed {seed}"));
+    }
+}
+
+#[test]
+fn the_times_of_two_windows_add_up_to_the_whole() {
+    for seed in 0..20 {
+        let traced = Traced::new(false, u64::MAX);
+        traced.run_random_program(seed, 1500, false);
+        traced.finish();
+        let trace = traced.open();
+        let cut = *trace.window(Some(trace.start_ns().midpoint(trace.end_ns())), None).start();
+        let mut sum = rebuilt(&trace, &(0..=cut));
+        sum.merge(&rebuilt(&trace, &(cut..=*WHOLE.end()))).unwrap();
+        let times = |profile: &Profile| -> Vec<_> {
+            let rows =
+                profile.tree_rows().into_iter().filter(|it| !it.stats().inclusive().is_zero());
+            rows.map(|it| (it.key(), it.stats().inclusive(), it.stats().exclusive())).collect()
+        };
+        assert_eq!(times(&sum), times(&rebuilt(&trace, &WHOLE)), "seed {seed}");
+    }
+}
+
+#[test]
+fn a_flush_is_in_the_trace_and_in_no_regions_time_and_a_pause_is_a_gap() {
+    let traced = Traced::new(false, u64::MAX);
+    let (rig, inner) = (&traced.rig, site("inner"));
+    let mut main = rig.thread("main");
+    let outer = enter(&mut main, site("outer"), plain());
+    (0..2000).for_each(|_| rig.call(&mut main, inner, plain(), 10));
+    rig.registry.recording.control.pause();
+    rig.call(&mut main, inner, plain(), 500);
+    traced.resume();
+    rig.advance(7);
+    exit(&mut main, outer);
+    let profile = Profile::new(traced.finish().0);
+    assert_eq!(
+        ["outer", "inner"].map(|it| profile.region(it).unwrap().inclusive()),
+        [ns(20_007), ns(20_000)]
+    );
+
+    let trace = traced.open();
+    let mut cursor = trace.events(&trace.threads[0], &WHOLE);
+    let events: Vec<_> = std::iter::from_fn(|| cursor.next_event().unwrap()).collect();
+    let is_flush = |what| what == What::Enter { span: Span::Flush, is_cut: false };
+    let flushes: Vec<u64> = events
+        .windows(2)
+        .filter(|it| is_flush(it[0].what))
+        .map(|it| it[1].tick - it[0].tick)
+        .collect();
+    assert_eq!(flushes, [FLUSH_TICKS; 5]);
+    assert_eq!(trace.job_ns(events.last().unwrap().tick), i128::from(20_507 + 5 * FLUSH_TICKS));
+}
+
+#[test]
+fn at_the_limit_every_event_is_either_in_the_file_or_counted_as_lost() {
+    let traced = Traced::new(false, 32_000);
+    let (mut main, step) = (traced.rig.thread("main"), site("step"));
+    (0..20_000).for_each(|_| traced.rig.call(&mut main, step, plain(), 10));
+    let (live, note) = traced.finish();
+    assert_eq!(live.paths[0].calls(), 20_000);
+    assert!((28_000..=32_000).contains(&traced.writer.path.metadata().unwrap().len()));
+
+    let profile = rebuilt(&traced.open(), &WHOLE);
+    let step = profile.region("step").unwrap();
+    let lost =
+        format!("{} events were lost", 40_000 - 2 * step.calls() + u64::from(step.is_open()));
+    assert!(note.unwrap().contains(&lost) && has_note(&profile, &[&lost]), "{lost}");
+}
+
+#[test]
+fn a_cut_file_reads_up_to_its_last_whole_block_and_damage_has_its_offset() {
+    let traced = Traced::new(true, u64::MAX);
+    traced.run_random_program(1, 600, true);
+    traced.finish();
+    let (path, mut random) = (&traced.writer.path, fastrand::Rng::with_seed(2));
+    let whole = std::fs::read(path).unwrap();
+    let read = |bytes: &[u8]| {
+        std::fs::write(path, bytes).unwrap();
+        Trace::open(path)
+            .and_then(|trace| trace.profile(&WHOLE, &|_| {}))
+            .map_err(|it| it.to_string())
+    };
+    for _ in 0..40 {
+        let profile = read(&whole[..random.usize(whole.len() / 2..whole.len())]).unwrap();
+        assert!(has_note(&profile, &["is cut short", "at byte"]) && profile.region("a").is_some());
+
+        let mut flipped = whole.clone();
+        flipped[random.usize(16..whole.len())] ^= 1 << random.u8(..8);
+        let error = read(&flipped).unwrap_err();
+        assert!(
+            error.contains(path.to_str().unwrap()) && error.contains("damaged at byte"),
+            "{error}"
+        );
+    }
+
+    // Under a checksum that fits, nonsense must still end in a message or a profile.
+    let word = |at: usize| u64::from_le_bytes(whole[at..at + 8].try_into().unwrap());
+    let next = |&at: &usize| {
+        Some(at + BLOCK_HEAD_BYTES + word(at + 16) as usize).filter(|it| *it < whole.len())
+    };
+    let blocks: Vec<usize> = std::iter::successors(Some(STATUS_BYTES), next).collect();
+    let outcomes = (0..150).map(|_| {
+        let (mut forged, at) = (whole.clone(), blocks[random.usize(..blocks.len())]);
+        let (head, rest) = forged[at..].split_at_mut(BLOCK_HEAD_BYTES);
+        let payload = &mut rest[..word(at + 16) as usize];
+        let digits = (0..payload.len()).filter(|&it| word(at) == 2 || payload[it].is_ascii_digit());
+        let place = random.choice(digits.collect::<Vec<_>>()).unwrap();
+        payload[place] = if word(at) == 2 { random.u8(..) } else { random.u8(b'0'..=b'9') };
+        head.copy_from_slice(&block_head(word(at), word(at + 8), payload));
+        read(&forged).is_ok()
+    });
+    assert!((10..140).contains(&outcomes.filter(|is_ok| *is_ok).count()));
+}

@@ -76,6 +76,8 @@ impl Trace {
         if trace.run.processes == 0 {
             return Err(trace.damaged(offset, "it ends before it says what run it is of"));
         }
+        trace.run.end_unix_s =
+            trace.run.end_unix_s.or(u64::try_from(trace.end_ns() / 1_000_000_000).ok());
         trace.threads = threads.into_values().collect();
         Ok(trace)
     }

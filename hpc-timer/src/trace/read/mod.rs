@@ -77,10 +77,6 @@ impl Trace {
         self.status.measured > 0
     }
 
-    pub fn lost_events(&self) -> u64 {
-        self.status.lost
-    }
-
     /// Whether every thread's events reach to the end of the run.
     pub fn is_whole(&self) -> bool {
         self.status.is_whole && self.status.lost == 0 && self.cut_at.is_none()

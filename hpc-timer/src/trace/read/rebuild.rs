@@ -7,7 +7,7 @@ use crate::profile::data::{self, Note, Run};
 use crate::profile::durations::on_grid;
 use crate::profile::validate;
 use crate::record::{
-    Counted, Coverage, Facts, Finished, Limits, Nesting, Reading, Readings, Shape, Work,
+    Counted, Coverage, Facts, Finished, Incident, Limits, Nesting, Reading, Readings, Shape, Work,
 };
 use crate::snapshot::{Method, Sum};
 use crate::{Error, Profile};
@@ -187,7 +187,12 @@ impl Sums {
         }
         self.whole.histogram =
             self.buckets.into_iter().map(|(ticks, calls)| (ticks as f64, calls)).collect();
-        let current: Facts = if are_current { facts.clone() } else { Facts::default() };
+        let mut current: Facts = if are_current { facts.clone() } else { Facts::default() };
+        if current.is_orphan && self.open > 0 {
+            current.outlived_ticks =
+                current.outlived_ticks.saturating_add(self.ticks.wrapping_sub(self.whole.sum));
+            current.incidents[Incident::OutlivedParent as usize] += 1;
+        }
         let is_counted: bool = !self.counts.is_empty() && !shape.is_directly_recursive();
         Reading {
             calls: self.calls + current.untimed,

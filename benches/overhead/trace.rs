@@ -1,0 +1,129 @@
+//! What a trace adds to a region, what it takes on disk, and how it exports.
+//!
+//! A process traces or does not, so two children take turns, round by round.
+
+use crate::floors::floor;
+use crate::scale::megabytes;
+use crate::{child_command, median, seconds, shapes};
+use std::io::{BufRead, BufReader, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+
+/// Enough for several flushes in each round.
+const REGIONS: usize = 1 << 20;
+const ROUNDS: usize = 31;
+
+const SHAPES: [(&str, fn(usize)); 4] = [
+    ("leaf", shapes::leaf),
+    ("8 deep", shapes::nest),
+    ("64 siblings", shapes::siblings),
+    ("with changing flops", shapes::with_work),
+];
+
+/// Answers each line, a shape and a number of regions, with the seconds and the peak megabytes.
+pub fn serve() {
+    for line in std::io::stdin().lines().map_while(Result::ok) {
+        let numbers: Vec<usize> = line.split(' ').map(|it| it.parse().expect("a number")).collect();
+        println!("{} {}", seconds(|| SHAPES[numbers[0]].1(numbers[1])), megabytes("VmHWM:"));
+    }
+}
+
+struct Server(Child);
+
+impl Server {
+    fn start(clock: &str, trace: Option<&Path>) -> Self {
+        let folder: &str = trace.map_or("", |it| it.to_str().expect("it is text"));
+        let mut command: Command =
+            child_command(&["traced"], &[("CLOCK", clock), ("TRACE", folder)]);
+        Self(
+            command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().expect("the child starts"),
+        )
+    }
+
+    fn run(&mut self, shape: usize, regions: usize) -> (f64, f64) {
+        writeln!(self.0.stdin.as_mut().expect("a pipe"), "{shape} {regions}").expect("it listens");
+        let answer = BufReader::new(self.0.stdout.as_mut().expect("a pipe")).lines().next();
+        let answer: String = answer.and_then(Result::ok).expect("it answers");
+        let numbers: Vec<f64> = answer.split(' ').map(|it| it.parse().expect("a number")).collect();
+        (numbers[0], numbers[1])
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        assert!(self.0.wait().expect("it ends").success());
+    }
+}
+
+fn bytes_in(folder: &Path) -> f64 {
+    let files = std::fs::read_dir(folder).expect("there is a trace").flatten();
+    files.filter_map(|file| file.metadata().ok()).map(|it| it.len() as f64).sum()
+}
+
+fn scratch() -> tempfile::TempDir {
+    tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).expect("there is room")
+}
+
+pub fn run() {
+    for clock in ["fenced", "fast"] {
+        println!(
+            "What a trace adds on the {clock} clock, writing included, against two fast reads"
+        );
+        for (shape, (name, _)) in SHAPES.iter().enumerate() {
+            let folder = scratch();
+            let mut servers = [None, Some(folder.path())].map(|trace| Server::start(clock, trace));
+            let round = |_| {
+                let [plain, traced] = servers.each_mut().map(|it| it.run(shape, REGIONS).0);
+                (traced - plain, seconds(|| floor::<false>(REGIONS)))
+            };
+            let rounds: Vec<(f64, f64)> = (0..ROUNDS).map(round).collect();
+            drop(servers);
+            println!(
+                "  {name:<20} {:>5.1} ns  {:.2}x  {:>4.1} bytes a region",
+                median(rounds.iter().map(|it| it.0)) * 1e9 / REGIONS as f64,
+                median(rounds.iter().map(|(added, floor)| added / floor)),
+                bytes_in(folder.path()) / (ROUNDS * REGIONS) as f64,
+            );
+        }
+    }
+    exports();
+}
+
+/// Gives its seconds and its peak megabytes.
+#[allow(unsafe_code)]
+fn cost(command: &mut Command) -> (f64, f64) {
+    // SAFETY: `rusage` is plain integers.
+    let (mut status, mut usage): (libc::c_int, libc::rusage) = (-1, unsafe { std::mem::zeroed() });
+    let time: f64 = seconds(|| {
+        let process: u32 =
+            command.stdout(Stdio::null()).spawn().map(|it| it.id()).expect("it starts");
+        // SAFETY: the call fills in both.
+        unsafe { libc::wait4(process as libc::pid_t, &raw mut status, 0, &raw mut usage) };
+    });
+    assert_eq!(status, 0, "{command:?} failed");
+    (time, usage.ru_maxrss as f64 * 1024.0 / 1e6)
+}
+
+fn exports() {
+    let builds: PathBuf = Path::new(env!("CARGO_TARGET_TMPDIR")).join("builds");
+    let build = ["build", "--quiet", "--release", "-p", "hpc-timer-cli", "--target-dir"];
+    cost(Command::new(env!("CARGO")).args(build).arg(&builds));
+    for regions in [10_000_000, 100_000_000] {
+        let folder = scratch();
+        let (_, recording) =
+            Server::start("fenced", Some(&folder.path().join("trace"))).run(1, regions);
+        println!("{regions} regions: recording takes {recording:.0} MB");
+        // Chrome's 15 GB go nowhere, so the disk is not what is measured there.
+        for arguments in
+            ["report", "export -f chrome -o -", "export -f paraver -o out", "export -f otf2 -o out"]
+        {
+            let mut command = Command::new(builds.join("release/hpc-timer"));
+            let (time, megabytes) =
+                cost(command.args(arguments.split(' ')).arg("trace").current_dir(&folder));
+            println!(
+                "  {arguments:<26} {:>5.1} million regions a second, {megabytes:.0} MB",
+                regions as f64 / time / 1e6
+            );
+        }
+    }
+}

@@ -1,0 +1,155 @@
+//! Chrome's trace-event JSON, for Perfetto and speedscope.
+//!
+//! Calls are begin and end events. As complete events they would have to be sorted, and a rounded
+//! duration could make two overlap.
+
+use crate::output;
+use crate::trace::messages::{Arrow, End};
+use crate::trace::timeline::{Timeline, Track, region_of};
+use anyhow::Result;
+use hpc_timer::__tools::trace::{Span, What};
+use serde_json::{Value, json};
+use std::io::Write;
+use std::path::Path;
+
+/// Microseconds, to the nanosecond.
+struct Stamp(u64);
+
+impl std::fmt::Display for Stamp {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(out, "{}.{:03}", self.0 / 1000, self.0 % 1000)
+    }
+}
+
+/// Readers take 0 for no process and no thread.
+fn ids([trace, thread]: [usize; 2]) -> String {
+    format!(r#""pid":{},"tid":{}"#, trace + 1, thread + 1)
+}
+
+pub fn export(
+    timeline: &Timeline<'_>,
+    arrows: &[Arrow],
+    notes: &[String],
+    file: &Path,
+) -> Result<()> {
+    let names: Vec<String> =
+        timeline.regions.iter().map(|(_, label)| json!(label).to_string()).collect();
+    output::try_write(file, |out| {
+        let other: Value = json!({"program": timeline.job.traces[0].run.program, "notes": notes});
+        write!(out, r#"{{"displayTimeUnit":"ns","otherData":{other},"traceEvents":["#)?;
+        for at in 0..timeline.job.traces.len() {
+            write_process(timeline, at, out)?;
+        }
+        for track in timeline.tracks() {
+            write_track(timeline, track, &names, out)?;
+        }
+        for (id, Arrow { from, to, bytes, tag }) in (1..).zip(arrows) {
+            for (phase, End { place, nanosecond, .. }) in
+                [(r#""s""#, from), (r#""f","bp":"e""#, to)]
+            {
+                let (ids, stamp) = (ids(*place), Stamp(*nanosecond));
+                write!(
+                    out,
+                    ",\n{{\"ph\":{phase},\"cat\":\"mpi\",\"name\":\"message\",\"id\":{id},{ids},\"ts\":{stamp},"
+                )?;
+                write!(out, r#""args":{{"bytes":{bytes},"tag":{tag}}}}}"#)?;
+            }
+        }
+        Ok(writeln!(out, "\n]}}")?)
+    })
+}
+
+fn write_process(timeline: &Timeline<'_>, at: usize, out: &mut dyn Write) -> Result<()> {
+    let (ids, name, comma) =
+        (ids([at, 0]), json!(timeline.process_name(at)), if at == 0 { "" } else { "," });
+    write!(
+        out,
+        "{comma}\n{{\"ph\":\"M\",\"name\":\"process_name\",{ids},\"args\":{{\"name\":{name}}}}}"
+    )?;
+    write!(
+        out,
+        ",\n{{\"ph\":\"M\",\"name\":\"process_sort_index\",{ids},\"args\":{{\"sort_index\":{at}}}}}"
+    )?;
+    let (trace, [first, last]) = (&timeline.job.traces[at], timeline.job.bounds());
+    for (name, job_ns) in
+        trace.pauses().flat_map(|pause| ["pause", "resume"].into_iter().zip(pause))
+    {
+        let stamp = Stamp(timeline.job.on_axis(at, job_ns));
+        if (first..=last).contains(&stamp.0) {
+            write!(
+                out,
+                ",\n{{\"ph\":\"i\",\"s\":\"p\",\"cat\":\"timer\",\"name\":\"{name}\",{ids},\"ts\":{stamp}}}"
+            )?;
+        }
+    }
+    Ok(())
+}
+
+fn write_track(
+    timeline: &Timeline<'_>,
+    mut track: Track<'_>,
+    names: &[String],
+    out: &mut dyn Write,
+) -> Result<()> {
+    let (ids, thread) = (ids(track.place), &track.thread.name);
+    write!(
+        out,
+        ",\n{{\"ph\":\"M\",\"name\":\"thread_name\",{ids},\"args\":{{\"name\":{}}}}}",
+        json!(thread)
+    )?;
+    // A counter's track belongs to the process, so its name tells the thread.
+    let track_name = |(name, _): (&str, usize)| (json!(format!("{name} ({thread})")), None);
+    let mut counters: Vec<(Value, Option<u64>)> = track.trace.counters().map(track_name).collect();
+    let mut arguments = String::new();
+    while let Some((nanosecond, what)) = track.next_event()? {
+        let mut event = |phase: &str, category: &str, name: &dyn std::fmt::Display, rest: &str| {
+            let stamp = Stamp(nanosecond);
+            write!(
+                out,
+                ",\n{{\"ph\":\"{phase}\",\"cat\":\"{category}\",\"name\":{name},{ids},\"ts\":{stamp}{rest}}}"
+            )
+        };
+        let category = |span: Span| match span {
+            Span::Flush => "timer",
+            Span::Call { region, .. } if timeline.regions[region].0.is_mpi() => "mpi",
+            Span::Call { .. } => "region",
+        };
+        match what {
+            What::Enter { span, .. } => event("B", category(span), &names[region_of(span)], "")?,
+            What::Exit { span, is_cut } => {
+                let rest: &str = if is_cut { r#","args":{"open":true}"# } else { &arguments };
+                event("E", category(span), &names[region_of(span)], rest)?;
+                arguments.clear();
+            }
+            What::Mark { region, value: Some(value) } if value.is_finite() => {
+                event(
+                    "C",
+                    "mark",
+                    &names[region],
+                    &format!(r#","args":{{"value":{}}}"#, json!(value)),
+                )?;
+            }
+            What::Mark { region, value } => {
+                let value =
+                    value.map(|it| format!(r#","args":{{"value":"{it}"}}"#)).unwrap_or_default();
+                event("i", "mark", &names[region], &format!(r#","s":"t"{value}"#))?;
+            }
+            What::Reset => event("i", "timer", &r#""reset""#, r#","s":"t""#)?,
+            What::Collective { communicator, root, bytes } => {
+                let communicator: String =
+                    super::communicator_name(&track.trace.communicators[communicator]);
+                arguments = format!(
+                    r#","args":{}"#,
+                    json!({"communicator": communicator, "root": root, "bytes": bytes})
+                );
+            }
+            What::Send(_) | What::Receive(_) => {}
+        }
+        for ((name, written), count) in counters.iter_mut().zip(track.counts()) {
+            if written.replace(count) != Some(count) {
+                event("C", "counter", name, &format!(r#","args":{{"value":{count}}}"#))?;
+            }
+        }
+    }
+    Ok(())
+}

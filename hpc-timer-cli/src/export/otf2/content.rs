@@ -1,0 +1,268 @@
+//! What goes into an OTF2 archive. The numbers are those of `OTF2_Definitions.h` and `OTF2_Events.h`.
+
+use super::library::{Archive, Definitions, Events, UNDEFINED};
+use crate::export::communicator_name;
+use crate::trace::messages::Arrow;
+use crate::trace::timeline::{FLUSH, Timeline, Track, region_of};
+use anyhow::Result;
+use hpc_timer::__tools::data::Region;
+use hpc_timer::__tools::trace::{Communicator, Message, What};
+use std::collections::{HashMap, HashSet};
+use std::hash::Hash;
+
+const MPI: u8 = 4;
+const UINT64: u8 = 4;
+const DOUBLE: u8 = 10;
+const MARK_PARAMETER: u32 = 0;
+/// In the order of their numbers.
+const COLLECTIVES: [&str; 17] = [
+    "barrier",
+    "bcast",
+    "gather",
+    "gatherv",
+    "scatter",
+    "scatterv",
+    "allgather",
+    "allgatherv",
+    "alltoall",
+    "alltoallv",
+    "alltoallw",
+    "allreduce",
+    "reduce",
+    "reduce_scatter",
+    "scan",
+    "exscan",
+    "reduce_scatter_block",
+];
+
+/// Numbers things in the order in which they come, as OTF2 wants its definitions.
+struct Numbering<T> {
+    items: Vec<T>,
+    numbers: HashMap<T, u32>,
+}
+
+impl<T: Clone + Eq + Hash> Numbering<T> {
+    fn new() -> Self {
+        Self { items: Vec::new(), numbers: HashMap::new() }
+    }
+
+    fn of(&mut self, item: T) -> u32 {
+        *self.numbers.entry(item).or_insert_with_key(|item| {
+            self.items.push(item.clone());
+            self.items.len() as u32 - 1
+        })
+    }
+}
+
+struct Content<'a> {
+    timeline: &'a Timeline<'a>,
+    /// The messages that are drawn, by their trace and their order in it.
+    drawn: HashSet<(usize, u64)>,
+    strings: Numbering<String>,
+    /// Each by its name, and whether it is a counter rather than a mark's value.
+    metrics: Numbering<(&'a str, bool)>,
+    communicators: Numbering<&'a Communicator>,
+    /// For each of those, the traces of its ranks, and the rank there of each world rank.
+    members: Vec<(Vec<u64>, HashMap<u32, u32>)>,
+    /// Each one's trace, name and number of events.
+    locations: Vec<(usize, &'a str, u64)>,
+}
+
+pub fn write<'a>(archive: Archive<'_>, timeline: &'a Timeline<'a>, arrows: &[Arrow]) -> Result<()> {
+    let ends = arrows.iter().flat_map(|arrow| [arrow.from, arrow.to]);
+    let mut content = Content {
+        timeline,
+        drawn: ends.map(|end| (end.place[0], end.order)).collect(),
+        strings: Numbering::new(),
+        metrics: Numbering::new(),
+        communicators: Numbering::new(),
+        members: Vec::new(),
+        locations: Vec::new(),
+    };
+    let mut tracks = timeline.tracks().peekable();
+    for at in 0..timeline.job.traces.len() {
+        // A rank needs a location even if it has recorded nothing.
+        while content.locations.last().is_none_or(|it| it.0 != at)
+            || tracks.peek().is_some_and(|it| it.place[0] == at)
+        {
+            let track: Option<Track<'a>> = tracks.next_if(|track| track.place[0] == at);
+            let (name, location) =
+                (track.as_ref().map_or("main", |it| &it.thread.name), content.locations.len());
+            let fill = |events: &Events<'_>| {
+                track.map_or(Ok(()), |track| content.write_events(track, events))
+            };
+            let count: u64 = archive.write_location(location as u64, fill)?;
+            content.locations.push((at, name, count));
+        }
+    }
+    archive.close(|definitions| content.write_definitions(definitions))
+}
+
+impl<'a> Content<'a> {
+    fn write_events(&mut self, mut track: Track<'a>, events: &Events<'_>) -> Result<()> {
+        let (regions, trace) = (&self.timeline.regions, track.trace);
+        let counters: Vec<u32> =
+            trace.counters().map(|(name, _)| self.metrics.of((name, true))).collect();
+        let (mut innermost, mut earlier): (usize, u64) = (FLUSH, 0);
+        while let Some((time, what)) = track.next_event()? {
+            if let What::Enter { .. } | What::Exit { .. } = what {
+                counters
+                    .iter()
+                    .zip(track.counts())
+                    .try_for_each(|(&it, count)| events.metric(time, it, UINT64, count))?;
+            }
+            match what {
+                What::Enter { span, .. } => {
+                    innermost = if region_of(span) == FLUSH { innermost } else { region_of(span) };
+                    events.enter(time, region_of(span) as u32)?;
+                }
+                What::Exit { span, .. } => events.leave(time, region_of(span) as u32)?,
+                What::Mark { region, value: Some(value) } => {
+                    events.metric(
+                        time,
+                        self.metrics.of((&regions[region].1, false)),
+                        DOUBLE,
+                        value.to_bits(),
+                    )?;
+                }
+                What::Mark { region, value: None } => {
+                    events.parameter(
+                        time,
+                        MARK_PARAMETER,
+                        self.strings.of(regions[region].1.clone()),
+                    )?;
+                }
+                What::Send(it) | What::Receive(it)
+                    if self.drawn.contains(&(track.place[0], it.order)) =>
+                {
+                    let Message { peer, tag, communicator, bytes, .. } = it;
+                    let (comm, peer) = self.rank_in(&trace.communicators[communicator], Some(peer));
+                    let write =
+                        if let What::Send(_) = what { Events::send } else { Events::receive };
+                    write(events, time, peer, comm, tag, bytes)?;
+                }
+                What::Collective { communicator, root, bytes } => {
+                    let (comm, root) = self.rank_in(&trace.communicators[communicator], root);
+                    if let Some(kind) = collective(&regions[innermost].0) {
+                        let is_received: bool = ["bcast", "scatter", "scatterv"]
+                            .contains(&COLLECTIVES[usize::from(kind)]);
+                        events.begin_collective(earlier)?;
+                        events.end_collective(
+                            time,
+                            kind,
+                            comm,
+                            root,
+                            if is_received { [0, bytes] } else { [bytes, 0] },
+                        )?;
+                    }
+                }
+                What::Reset | What::Send(_) | What::Receive(_) => {}
+            }
+            earlier = time;
+        }
+        Ok(())
+    }
+
+    /// The communicator's number, and the rank in it of a world rank. Ranks without a trace are left out.
+    fn rank_in(&mut self, communicator: &'a Communicator, world_rank: Option<u32>) -> (u32, u32) {
+        let number: u32 = self.communicators.of(communicator);
+        if number as usize == self.members.len() {
+            let traces = &self.timeline.job.traces;
+            let place = |rank: u32| traces.partition_point(|it| it.run.rank < Some(rank));
+            let stretch = |&[first, last]: &[u32; 2]| place(first)..place(last.saturating_add(1));
+            let places: Vec<usize> = communicator.members.iter().flat_map(stretch).collect();
+            let ranks = places.iter().filter_map(|&at| traces[at].run.rank).zip(0..).collect();
+            self.members.push((places.into_iter().map(|at| at as u64).collect(), ranks));
+        }
+        (
+            number,
+            world_rank
+                .and_then(|it| self.members[number as usize].1.get(&it).copied())
+                .unwrap_or(UNDEFINED),
+        )
+    }
+
+    fn write_definitions(&mut self, out: &Definitions<'_>) -> Result<()> {
+        let (job, [first, last]) = (self.timeline.job, self.timeline.job.bounds());
+        let start_ns: i128 = job.traces.iter().map(|trace| trace.start_ns()).min().unwrap_or(0);
+        out.clock(first, last - first, (start_ns + i128::from(first)) as u64)?;
+        (0..).zip(&self.strings.items).try_for_each(|(id, text)| out.string(id, text))?;
+        let mut string = |text: &str| -> Result<u32> {
+            let (known, id) = (self.strings.items.len() as u32, self.strings.of(text.to_owned()));
+            if id == known { out.string(id, text).map(|()| id) } else { Ok(id) }
+        };
+
+        for (id, (region, label)) in self.timeline.regions.iter().enumerate() {
+            let names: [u32; 3] =
+                [string(label)?, string(&region.tagged(&region.name))?, string("")?];
+            out.region(
+                id as u32,
+                names,
+                role_and_paradigm(id, region),
+                string(&region.file)?,
+                region.line,
+            )?;
+        }
+        out.machine(0, string(&job.traces[0].run.program)?, string("machine")?, UNDEFINED)?;
+        let mut hosts: Numbering<&str> = Numbering::new();
+        for (at, trace) in job.traces.iter().enumerate() {
+            let (known, host) =
+                (hosts.items.len() as u32, trace.run.host.as_deref().unwrap_or("unknown"));
+            if hosts.of(host) == known {
+                out.machine(known + 1, string(host)?, string("node")?, 0)?;
+            }
+            out.process(at as u32, string(&self.timeline.process_name(at))?, hosts.of(host) + 1)?;
+        }
+        for (id, &(trace, name, events)) in (0..).zip(&self.locations) {
+            out.thread(id, string(name)?, events, trace as u32)?;
+        }
+        for (id, &(name, is_counter)) in (0..).zip(&self.metrics.items) {
+            // A total since the start, read at each event; or a value at one instant, at any time.
+            let (mode, kind, occurrence) =
+                if is_counter { (0, UINT64, 0) } else { (17, DOUBLE, 2) };
+            out.metric_member(id, string(name)?, mode, kind, string("")?)?;
+            out.metric(id, occurrence)?;
+        }
+        out.parameter(MARK_PARAMETER, string("mark")?)?;
+        if !self.members.is_empty() {
+            const LOCATIONS_OF_RANKS: u8 = 4;
+            const RANKS: u8 = 5;
+            let first_location = |at: usize| self.locations.partition_point(|it| it.0 < at) as u64;
+            out.group(
+                0,
+                string("")?,
+                LOCATIONS_OF_RANKS,
+                MPI,
+                &Vec::from_iter((0..job.traces.len()).map(first_location)),
+            )?;
+            for (id, (communicator, (members, _))) in
+                (0..).zip(self.communicators.items.iter().zip(&self.members))
+            {
+                out.group(id + 1, string("")?, RANKS, MPI, members)?;
+                out.communicator(id, string(&communicator_name(communicator))?, id + 1)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn collective(region: &Region) -> Option<u8> {
+    let name: String = region.name.strip_prefix("MPI_").filter(|_| region.is_mpi())?.to_lowercase();
+    COLLECTIVES
+        .iter()
+        .position(|it| *it == name.strip_prefix('i').unwrap_or(&name))
+        .map(|it| it as u8)
+}
+
+fn role_and_paradigm(id: usize, region: &Region) -> [u8; 2] {
+    const USER: u8 = 1;
+    const MEASUREMENT: u8 = 6;
+    let [function, code, barrier, other_collective, artificial] = [1, 4, 15, 26, 31];
+    match collective(region) {
+        _ if id == FLUSH => [artificial, MEASUREMENT],
+        Some(0) => [barrier, MPI],
+        Some(_) => [other_collective, MPI],
+        None if region.is_mpi() => [function, MPI],
+        None => [if region.function { function } else { code }, USER],
+    }
+}

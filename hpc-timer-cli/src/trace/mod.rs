@@ -1,0 +1,167 @@
+//! The traces of one job, on one time axis that starts with its first probe.
+
+pub mod messages;
+pub mod timeline;
+
+use crate::input::Run;
+use crate::input::files::{self, File};
+use crate::output::{self, listed};
+use anyhow::{Result, bail, ensure};
+use hpc_timer::__tools::style::Style;
+use hpc_timer::__tools::trace::{EXTENSION, Trace, WHOLE, Window};
+use hpc_timer::__tools::{self as tools, Relation};
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+/// A part of a trace.
+#[derive(clap::Args, Clone, Copy, Default)]
+pub struct Span {
+    /// Of a trace, start this long after its first probe, such as 1.5s or 200ms
+    #[arg(long, value_parser = nanoseconds, value_name = "TIME")]
+    pub from: Option<u64>,
+    /// Of a trace, end this long after its first probe
+    #[arg(long, value_parser = nanoseconds, value_name = "TIME")]
+    pub to: Option<u64>,
+}
+
+impl Span {
+    pub fn is_whole(&self) -> bool {
+        self.from.is_none() && self.to.is_none()
+    }
+}
+
+fn nanoseconds(text: &str) -> Result<u64, &'static str> {
+    let units = [
+        ("ns", 1.0),
+        ("us", 1e3),
+        ("µs", 1e3),
+        ("ms", 1e6),
+        ("s", 1e9),
+        ("min", 6e10),
+        ("m", 6e10),
+        ("h", 3.6e12),
+        ("", 1e9),
+    ];
+    let in_unit = |(unit, scale): (&str, f64)| {
+        Some(text.strip_suffix(unit)?.trim().parse::<f64>().ok()? * scale)
+    };
+    let value: Option<f64> =
+        units.into_iter().find_map(in_unit).filter(|it| (0.0..1e18).contains(it));
+    value.map(|it| it.round() as u64).ok_or("it takes a time, such as 1.5s, 200ms or 10m")
+}
+
+pub struct Job {
+    /// By rank.
+    pub traces: Vec<Trace>,
+    /// For each trace, the job's time that is 0 on the axis.
+    origins: Vec<i128>,
+    span: Span,
+    /// A sentence without its full stop.
+    pub left_out: Option<String>,
+}
+
+fn is_trace(file: &File) -> bool {
+    file.path.extension().is_some_and(|it| it == EXTENSION) || Trace::is_trace(&file.path)
+}
+
+impl Job {
+    /// Whether the inputs are to be read as traces. Beside a profile, a trace is the slower way to
+    /// the same figures, unless a window is asked for.
+    pub fn is_meant(files: &[File], span: Span) -> bool {
+        let has_profiles: bool = files.iter().any(|file| files::is_json(&file.path));
+        !span.is_whole()
+            || files.iter().any(|file| is_trace(file) && (file.is_named || !has_profiles))
+    }
+
+    /// Of several runs' traces, it takes the latest.
+    pub fn open(files: &[File], span: Span) -> Result<Self> {
+        ensure!(span.from < span.to || span.to.is_none(), "--from must come before --to");
+        let chosen = files.iter().filter(|file| file.is_named || is_trace(file));
+        let paths: BTreeSet<&PathBuf> = chosen.map(|file| &file.path).collect();
+        let mut all: Vec<Trace> =
+            paths.into_iter().map(|path| Trace::open(path)).collect::<Result<_, _>>()?;
+        all.sort_by_key(Trace::start_ns);
+        let Some(latest) = all.pop() else {
+            let names: String = listed(files.iter().map(|it| it.path.display()));
+            bail!("there is no trace among {names}; a run records one with HPC_TIMER_TRACE=DIR");
+        };
+        let (mut ranks, mut others) = (BTreeSet::new(), Vec::new());
+        let mut traces: Vec<Trace> = vec![latest];
+        for trace in all.into_iter().rev() {
+            match trace.run.relation_to(&traces[0].run) == Relation::SameRun
+                && ranks.insert(trace.run.rank)
+            {
+                true => traces.push(trace),
+                false => others.push(trace.path),
+            }
+        }
+        traces.sort_by_key(|trace| trace.run.rank);
+        let left_out: Option<String> = (!others.is_empty()).then(|| {
+            let names: String = listed(others.iter().map(|path| path.display()));
+            format!("from an earlier run, and left out: {names}. To read one, name its files")
+        });
+        let origin: i128 = traces.iter().map(Trace::start_ns).min().unwrap_or(0);
+        let job = Self { origins: vec![origin; traces.len()], traces, span, left_out };
+        let length: String = Style::default().time(job.length_ns().into());
+        ensure!(
+            span.from <= Some(job.length_ns()),
+            "--from is past the end of the trace, which lasts {length}"
+        );
+        Ok(job)
+    }
+
+    /// The place on the axis of one trace's time.
+    pub fn on_axis(&self, trace: usize, job_ns: i128) -> u64 {
+        (job_ns - self.origins[trace]).clamp(0, i64::MAX.into()) as u64
+    }
+
+    fn length_ns(&self) -> u64 {
+        let ends =
+            self.traces.iter().enumerate().map(|(at, trace)| self.on_axis(at, trace.end_ns()));
+        ends.max().unwrap_or(0)
+    }
+
+    /// The first and the last nanosecond that is asked for.
+    pub fn bounds(&self) -> [u64; 2] {
+        [self.span.from.unwrap_or(0), self.span.to.unwrap_or(u64::MAX).min(self.length_ns())]
+    }
+
+    pub fn window(&self, trace: usize) -> Window {
+        let [from, to] =
+            [self.span.from, self.span.to].map(|it| Some(self.origins[trace] + i128::from(it?)));
+        if self.span.is_whole() { WHOLE } else { self.traces[trace].window(from, to) }
+    }
+
+    pub fn blocks(&self) -> u64 {
+        self.traces.iter().map(Trace::blocks).sum()
+    }
+
+    /// What makes the timeline doubtful, as sentences without their full stops.
+    pub fn notes(&self) -> Vec<String> {
+        let size: u64 = self.traces[0].run.job_size.unwrap_or(1).into();
+        let missing = (size > self.traces.len() as u64)
+            .then(|| format!("there are traces of only {} of the {size} ranks", self.traces.len()));
+        let unaligned = (self.traces.len() > 1 && !self.traces.iter().all(Trace::is_aligned))
+            .then(|| "ranks are aligned only by their wall clocks".to_owned());
+        let of_ranks = self.traces.iter().flat_map(Trace::notes).take(8);
+        self.left_out.iter().cloned().chain(missing).chain(unaligned).chain(of_ranks).collect()
+    }
+
+    /// The profile of all ranks, within the window.
+    pub fn rebuild(&self) -> Result<Run> {
+        let progress = output::progress("reading", self.blocks());
+        let mut sum = Run::default();
+        for (at, trace) in self.traces.iter().enumerate() {
+            let profile = trace.profile(&self.window(at), &|blocks| progress.inc(blocks))?;
+            sum.add(Run {
+                profile,
+                files: vec![File { path: trace.path.clone(), is_named: true }],
+            })?;
+        }
+        if !self.span.is_whole() {
+            let [from, to] = self.bounds().map(|it| Style::default().time(it.into()));
+            tools::add_note(&mut sum.profile, &format!("this is the trace from {from} to {to}"));
+        }
+        Ok(sum)
+    }
+}

@@ -1,0 +1,123 @@
+//! Each thread's events on the job's axis, with one numbering of regions for all ranks.
+
+use super::Job;
+use crate::output;
+use anyhow::Result;
+use hpc_timer::__tools::data::Region;
+use hpc_timer::__tools::names::Names;
+use hpc_timer::__tools::trace::{Cursor, Span, Thread, Trace, What};
+use indicatif::ProgressBar;
+use std::collections::HashMap;
+
+/// The number of the region that stands for a flush.
+pub const FLUSH: usize = 0;
+
+pub struct Timeline<'a> {
+    pub job: &'a Job,
+    /// Each with its short name.
+    pub regions: Vec<(Region, String)>,
+    /// For each trace, the numbers here of its regions.
+    numbers: Vec<Vec<usize>>,
+    progress: ProgressBar,
+}
+
+/// One thread's events. Their regions are numbered as in the timeline.
+pub struct Track<'a> {
+    /// The places of its trace in the job, and of its thread in that trace.
+    pub place: [usize; 2],
+    pub trace: &'a Trace,
+    pub thread: &'a Thread,
+    timeline: &'a Timeline<'a>,
+    cursor: Cursor<'a>,
+    blocks_reported: u64,
+}
+
+impl<'a> Timeline<'a> {
+    pub fn new(job: &'a Job, task: &'static str) -> Self {
+        let name: String = "(trace flush)".to_owned();
+        let flush = Region {
+            name,
+            tag: None,
+            function: false,
+            file: String::new(),
+            line: 0,
+            over_ranks: None,
+        };
+        let mut regions: Vec<&Region> = vec![&flush];
+        let mut known: HashMap<(&str, Option<&str>), usize> = HashMap::new();
+        let mut numbers: Vec<Vec<usize>> = Vec::new();
+        for trace in &job.traces {
+            let number = |region: &'a Region| {
+                *known.entry(region.identity()).or_insert_with(|| {
+                    regions.push(region);
+                    regions.len() - 1
+                })
+            };
+            numbers.push(trace.regions().iter().map(number).collect());
+        }
+        let names = Names::new(regions.iter().copied());
+        let regions =
+            regions.into_iter().map(|region| (region.clone(), names.label(region))).collect();
+        Self { job, regions, numbers, progress: output::progress(task, job.blocks()) }
+    }
+
+    /// By rank, and then by thread.
+    pub fn tracks(&'a self) -> impl Iterator<Item = Track<'a>> {
+        self.job.traces.iter().enumerate().flat_map(move |(at, trace)| {
+            let window = self.job.window(at);
+            trace.threads.iter().enumerate().map(move |(place, thread)| {
+                let cursor: Cursor<'a> = trace.events(thread, &window);
+                Track {
+                    place: [at, place],
+                    trace,
+                    thread,
+                    timeline: self,
+                    cursor,
+                    blocks_reported: 0,
+                }
+            })
+        })
+    }
+
+    /// For a second pass.
+    pub fn start_again(&self) {
+        self.progress.reset();
+    }
+
+    pub fn process_name(&self, trace: usize) -> String {
+        let run = &self.job.traces[trace].run;
+        run.rank.map_or_else(|| run.program.clone(), |rank| format!("rank {rank}"))
+    }
+}
+
+pub fn region_of(span: Span) -> usize {
+    match span {
+        Span::Call { region, .. } => region,
+        Span::Flush => FLUSH,
+    }
+}
+
+impl Track<'_> {
+    /// With its nanosecond, which never falls.
+    pub fn next_event(&mut self) -> Result<Option<(u64, What)>> {
+        let Some(mut event) = self.cursor.next_event()? else { return Ok(None) };
+        if let What::Enter { span: Span::Call { region, .. }, .. }
+        | What::Exit { span: Span::Call { region, .. }, .. }
+        | What::Mark { region, .. } = &mut event.what
+        {
+            *region = self.timeline.numbers[self.place[0]][*region];
+        }
+        if self.blocks_reported != self.cursor.blocks_read() {
+            self.timeline.progress.inc(self.cursor.blocks_read() - self.blocks_reported);
+            self.blocks_reported = self.cursor.blocks_read();
+        }
+        let nanosecond: u64 =
+            self.timeline.job.on_axis(self.place[0], self.trace.job_ns(event.tick));
+        Ok(Some((nanosecond, event.what)))
+    }
+
+    /// The totals of the trace's counters at the latest event.
+    pub fn counts(&self) -> impl Iterator<Item = u64> {
+        self.trace.counters().map(|(_, slot)| self.cursor.counts()[slot])
+    }
+}

@@ -1,0 +1,135 @@
+//! Small MPI programs for `test_mpi.py` and `test_traces.py`. The first argument names one.
+
+#![allow(unsafe_code)]
+
+use hpc_timer::{mark, region};
+use mpi::collective::SystemOperation;
+use mpi::ffi;
+use mpi::topology::SimpleCommunicator;
+use mpi::traits::*;
+use std::ptr::{null, null_mut};
+use std::time::Duration;
+
+/// The next rank, and the one before.
+fn neighbours(world: &SimpleCommunicator) -> [i32; 2] {
+    [1, world.size() - 1].map(|step| (world.rank() + step) % world.size())
+}
+
+fn point_to_point(world: &SimpleCommunicator) {
+    let ([next, before], own) = (neighbours(world), [world.rank(); 3]);
+    let (to, from) = (world.process_at_rank(next), world.process_at_rank(before));
+    let mut room = [-1; 10];
+    let status = mpi::point_to_point::send_receive_into(&own, &to, &mut room, &from);
+    assert_eq!((status.source_rank(), &room[..4]), (before, &[before, before, before, -1][..]));
+    mpi::request::scope(|scope| {
+        let sends = [5, 6].map(|tag| to.immediate_synchronous_send_with_tag(scope, &own, tag));
+        assert_eq!(world.any_process().probe().tag(), 5);
+        assert_eq!(from.receive_into(&mut room).count(i32::equivalent_datatype()), 3);
+        assert_eq!(world.any_process().receive_vec::<i32>().0, [before; 3]);
+        sends.into_iter().for_each(|send| send.wait_without_status());
+    });
+}
+
+/// With the arguments that MPI ignores left null.
+fn collectives(world: &SimpleCommunicator) {
+    let (rank, size) = (world.rank(), world.size() as usize);
+    let (mut all, mut sum, mut two) = (vec![0_i32; size], 0.0, [rank; 2]);
+    world.all_gather_into(&rank, &mut all[..]);
+    world.all_to_all_into(&all.clone()[..], &mut all[..]);
+    world.process_at_rank(0).broadcast_into(&mut two);
+    mpi::request::scope(|scope| {
+        world.immediate_all_reduce_into(scope, &1.0_f64, &mut sum, SystemOperation::sum()).wait()
+    });
+    assert_eq!((all, two, sum), (vec![rank; size], [0; 2], size as f64));
+
+    let is_open_mpi = mpi::environment::library_version().unwrap().contains("Open MPI");
+    let in_place = std::ptr::without_provenance(if is_open_mpi { 1 } else { usize::MAX });
+    let mut gathered = vec![7_i32; size];
+    // SAFETY: the buffers have the sizes that are given.
+    unsafe {
+        let (int, none, comm) =
+            (ffi::RSMPI_INT32_T, ffi::RSMPI_DATATYPE_NULL, ffi::RSMPI_COMM_WORLD);
+        match rank {
+            0 => ffi::MPI_Gather(in_place, 99, none, gathered.as_mut_ptr().cast(), 1, int, 0, comm),
+            _ => ffi::MPI_Gather(gathered.as_ptr().cast(), 1, int, null_mut(), 99, none, 0, comm),
+        };
+        assert_eq!(
+            ffi::MPI_Send(gathered.as_ptr().cast(), 1, int, ffi::RSMPI_PROC_NULL, 0, comm),
+            0
+        );
+        // An error comes back as it is, and we must not raise one of our own.
+        let own = world.duplicate();
+        ffi::MPI_Comm_set_errhandler(own.as_raw(), ffi::RSMPI_ERRORS_RETURN);
+        assert_ne!(ffi::MPI_Send(null(), 1, none, 0, 0, own.as_raw()), 0);
+    }
+}
+
+/// Each rank's messages have 1, 2, 3 and 4 values. Pairing them in the order in which their
+/// receives end, or across communicators, would pair unequal sizes.
+fn crossing_messages(world: &SimpleCommunicator) {
+    let ([next, before], other) = (neighbours(world), world.duplicate());
+    let (mut first, mut second, mut third) = ([0_u8; 4], [0_u8; 4], [0_u8; 4]);
+    mpi::request::scope(|scope| {
+        let early = world.any_process().immediate_receive_into(scope, &mut first);
+        let late = world.process_at_rank(before).immediate_receive_into(scope, &mut second[..]);
+        let apart = other.any_process().immediate_receive_into(scope, &mut third[..]);
+        region!("three", { other.process_at_rank(next).send(&[0_u8; 3]) });
+        region!("one", { world.process_at_rank(next).send(&[0_u8; 1]) });
+        region!("two", { world.process_at_rank(next).send(&[0_u8; 2]) });
+        region!("two", { late.wait_without_status() });
+        region!("one", { mpi::request::wait_any(&mut vec![early]) });
+        let mut pending = Err(apart);
+        while let Err(request) = pending {
+            pending = region!("three", { request.test() });
+        }
+        let send =
+            region!("four", { world.process_at_rank(next).immediate_send(scope, &[0_u8; 4]) });
+        region!("four", { world.any_process().receive_vec::<u8>() });
+        send.wait();
+    });
+    world.barrier();
+}
+
+fn main() {
+    let name = std::env::args().nth(1).unwrap();
+    let universe = mpi::initialize().unwrap();
+    let world = universe.world();
+    let is_chosen = world.rank() == 1;
+    if name == "config" {
+        hpc_timer::Config::new().clock("os").out("chosen.json").apply().unwrap();
+    }
+    region!("all", { world.barrier() });
+    match name.as_str() {
+        "calls" => [point_to_point, collectives].into_iter().for_each(|calls| calls(&world)),
+        "trees" | "config" => {
+            region!("own", tag = world.rank() % 2, flops = 10, { region!("inner", {}) });
+            (world.rank() == 2).then(|| region!("only on rank 2", {}));
+        }
+        "messages" => {
+            for round in 0..3 {
+                crossing_messages(&world);
+                mark!("round");
+                mark!("residual", 0.1_f64.powi(round));
+                std::thread::sleep(Duration::from_millis(100));
+            }
+        }
+        "late" if is_chosen => std::thread::sleep(Duration::from_secs(3)),
+        "finish" if is_chosen => hpc_timer::finish(),
+        "late" | "finish" => {}
+        "panic" | "abort" | "kill" => {
+            let _guard = region!("doomed");
+            if is_chosen {
+                std::thread::sleep(Duration::from_millis(1500));
+                match name.as_str() {
+                    "panic" => panic!("planted"),
+                    "abort" => world.abort(9),
+                    // SAFETY: it takes a number.
+                    _ => _ = unsafe { libc::raise(libc::SIGKILL) },
+                }
+            }
+            world.barrier();
+        }
+        _ => panic!("there is no scenario {name}"),
+    }
+    println!("done");
+}

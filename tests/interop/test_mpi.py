@@ -1,0 +1,123 @@
+"""The `mpi` feature, and ranks without it, under Open MPI and under MPICH."""
+
+import re
+
+from support import Case
+
+
+class Job:
+    def launch(self, arguments, **settings):
+        (self.folder / "job").mkdir(exist_ok=True)
+        return self.mpi(self.library, arguments, **{"out": "job/p.json"} | settings)
+
+    def calls(self, source="job"):
+        return {path: int(row["calls"]) for path, row in self.rows(source).items()}
+
+    def own_files(self, ranks):
+        return [f"p.rank{rank}.json" for rank in ranks]
+
+    def test_jacobi_is_right_and_its_counts_are_exact(self):
+        size, sweeps = 70, 20
+        for ranks in [1, 3, 4]:
+            done = self.launch(f"-n {ranks} jacobi. --size {size} --sweeps {sweeps}")
+            self.assertEqual((done.stdout, done.stderr.count("call tree")), ("the answer equals the serial one\n", 1))
+            self.assertEqual(self.files("job"), ["p.json"])
+            self.assertEqual("\n" + self.shell("hpc-timer report job").stdout, done.stderr)
+
+            halos, row = 2 * (ranks - 1) * sweeps, 8 * (size + 2)
+            expected = {
+                "solve > MPI_Allreduce": (2 * ranks, 16 * ranks),
+                "gather > MPI_Gatherv": (ranks, size * row),
+                "solve > exchange_halos > MPI_Isend": (halos, halos * row),
+                "solve > exchange_halos > MPI_Irecv": (halos, halos * row),
+                "solve > exchange_halos > MPI_Wait": (2 * halos, 0),
+            }
+            rows = self.rows("job")
+            found = {path: (int(it["calls"]), int(it["bytes"] or 0)) for path, it in rows.items() if "MPI_" in path}
+            self.assertEqual(found, {path: figures for path, figures in expected.items() if figures[0]})
+            self.assertEqual(int(rows["solve > sweep"]["flops"]), 6 * size * (size + 2) * sweeps)
+
+    def test_the_slow_rank_is_named(self):
+        for ranks in [3, 4]:
+            report = self.launch(f"-n {ranks} jacobi. --size 8 --sweeps 300 --slow-rank 2 --threads 1").stderr
+            self.assertSays(report, "The slowest is rank 2")
+            self.assertSays(report, f"planted delay (on 1 of {ranks} ranks)")
+
+    def test_calls_pass_through_and_have_their_bytes(self):
+        for settings in [{}, {"trace": "trace"}]:
+            self.launch("-n 3 scenario. calls", **settings)
+            found = {path: (int(it["calls"]) // 3, it["bytes"] and int(it["bytes"]) // 3) for path, it in self.rows("job").items()}
+            with_bytes = dict(Sendrecv=(1, 24), Issend=(2, 24), Recv=(1, 12), Mrecv=(1, 12), Allgather=(1, 4), Alltoall=(1, 12))
+            with_bytes |= dict(Bcast=(1, 8), Iallreduce=(1, 8), Gather=(1, 4), Send=(2, 0))
+            without = dict(Probe=1, Mprobe=1, Wait=3, Comm_dup=1, Comm_free=1)
+            expected = {f"MPI_{name}": it for name, it in (with_bytes | {name: (it, "") for name, it in without.items()}).items()}
+            self.assertEqual(found, expected | {"all": (1, ""), "all > MPI_Barrier": (1, "")})
+
+    def test_different_trees_reduce_to_what_their_files_merge_to(self):
+        self.launch("-n 4 scenario. trees", out="reduced.json")
+        done = self.launch("-n 4 scenario. trees", mpi="files")
+        self.assertEqual((self.files("job"), done.stderr.count("call tree")), (self.own_files(range(4)), 1))
+        self.assertSays(done.stderr, "this speaks for rank 0 alone")
+        figures = lambda source: {path: [it[key] for key in ["calls", "flops", "threads"]] for path, it in self.rows(source).items()}
+        self.assertEqual(figures("job"), figures("reduced.json"))
+        self.assertEqual((self.calls()["own[1] > inner"], self.calls()["only on rank 2"]), (2, 1))
+        for source in ["job", "reduced.json"]:
+            report = self.shell(f"hpc-timer report {source} --threshold 0").stdout
+            self.assertRegex(report, r"\nonly on rank 2 +1 of 4 .* 2 .* 2\n")
+            self.assertIn("parallel efficiency", report)
+
+    def test_a_program_without_the_feature_has_a_file_for_each_rank(self):
+        done = self.launch("-n 3 scenario return", clock="wrong")
+        self.assertEqual((done.stderr.count("call tree"), done.stderr.count("HPC_TIMER_CLOCK")), (1, 1))
+        self.assertEqual((self.files("job"), self.calls()["solve > step"]), (self.own_files(range(3)), 9))
+
+    def test_off_intercepts_nothing(self):
+        self.assertEqual(self.launch("-n 2 scenario-off. calls").stderr, "")
+        self.assertEqual(self.files("job"), [])
+        defined = lambda name: self.shell(f"nm --defined-only $(command -v {name}.{self.library})").stdout
+        self.assertRegex(defined("scenario"), " MPI_Send\n")
+        self.assertIsNone(re.search(" MPI_", defined("scenario-off")))
+
+    def test_settings_may_follow_mpi_init(self):
+        self.assertIn("clock: os", self.mpi(self.library, "-n 2 scenario. config").stderr)
+        self.assertEqual(self.calls("chosen.json")["all"], 2)
+
+    def test_periodic_files_give_way_to_the_reduced_one(self):
+        self.launch("-n 3 scenario. messages", interval="20ms")
+        self.assertEqual(self.files("job"), ["p.json"])
+
+    def test_a_rank_that_is_not_instrumented_cannot_hang_the_job(self):
+        done = self.launch("-n 2 scenario. calls : -n 1 scenario-off. calls", mpi="reduce,1s")
+        self.assertEqual((done.stdout, self.files("job")), ("done\n" * 3, self.own_files([0, 1])))
+        self.assertSays(done.stderr, "the ranks were not reduced")
+        self.assertSays(self.shell("hpc-timer report job").stdout, "rank 2 of 3 is missing")
+
+    def test_a_rank_that_is_late_or_has_finished_leaves_each_its_own_file(self):
+        for name, deadline in [("late", "reduce,1s"), ("finish", "reduce,10m")]:
+            self.launch(f"-n 3 scenario. {name}", mpi=deadline)
+            self.assertEqual((self.files("job"), self.calls()["all"]), (self.own_files(range(3)), 3))
+
+    def test_killing_a_rank_leaves_the_others_files_readable(self):
+        self.assertNotEqual(self.launch("-n 4 scenario. kill", check=False, interval="100ms").returncode, 0)
+        self.assertEqual(self.calls()["doomed"], 4)
+        self.assertEqual(self.rows("job/p.rank3.json")["doomed > MPI_Barrier"]["is_open"], "true")
+        (self.folder / "job/p.rank1.json").unlink()
+        self.assertSays(self.shell("hpc-timer report job").stdout, "rank 1 of 4 is missing")
+
+    def test_a_rank_that_aborts_saves_its_own_file(self):
+        self.assertEqual(self.launch("-n 3 scenario. abort", check=False).returncode, 9)
+        self.assertSays(self.shell("hpc-timer report job/p.rank1.json").stdout, "the run was ended by MPI_Abort")
+
+    def test_a_rank_that_panics_saves_its_own_file_without_a_collective(self):
+        # The `mpi` crate finalizes as it unwinds, so such a job hangs, with us or without.
+        waiting = "until [ -e job/p.rank1.json ]; do sleep 0.1; done; kill $!; wait $! || true"
+        self.launch(f"-n 2 scenario. panic & {waiting}", mpi="reduce,10m")
+        self.assertSays(self.shell("hpc-timer report job/p.rank1.json").stdout, "the run was ended by a panic")
+
+
+class OpenMpi(Job, Case):
+    library = "openmpi"
+
+
+class Mpich(Job, Case):
+    library = "mpich"
