@@ -190,8 +190,9 @@ fn at_the_limit_or_on_a_full_disk_the_profile_goes_on() {
         };
         Ok(())
     };
+    let mut program = full.program("timeline", &["TRACE_BUFFER=20kB"]);
     // SAFETY: see above.
-    succeed(unsafe { full.program("timeline", &["TRACE_BUFFER=20kB"]).pre_exec(small_disk) });
+    succeed(unsafe { program.pre_exec(small_disk) });
     for (traced, reason) in [(limited, "HPC_TIMER_TRACE_LIMIT"), (full, "File too large")] {
         assert!((50_000..=100_000).contains(&traced.bytes()));
         assert_eq!(traced.live().region("step").unwrap().calls(), 40_000);

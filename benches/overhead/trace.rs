@@ -13,7 +13,9 @@ use std::process::{Child, Command, Stdio};
 const REGIONS: usize = 1 << 20;
 const ROUNDS: usize = 31;
 
-const SHAPES: [(&str, fn(usize)); 4] = [
+type Shape = (&'static str, fn(usize));
+
+const SHAPES: [Shape; 4] = [
     ("leaf", shapes::leaf),
     ("8 deep", shapes::nest),
     ("64 siblings", shapes::siblings),

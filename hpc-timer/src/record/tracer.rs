@@ -20,6 +20,7 @@ pub(crate) mod head {
 }
 
 /// The kinds of `head::OTHER`.
+#[cfg_attr(not(feature = "mpi"), allow(dead_code))]
 pub(crate) mod code {
     pub(crate) const WORK: u64 = 0;
     pub(crate) const COUNTS: u64 = 1;

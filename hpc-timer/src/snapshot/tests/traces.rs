@@ -143,8 +143,10 @@ fn random_programs_are_rebuilt_exactly() {
         let (mut live, note) = traced.finish();
         let mut again = rebuilt(&traced.open(), &WHOLE).recorded.unwrap().data.clone();
         for path in live.paths.iter_mut().chain(&mut again.paths) {
-            // A trace has every duration, and so finer buckets.
-            path.calls_mut().flat_map(|it| &mut it.durations).for_each(|it| it.histogram.clear());
+            // A trace has finer buckets, and adds its threads' floats in another order.
+            path.calls_mut().flat_map(|it| &mut it.durations).for_each(|it| {
+                (it.histogram, it.deviations_ns2) = (vec![], f64::from(it.deviations_ns2 as f32));
+            });
         }
         assert_eq!((note, &live.threads, &live.regions), (None, &again.threads, &again.regions));
         live.notes.iter_mut().for_each(|it| it.text = it.text.replace("of 12 ", "of 131072 "));
