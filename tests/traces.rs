@@ -152,20 +152,18 @@ fn marks_flushes_and_pauses_are_on_the_timeline_and_a_window_cuts_it() {
         .for_each(|(phase, name, all)| assert_eq!(count(&events, phase, name), all, "{name}"));
     assert!(count(&events, "B", "(trace flush)") >= 8);
 
-    let round =
-        events.iter().filter(|it| it["name"] == "round").nth(1).unwrap()["ts"].as_f64().unwrap();
-    let window = traced.events(&format!(" --from {}us --to {}us", round - 3000.0, round + 3000.0));
-    let phases: String = window
-        .iter()
-        .filter(|it| it["tid"] == 1 && it["ph"] != "M")
-        .map(|it| it["ph"].as_str().unwrap())
-        .collect();
-    assert_eq!(phases, "BBEiCBEE");
-    let main = &traced.columns(
-        &format!("deep/trace --from {}us --to {}us", round - 3000.0, round + 3000.0),
-        &["inclusive_ns"],
-    )[0];
-    assert!(main[1].parse::<u64>().unwrap().abs_diff(6_000_000) < 60_000, "{main:?}");
+    // From the middle of the first sleep to the middle of the second.
+    let sleeps = events.iter().filter(|it| it["name"].as_str().unwrap().starts_with("a;b"));
+    let stamps: Vec<f64> = sleeps.map(|it| it["ts"].as_f64().unwrap()).collect();
+    let [from, to] = [0, 2].map(|at| stamps[at].midpoint(stamps[at + 1]));
+    let window = format!(" --from {from}us --to {to}us");
+    let inside = traced.events(&window).into_iter().filter(|it| it["tid"] == 1 && it["ph"] != "M");
+    assert_eq!(
+        inside.map(|it| it["ph"].as_str().unwrap().to_owned()).collect::<String>(),
+        "BBEiCBiEE"
+    );
+    let main = &traced.columns(&format!("deep/trace{window}"), &["inclusive_ns"])[0];
+    assert!((main[1].parse::<f64>().unwrap() / 1e3 / (to - from) - 1.0).abs() < 0.02, "{main:?}");
 }
 
 #[test]

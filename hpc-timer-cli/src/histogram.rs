@@ -31,6 +31,12 @@ pub fn bins(durations: &Durations) -> Vec<Bin> {
     bins
 }
 
+/// Each with its name, in nanoseconds.
+pub fn quantiles(stats: &Stats) -> impl Iterator<Item = (&'static str, u128)> {
+    let shares = [("min", 0.0), ("median", 0.5), ("p90", 0.9), ("p99", 0.99), ("max", 1.0)];
+    shares.into_iter().filter_map(|(name, share)| Some((name, stats.quantile(share)?.as_nanos())))
+}
+
 pub fn draw(name: &str, stats: &Stats, width: usize) -> Result<String> {
     let style = Style { width, ..output::style() };
     let durations = tools::durations(stats)
@@ -61,10 +67,6 @@ pub fn draw(name: &str, stats: &Stats, width: usize) -> Result<String> {
         );
     }
 
-    let quantiles = [("min", 0.0), ("median", 0.5), ("p90", 0.9), ("p99", 0.99), ("max", 1.0)];
-    let quantile = |(name, share): (&str, f64)| {
-        Some(format!("{name} {}", style.time(stats.quantile(share)?.as_nanos())))
-    };
     let of_all: String = match stats.calls() == durations.count {
         true => String::new(),
         false => {
@@ -73,7 +75,8 @@ pub fn draw(name: &str, stats: &Stats, width: usize) -> Result<String> {
     };
     let title: String =
         format!("{}, {}{of_all}", style.escape(name), counted(durations.count, "call"));
-    let summary: Vec<String> = quantiles.into_iter().filter_map(quantile).collect();
+    let summary: Vec<String> =
+        quantiles(stats).map(|(name, time)| format!("{name} {}", style.time(time))).collect();
     let heading =
         [style.paint(Paint::Bold, &title), summary.join(style.pick(" · ", " | ")), String::new()];
     Ok([&heading[..], &table.lines(style)].concat().join("\n"))

@@ -6,6 +6,7 @@ mod counters;
 mod diff;
 mod export;
 mod histogram;
+mod html;
 mod input;
 mod machine;
 mod merge;
@@ -45,6 +46,7 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     Report(report::Arguments),
+    Html(html::Arguments),
     Merge(merge::Arguments),
     Diff(diff::Arguments),
     Scaling(scaling::Arguments),
@@ -70,6 +72,7 @@ fn run(command: Command) -> Result<ExitCode> {
     match command {
         Command::Diff(arguments) => return diff::run(&arguments),
         Command::Report(arguments) => report::run(&arguments),
+        Command::Html(arguments) => html::run(&arguments),
         Command::Merge(arguments) => merge::run(&arguments),
         Command::Scaling(arguments) => scaling::run(&arguments),
         Command::Machine(arguments) => machine::run(&arguments),

@@ -4,9 +4,11 @@ use serde_json::{Value, json};
 use std::process::Stdio;
 use support::{Folder, MS, awkward_run, run};
 
-const COMMANDS: [&str; 11] = [
+const COMMANDS: [&str; 13] = [
     "report given.json --view tree,flat,callers,threads,ranks --threshold 0",
     "merge given.json fixture.json -o out",
+    "html given.json -m machine.json -b fixture.json -o out",
+    "score given.json",
     "diff fixture.json given.json",
     "diff given.json given.json",
     "scaling given.json fixture.json --param size --as workers",

@@ -6,6 +6,7 @@ pub use crate::profile::edges::{Edge, Edges};
 pub use crate::profile::names;
 pub use crate::profile::ranks::{OverRanks, Ranks, Relation};
 pub use crate::profile::{Recorded, atomic_file, data};
+pub use crate::report::figures::{Figure, Figures};
 pub use crate::report::{Kind, filter_without, stretches, style, table};
 pub use crate::trace::read as trace;
 

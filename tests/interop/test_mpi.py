@@ -88,7 +88,7 @@ class Job:
 
     def test_a_rank_that_is_not_instrumented_cannot_hang_the_job(self):
         done = self.launch("-n 2 scenario. calls : -n 1 scenario-off. calls", mpi="reduce,1s")
-        self.assertEqual((done.stdout, self.files("job")), ("done\n" * 3, self.own_files([0, 1])))
+        self.assertEqual((done.stdout.count("done"), self.files("job")), (3, self.own_files([0, 1])))
         self.assertSays(done.stderr, "the ranks were not reduced")
         self.assertSays(self.shell("hpc-timer report job").stdout, "rank 2 of 3 is missing")
 

@@ -57,7 +57,8 @@ class Readers(Case):
         self.assertAlmostEqual(frame.dataframe["time"].sum() * 1e9, self.total("awkward.json", "exclusive_ns"), delta=1)
         self.assertEqual(frame.dataframe["count"].sum(), self.total("awkward.json", "calls"))
         names = {row["region"].lstrip("'") for row in self.rows("awkward.json").values()}
-        self.assertEqual(set(frame.dataframe["name"]), names | {"(other threads)"})
+        # Hatchet has a name of its own for a node without one.
+        self.assertEqual(set(frame.dataframe["name"]), names - {""} | {"(other threads)", "UNKNOWN 0"})
         self.assertIn("数据", frame.tree(metric_column="time (inc)"))
 
     def test_hatchet_keeps_ranks(self):

@@ -13,7 +13,8 @@ SIZES = {"one": 1, "two": 2, "three": 3, "four": 4}
 
 class Exports(Case):
     def record(self, program):
-        """Gives the calls of each region, by its depth and its name."""
+        """Gives the calls of each region, by its name."""
+        self.shell("rm -rf trace")
         if program == "timeline":
             self.shell("scenario timeline", trace="trace", out="live.json", trace_buffer="100kB", counters="page-faults")
         else:

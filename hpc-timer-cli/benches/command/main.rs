@@ -3,6 +3,7 @@
 
 mod machine;
 mod merge;
+mod page;
 mod reduction;
 #[path = "../../tests/support/mod.rs"]
 mod support;
@@ -10,8 +11,12 @@ mod support;
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
-const PARTS: [(&str, fn()); 3] =
-    [("merge", merge::run), ("reduction", reduction::run), ("machine", machine::run)];
+const PARTS: [(&str, fn()); 4] = [
+    ("merge", merge::run),
+    ("reduction", reduction::run),
+    ("machine", machine::run),
+    ("page", page::run),
+];
 
 struct Cost {
     seconds: f64,

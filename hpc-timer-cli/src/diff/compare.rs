@@ -2,7 +2,8 @@
 
 use super::noise::{margin, mean};
 use crate::call_paths::CallPaths;
-use crate::input::{self, files};
+use crate::input::{self, Subject, files};
+use crate::trace::{Job, Span};
 use anyhow::Result;
 use hpc_timer::__tools::data::{Run as Facts, Section};
 use hpc_timer::__tools::{self as tools, Recorded};
@@ -43,7 +44,15 @@ pub struct Change {
 impl Side {
     pub fn read(input: &Path, paths: &mut CallPaths) -> Result<Self> {
         let mut side = Self::default();
-        input::each_run(&files::find(&[input.to_owned()], None)?, |run| {
+        let files: Vec<files::File> = files::find(&[input.to_owned()], None)?;
+        if Job::is_meant(&files, Span::default()) {
+            side.add(
+                tools::recorded(&Subject::within(&files, Span::default())?.warned().profile),
+                paths,
+            );
+            return Ok(side);
+        }
+        input::each_run(&files, |run| {
             run.warn_of_missing_ranks();
             side.add(tools::recorded(&run.profile), paths);
             Ok(())
@@ -51,7 +60,7 @@ impl Side {
         Ok(side)
     }
 
-    fn add(&mut self, profile: &Recorded, paths: &mut CallPaths) {
+    pub fn add(&mut self, profile: &Recorded, paths: &mut CallPaths) {
         if self.runs.is_empty() {
             self.facts = profile.data.run.clone();
         }

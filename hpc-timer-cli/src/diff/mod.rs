@@ -100,7 +100,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     Ok(ExitCode::from(u8::from(!failures.is_empty())))
 }
 
-fn name(change: &Change, paths: &CallPaths) -> String {
+pub fn name(change: &Change, paths: &CallPaths) -> String {
     const MOST_LEVELS: usize = 4;
     let Some(path) = change.path else { return "(all regions)".to_owned() };
     let mut labels: Vec<&str> = paths.chain(path).iter().map(|it| it.label.as_str()).collect();
@@ -121,28 +121,32 @@ fn verdict(change: &Change, regressed: bool) -> (&'static str, Paint) {
     }
 }
 
+/// Nothing for no change.
+pub fn signed(rise: f64, text: impl Fn(f64) -> String) -> String {
+    match rise.round() {
+        0.0 => String::new(),
+        rise => format!("{}{}", if rise < 0.0 { "-" } else { "+" }, text(rise.abs())),
+    }
+}
+
 fn cells(change: &Change, verdict: &str, style: Style) -> Vec<String> {
     let total =
         |it: Option<Figures>| it.map_or(style.dash(), |it| style.time(it.total_ns.round() as u128));
-    let signed = |rise: f64, text: &dyn Fn(f64) -> String| match rise.round() {
-        0.0 => String::new(),
-        rise => format!("{}{}", if rise < 0.0 { "-" } else { "+" }, text(rise.abs())),
-    };
     let time = |nanoseconds: f64| style.time(nanoseconds as u128);
     let noise: Option<f64> = change.noise_ns.and_then(|it| change.percent(it));
     vec![
         total(change.old),
         total(change.new),
-        signed(change.rise_ns(), &time),
+        signed(change.rise_ns(), time),
         change.percent(change.rise_ns()).map_or_else(String::new, |it| format!("{it:+.1}")),
         noise.map_or_else(String::new, |it| format!("{}{it:.1}", style.pick("±", "+-"))),
-        signed(change.rise(|it| it.own_ns), &time),
-        signed(change.rise(|it| it.calls), &|calls| grouped(calls as u64)),
+        signed(change.rise(|it| it.own_ns), time),
+        signed(change.rise(|it| it.calls), |calls| grouped(calls as u64)),
         verdict.to_owned(),
     ]
 }
 
-fn notes(old: &Side, new: &Side) -> Vec<String> {
+pub fn notes(old: &Side, new: &Side) -> Vec<String> {
     let repeats: String = match [old.repeats(), new.repeats()] {
         [1, 1] => "with one run on each side, noise cannot be told from change. Give a folder of repeats on each.".to_owned(),
         [old, new] => format!(

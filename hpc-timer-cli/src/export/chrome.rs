@@ -7,7 +7,7 @@ use crate::output;
 use crate::trace::messages::{Arrow, End};
 use crate::trace::timeline::{Timeline, Track, region_of};
 use anyhow::Result;
-use hpc_timer::__tools::trace::{Span, What};
+use hpc_timer::__tools::trace::{Message, Span, What};
 use serde_json::{Value, json};
 use std::io::Write;
 use std::path::Path;
@@ -100,7 +100,7 @@ fn write_track(
     // A counter's track belongs to the process, so its name tells the thread.
     let track_name = |(name, _): (&str, usize)| (json!(format!("{name} ({thread})")), None);
     let mut counters: Vec<(Value, Option<u64>)> = track.trace.counters().map(track_name).collect();
-    let mut arguments = String::new();
+    let mut has_ended: bool = false;
     while let Some((nanosecond, what)) = track.next_event()? {
         let mut event = |phase: &str, category: &str, name: &dyn std::fmt::Display, rest: &str| {
             let stamp = Stamp(nanosecond);
@@ -116,10 +116,12 @@ fn write_track(
         };
         match what {
             What::Enter { span, .. } => event("B", category(span), &names[region_of(span)], "")?,
+            // speedscope wants an end's arguments to be its beginning's, so instants carry them.
             What::Exit { span, is_cut } => {
-                let rest: &str = if is_cut { r#","args":{"open":true}"# } else { &arguments };
-                event("E", category(span), &names[region_of(span)], rest)?;
-                arguments.clear();
+                if is_cut && !std::mem::replace(&mut has_ended, true) {
+                    event("i", "timer", &r#""still open""#, r#","s":"t""#)?;
+                }
+                event("E", category(span), &names[region_of(span)], "")?;
             }
             What::Mark { region, value: Some(value) } if value.is_finite() => {
                 event(
@@ -138,12 +140,22 @@ fn write_track(
             What::Collective { communicator, root, bytes } => {
                 let communicator: String =
                     super::communicator_name(&track.trace.communicators[communicator]);
-                arguments = format!(
-                    r#","args":{}"#,
-                    json!({"communicator": communicator, "root": root, "bytes": bytes})
-                );
+                let arguments: Value =
+                    json!({"communicator": communicator, "root": root, "bytes": bytes});
+                event("i", "mpi", &r#""collective""#, &format!(r#","s":"t","args":{arguments}"#))?;
             }
-            What::Send(_) | What::Receive(_) => {}
+            What::Send(Message { is_timed: false, .. })
+            | What::Receive(Message { is_timed: false, .. }) => {}
+            What::Send(Message { peer, tag, communicator, bytes, .. })
+            | What::Receive(Message { peer, tag, communicator, bytes, .. }) => {
+                let communicator: String =
+                    super::communicator_name(&track.trace.communicators[communicator]);
+                let arguments: Value =
+                    json!({"peer": peer, "tag": tag, "communicator": communicator, "bytes": bytes});
+                let name: &str =
+                    if let What::Send(_) = what { r#""send""# } else { r#""receive""# };
+                event("i", "mpi", &name, &format!(r#","s":"t","args":{arguments}"#))?;
+            }
         }
         for ((name, written), count) in counters.iter_mut().zip(track.counts()) {
             if written.replace(count) != Some(count) {

@@ -120,7 +120,9 @@ impl<'a> Legend<'a> {
             traces.iter().map(|it| format!("{}:1", it.threads.len().max(1))).collect();
         let (date, rows, count) =
             (date(traces[0].run.start_unix_s), self.rows_before[traces.len()], tasks.len());
-        writeln!(out, "#Paraver ({date}):{last}_ns:1({rows}):1:{count}({}),1", tasks.join(","))?;
+        // Some readers take the length to lie past every record.
+        let length: u64 = last + 1;
+        writeln!(out, "#Paraver ({date}):{length}_ns:1({rows}):1:{count}({}),1", tasks.join(","))?;
         writeln!(
             out,
             "c:1:1:{count}{}",
@@ -183,11 +185,13 @@ impl<'a> Legend<'a> {
 
     fn write_types(&self, out: &mut dyn Write) -> io::Result<()> {
         let name = |region: usize| plain(&self.timeline.regions[region].1);
-        write!(out, "DEFAULT_OPTIONS\n\nLEVEL THREAD\nUNITS NANOSEC\n\n\n")?;
+        write!(out, "DEFAULT_OPTIONS\n\nLEVEL THREAD\nUNITS NANOSEC\nLOOK_BACK 100\nSPEED 1\n")?;
+        write!(out, "FLAG_ICONS ENABLED\nNUM_OF_STATE_COLORS 1000\nYMAX_SCALE 37\n\n\n")?;
         write!(
             out,
             "DEFAULT_SEMANTIC\n\nTHREAD_FUNC State As Is\n\n\nSTATES\n0 Idle\n1 Running\n\n\n"
         )?;
+        write!(out, "STATES_COLOR\n0 {{200,200,200}}\n1 {{37,99,216}}\n\n\n")?;
         for (kind, title) in [(REGION, "Region"), (MARK, "Mark")] {
             write!(out, "EVENT_TYPE\n0 {kind} {title}\nVALUES\n0 End\n")?;
             (0..self.timeline.regions.len())

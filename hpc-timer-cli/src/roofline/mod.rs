@@ -34,15 +34,28 @@ pub struct Arguments {
     /// Also draw the plot, as SVG
     #[arg(short, long, value_name = "OUT")]
     output: Option<PathBuf>,
-    /// The program's floating-point type
-    #[arg(long, default_value = "f64")]
-    precision: Precision,
-    /// Where the data is, such as L2 or memory [default: the slowest level that explains the rate]
-    #[arg(long)]
-    level: Option<String>,
+    #[command(flatten)]
+    roofs: Choices,
     /// Leave out the regions under this share of the time; 0 shows all
     #[arg(long, default_value = "0.1%", value_parser = crate::percentage, value_name = "PERCENT")]
     threshold: f64,
+}
+
+/// Which of a machine's ceilings apply.
+#[derive(clap::Args)]
+pub struct Choices {
+    /// For the roofline: the program's floating-point type
+    #[arg(long, default_value = "f64")]
+    precision: Precision,
+    /// For the roofline: where the data is, such as L2 or memory [default: the slowest level that explains the rate]
+    #[arg(long)]
+    level: Option<String>,
+}
+
+impl Choices {
+    pub fn under<'a>(&self, machine: &'a Machine) -> Result<Roofs<'a>> {
+        Roofs::new(machine, self.precision == Precision::F32, self.level.as_deref())
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -64,8 +77,7 @@ const COLUMNS: &[Column] = &[
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     let machine = Machine::load(&arguments.machine)?;
-    let roofs =
-        Roofs::new(&machine, arguments.precision == Precision::F32, arguments.level.as_deref())?;
+    let roofs: Roofs<'_> = arguments.roofs.under(&machine)?;
     let run = Subject::read(&arguments.inputs, arguments.output.as_deref())?.warned();
     let mut placed: Vec<Placed<'_>> = roofs.place_all(tools::recorded(&run.profile));
     ensure!(
@@ -90,7 +102,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
             format!("{hidden} more regions are under {}% of the time.", arguments.threshold)
         }),
     );
-    if arguments.level.is_none() {
+    if arguments.roofs.level.is_none() {
         notes.insert(0, "a region's data is taken to be in the slowest level that could deliver its GB/s. If you know better, give --level.".to_owned());
     }
     output::print_page(&[table(&placed, output::style())], &notes)

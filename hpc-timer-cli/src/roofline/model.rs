@@ -16,6 +16,7 @@ pub struct Roofs<'a> {
 }
 
 pub struct Placed<'a> {
+    pub region: usize,
     pub label: String,
     pub nanoseconds: u128,
     /// Those that a call keeps busy.
@@ -65,7 +66,7 @@ impl<'a> Roofs<'a> {
             let time = |at: usize| profile.data.paths[at].inclusive_ns(Grouping::Region) as f64;
             let thread_ns: f64 = paths.iter().map(|&at| threads[at] * time(at)).sum();
             let threads: f64 = thread_ns / paths.iter().map(|&at| time(at)).sum::<f64>();
-            self.place(profile.label(region), &stats, declared(profile, paths), threads)
+            self.place((region, profile.label(region)), &stats, declared(profile, paths), threads)
         };
         let mut placed: Vec<Placed<'a>> = profile
             .flat_stats()
@@ -79,7 +80,7 @@ impl<'a> Roofs<'a> {
 
     fn place(
         &self,
-        label: String,
+        (region, label): (usize, String),
         stats: &Stats,
         declared: [bool; 2],
         threads: f64,
@@ -99,6 +100,7 @@ impl<'a> Roofs<'a> {
         });
         let bound = of_level.filter(|(_, share)| Some(*share) > of_peak);
         Some(Placed {
+            region,
             label,
             nanoseconds: stats.inclusive().as_nanos(),
             threads,

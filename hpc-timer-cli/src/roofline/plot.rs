@@ -6,15 +6,15 @@ use hpc_timer::__tools::style::{Style, counted, cut, three_digits};
 const SIZE: [f64; 2] = [1040.0, 600.0];
 /// The left, top, right and bottom of the plotting area. The key stands to its right.
 const AREA: [f64; 4] = [70.0, 56.0, 730.0, 544.0];
-/// The longest regions, which is as many as the key has room for.
+/// The longest regions get a number, which is as many as the key has room for.
 const MOST_POINTS: usize = 24;
 const RADIUS: f64 = 8.5;
 
 const STYLE: &str = include_str!("plot.css");
 
-/// Maps a value to pixels, between two powers of ten.
+/// Maps a value to pixels, by its logarithm.
 struct Axis {
-    decades: [i32; 2],
+    logs: [f64; 2],
     pixels: [f64; 2],
 }
 
@@ -22,27 +22,24 @@ impl Axis {
     fn around(values: impl Iterator<Item = f64>, pixels: [f64; 2]) -> Self {
         let logs = values.map(|value| value.log10().clamp(-12.0, 12.0));
         let (low, high) = logs.fold((12.0, -12.0), |(low, high), it| (it.min(low), it.max(high)));
-        Self { decades: [(low - 0.1).floor() as i32, (high + 0.1).ceil() as i32], pixels }
+        Self { logs: [low - 0.25, high + 0.25], pixels }
     }
 
     fn at(&self, value: f64) -> f64 {
-        let ([low, high], [from, to]) = (self.decades.map(f64::from), self.pixels);
+        let ([low, high], [from, to]) = (self.logs, self.pixels);
         from + (to - from) * (value.log10().clamp(low, high) - low) / (high - low)
     }
 
     fn ends(&self) -> [f64; 2] {
-        self.decades.map(|decade| 10_f64.powi(decade))
+        self.logs.map(|log| 10_f64.powf(log))
     }
 
-    /// Each with its pixel.
+    /// The powers of ten, each with its pixel.
     fn ticks(&self) -> impl Iterator<Item = (String, f64)> {
-        (self.decades[0]..=self.decades[1]).map(|decade| {
-            let value: f64 = 10_f64.powi(decade);
-            let text = if decade.abs() <= 4 {
-                format!("{value:.*}", (-decade).max(0) as usize)
-            } else {
-                format!("1e{decade}")
-            };
+        (self.logs[0].ceil() as i32..=self.logs[1].floor() as i32).map(|decade| {
+            let (value, digits): (f64, usize) = (10_f64.powi(decade), (-decade).max(0) as usize);
+            let text =
+                if decade.abs() <= 4 { format!("{value:.digits$}") } else { format!("1e{decade}") };
             (text, self.at(value))
         })
     }
@@ -88,18 +85,18 @@ pub fn draw(title: &str, roofs: &Roofs<'_>, placed: &[Placed<'_>]) -> String {
     let all: Vec<(&Placed<'_>, [f64; 2])> =
         placed.iter().filter_map(|it| Some((it, position(it)?))).collect();
     let points = &all[..all.len().min(MOST_POINTS)];
-    let threads: f64 = points.iter().map(|(it, _)| it.threads.round()).fold(1.0, f64::max);
+    let threads: f64 = all.iter().map(|(it, _)| it.threads.round()).fold(1.0, f64::max);
     let peak: f64 = roofs.peak.on(threads);
     let ridges = roofs.machine.levels.iter().map(|level| peak / level.bytes.on(threads));
     let [left, top, right, bottom] = AREA;
     let plot = Plot {
         roofs,
         x: Axis::around(
-            points.iter().map(|it| it.1[0]).chain(ridges.flat_map(|it| [it / 2.0, it * 2.0])),
+            all.iter().map(|it| it.1[0]).chain(ridges.flat_map(|it| [it / 2.0, it * 2.0])),
             [left, right],
         ),
         y: Axis::around(
-            points.iter().map(|it| it.1[1]).chain([peak / 1e10, peak / 1e9]),
+            all.iter().map(|it| it.1[1]).chain([peak / 3e10, peak / 1e9]),
             [bottom, top],
         ),
     };
@@ -110,10 +107,15 @@ pub fn draw(title: &str, roofs: &Roofs<'_>, placed: &[Placed<'_>]) -> String {
         parts.extend(plot.roof(1.0, false));
     }
     parts.extend(plot.roof(threads, true));
+    parts.extend(
+        all[points.len()..]
+            .iter()
+            .map(|(it, position)| point(it, *position, &dot(plot.at(*position)))),
+    );
     parts.extend(plot.points(points));
     let footer: [Option<String>; 2] = [
         (all.len() > points.len())
-            .then(|| format!("{} shorter regions are not drawn", all.len() - points.len())),
+            .then(|| format!("{} shorter regions have no number", all.len() - points.len())),
         (threads > 1.0).then(|| "dashed: the roofs of one thread".to_owned()),
     ];
     let lines = (0..).zip(footer.iter().flatten());
@@ -162,7 +164,7 @@ impl Plot<'_> {
             let start: f64 = least.max(self.y.ends()[0] / bandwidth).min(peak / bandwidth);
             let ridge: [f64; 2] = self.at([peak / bandwidth, peak]);
             parts.push(line(&class, self.at([start, start * bandwidth]), ridge));
-            parts.push(line(&format!("roof{dashed}"), ridge, self.at([most, peak])));
+            parts.push(line(&format!("roof peak{dashed}"), ridge, self.at([most, peak])));
             if is_main {
                 // The roofs of caches can lie too close together to be labelled where they are.
                 let [x, y] = [AREA[0] + 135.0 * at as f64, AREA[1] - 12.0];
@@ -185,38 +187,45 @@ impl Plot<'_> {
         let dots: Vec<[f64; 2]> = points.iter().map(|(_, position)| self.at(*position)).collect();
         let mut taken: Vec<[f64; 2]> = dots.clone();
         let mut parts: Vec<String> = Vec::new();
-        for (at, ((placed, [intensity, rate]), &dot)) in points.iter().zip(&dots).enumerate() {
-            let beside: [f64; 2] = free_place(dot, &taken);
+        for (at, (&(placed, position), &place)) in points.iter().zip(&dots).enumerate() {
+            let beside: [f64; 2] = free_place(place, &taken);
             taken.push(beside);
             let badge = |[x, y]: [f64; 2]| {
                 let number: String = text("number", [x, y + 3.5], &(at + 1).to_string());
                 format!(r#"<circle class="badge" cx="{x:.1}" cy="{y:.1}" r="{RADIUS}"/>{number}"#)
             };
-            let share: String = format!(
-                "{:.*}% of {}",
-                usize::from(placed.reached < 0.0995),
-                100.0 * placed.reached,
-                shortened(placed.bound_name(), 8)
-            );
-            let (name, figures) =
-                (escape(&placed.label), [intensity, rate].map(|it| three_digits(*it)));
             let key_y: f64 = AREA[1] + 8.0 + 20.5 * at as f64;
-            parts.push(format!(
-                r#"<g class="point {}"><title>{name}: {} flop/B, {} GFLOP/s, {share}</title>{}<circle class="dot" cx="{:.1}" cy="{:.1}" r="3.5"/>{}{}{}{}</g>"#,
-                if placed.bound.is_some() { "bandwidth" } else { "compute" },
-                figures[0],
-                figures[1],
-                line("leader", dot, beside),
-                dot[0],
-                dot[1],
+            let shapes: [String; 6] = [
+                line("leader", place, beside),
+                dot(place),
                 badge(beside),
                 badge([AREA[2] + 26.0, key_y]),
                 text("", [AREA[2] + 40.0, key_y + 4.0], &shortened(&placed.label, 23)),
-                text("faint end", [SIZE[0] - 8.0, key_y + 4.0], &share),
-            ));
+                text("faint end", [SIZE[0] - 8.0, key_y + 4.0], &share(placed)),
+            ];
+            parts.push(point(placed, position, &shapes.concat()));
         }
         parts
     }
+}
+
+fn dot([x, y]: [f64; 2]) -> String {
+    format!(r#"<circle class="dot" cx="{x:.1}" cy="{y:.1}" r="3.5"/>"#)
+}
+
+fn share(placed: &Placed<'_>) -> String {
+    let digits: usize = (placed.reached < 0.0995).into();
+    format!("{:.digits$}% of {}", 100.0 * placed.reached, shortened(placed.bound_name(), 8))
+}
+
+/// A region's shapes, with its figures for a tooltip.
+fn point(placed: &Placed<'_>, position: [f64; 2], shapes: &str) -> String {
+    let (name, share, [intensity, rate]) =
+        (escape(&placed.label), share(placed), position.map(three_digits));
+    let class: &str = if placed.bound.is_some() { "bandwidth" } else { "compute" };
+    let title: String =
+        format!("<title>{name}: {intensity} flop/B, {rate} GFLOP/s, {share}</title>");
+    format!(r#"<g class="point {class}" data-region="{}">{title}{shapes}</g>"#, placed.region)
 }
 
 /// The nearest place around a dot where a badge covers nothing.

@@ -60,7 +60,7 @@ pub struct Job {
     pub left_out: Option<String>,
 }
 
-fn is_trace(file: &File) -> bool {
+pub fn is_trace(file: &File) -> bool {
     file.path.extension().is_some_and(|it| it == EXTENSION) || Trace::is_trace(&file.path)
 }
 

@@ -3,7 +3,7 @@
 use super::Page;
 use super::cells;
 use super::selection::{Order, Place};
-use super::style::{Paint, grouped};
+use super::style::{Paint, Style, grouped};
 use super::table::{Column, Table};
 use crate::profile::edges::{Edge, Edges};
 use std::cmp::Reverse;
@@ -37,18 +37,7 @@ pub(super) fn table(page: &Page<'_>) -> Table {
 }
 
 fn edge_rows(page: &Page<'_>, table: &mut Table, relation: &str, edges: &Edges) {
-    let cells = |edge: Edge| -> Vec<String> {
-        let time = if edge.inclusive_ns > 0 {
-            format!(
-                "{}{}",
-                if edge.is_estimate { "~" } else { "" },
-                page.style.time(edge.inclusive_ns)
-            )
-        } else {
-            page.style.dash()
-        };
-        vec![grouped(edge.calls), time]
-    };
+    let cells = |edge: Edge| vec![grouped(edge.calls), edge.time(page.style)];
     let mut edges: Vec<(&Option<usize>, &Edge)> = edges.iter().collect();
     edges.sort_by_key(|(_, edge)| Reverse(edge.inclusive_ns));
     // A recursive edge has no time of its own, yet it is not small.
@@ -61,5 +50,15 @@ fn edge_rows(page: &Page<'_>, table: &mut Table, relation: &str, edges: &Edges) 
     }
     if let Some(sum) = folded.iter().map(|(_, edge)| **edge).reduce(Edge::plus) {
         table.row(relation, cells::more(folded.len()), cells(sum), Paint::Dim);
+    }
+}
+
+impl Edge {
+    /// As the view shows it. A recursive edge has none.
+    pub fn time(&self, style: Style) -> String {
+        match self.inclusive_ns {
+            0 => style.dash(),
+            time => format!("{}{}", if self.is_estimate { "~" } else { "" }, style.time(time)),
+        }
     }
 }

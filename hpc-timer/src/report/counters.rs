@@ -55,10 +55,30 @@ pub(super) fn table(page: &Page<'_>, kind: Kind) -> Option<Table> {
     }
 }
 
-fn blank(page: &Page<'_>, title: &'static str) -> Table {
+pub(super) fn titles(page: &Page<'_>) -> Vec<String> {
     let derived = RATIOS.iter().map(|it| it.0).chain(["flop/cycle", "CPU %", "counted %"]);
     let names = page.profile.index().counters.iter().map(|name| page.style.escape(name));
-    let columns: Vec<Column> = derived.map(str::to_owned).chain(names).map(Column::named).collect();
+    let is_counted = |_: &&str| !page.profile.index().counters.is_empty();
+    derived.filter(is_counted).map(str::to_owned).chain(names).collect()
+}
+
+/// In the order of the titles, each with its value.
+#[cfg(feature = "__tools")]
+pub(super) fn figures(
+    page: &Page<'_>,
+    stats: &Stats,
+    exclusive: bool,
+) -> Vec<super::figures::Figure> {
+    let (subject, names) = (Subject::of(stats, exclusive), &page.profile.index().counters);
+    let cells: Vec<String> = if names.is_empty() { Vec::new() } else { subject.cells(page) };
+    let derived =
+        cells[..cells.len() - names.len()].iter().map(|it| it.trim_start_matches('~').parse().ok());
+    let counts = names.iter().map(|name| Some(subject.value(stats.counters.get(name)?) as f64));
+    derived.chain(counts).zip(cells.iter().cloned()).collect()
+}
+
+fn blank(page: &Page<'_>, title: &'static str) -> Table {
+    let columns: Vec<Column> = titles(page).into_iter().map(Column::named).collect();
     Table::new(title, &[&columns]).in_bands()
 }
 

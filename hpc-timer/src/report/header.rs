@@ -5,6 +5,16 @@ use crate::profile::Recorded;
 use crate::profile::data::Run;
 
 pub(super) fn header(profile: &Recorded, style: Style, without_overhead: bool) -> Vec<String> {
+    let [usage, setting] = facts(profile, style, without_overhead);
+    let lines = |facts: &[String], paint: Paint| {
+        let lines = flow(facts.iter().map(String::as_str), style.pick(" · ", " | "), style.width);
+        lines.into_iter().map(move |line| style.paint(paint, &line))
+    };
+    lines(&usage, Paint::Bold).chain(lines(&setting, Paint::Plain)).collect()
+}
+
+/// The program with its use of the machine, and its settings.
+pub(super) fn facts(profile: &Recorded, style: Style, without_overhead: bool) -> [Vec<String>; 2] {
     let run: &Run = &profile.data.run;
     let time = |nanoseconds: Option<u128>, kind: &str| -> String {
         nanoseconds
@@ -46,12 +56,7 @@ pub(super) fn header(profile: &Recorded, style: Style, without_overhead: bool) -
         .chain(run.metadata.iter().map(|(key, value)| format!("{key} = {value}")))
         .map(|fact| style.escape(&fact))
         .collect();
-
-    let lines = |facts: &[String], paint: Paint| {
-        let lines = flow(facts.iter().map(String::as_str), style.pick(" · ", " | "), style.width);
-        lines.into_iter().map(move |line| style.paint(paint, &line))
-    };
-    lines(&usage, Paint::Bold).chain(lines(&setting, Paint::Plain)).collect()
+    [usage, setting]
 }
 
 fn processes(run: &Run) -> Option<String> {

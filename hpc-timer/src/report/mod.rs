@@ -5,6 +5,8 @@ mod callers;
 mod cells;
 mod counter_notes;
 mod counters;
+#[cfg(feature = "__tools")]
+pub(crate) mod figures;
 mod flat;
 mod header;
 mod notes;

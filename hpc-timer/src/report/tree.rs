@@ -55,7 +55,7 @@ pub(super) fn table(page: &Page<'_>) -> Table {
 }
 
 /// For each path, whether its time is workers' time, and so no share of the wall time.
-fn on_workers(paths: &[Path]) -> Vec<bool> {
+pub(super) fn on_workers(paths: &[Path]) -> Vec<bool> {
     let mut found: Vec<bool> = Vec::with_capacity(paths.len());
     for path in paths {
         let inherited: bool = path.parent.is_some_and(|parent| found[parent]);

@@ -1,0 +1,117 @@
+//! The differences from an earlier run, as `diff` finds them.
+
+use super::rows::text;
+use crate::call_paths::CallPaths;
+use crate::diff::compare::{Change, Side};
+use crate::diff::{self, signed};
+use anyhow::Result;
+use hpc_timer::__tools::data::Region;
+use hpc_timer::__tools::style::Style;
+use hpc_timer::__tools::{Figure, Recorded};
+use serde_json::{Value, json};
+use std::collections::HashMap;
+use std::path::Path;
+
+const MOST_REMOVED: usize = 20;
+
+pub struct Baseline {
+    paths: CallPaths,
+    /// By the number of the call path, and the number of each of the profile's paths.
+    changes: Vec<Change>,
+    numbers: Vec<usize>,
+    /// The old and the new exclusive time, by the region's key.
+    own_ns: HashMap<String, [Option<f64>; 2]>,
+    whole: Change,
+    notes: Vec<String>,
+}
+
+fn time(nanoseconds: f64) -> String {
+    Style::default().time(nanoseconds.round() as u128)
+}
+
+impl Baseline {
+    pub const TITLES: [&str; 5] = ["change", "change in self", "change %", "old total", "old self"];
+
+    pub fn read(input: &Path, profile: &Recorded) -> Result<Self> {
+        let (mut paths, mut new) = (CallPaths::default(), Side::default());
+        let old = Side::read(input, &mut paths)?;
+        new.add(profile, &mut paths);
+        let changes: Vec<Change> =
+            (0..paths.all.len()).map(|it| Change::of(Some(it), &old, &new)).collect();
+        let mut own_ns: HashMap<String, [Option<f64>; 2]> = HashMap::new();
+        for (path, change) in paths.all.iter().zip(&changes) {
+            for (sum, side) in
+                own_ns.entry(path.key.clone()).or_default().iter_mut().zip([change.old, change.new])
+            {
+                side.inspect(|side| *sum.get_or_insert(0.0) += side.own_ns);
+            }
+        }
+        let (numbers, whole) = (paths.add(profile), Change::of(None, &old, &new));
+        Ok(Self { paths, changes, numbers, own_ns, whole, notes: diff::notes(&old, &new) })
+    }
+
+    /// It also gives the row its colour: from -1 for much faster to 1 for much slower, or added.
+    pub fn of_path(&self, path: usize, row: &mut Value) -> Vec<Figure> {
+        let change: &Change = &self.changes[self.numbers[path]];
+        let (rise, own_rise) = (change.rise_ns(), change.rise(|it| it.own_ns));
+        let percent: Option<f64> = change.percent(rise);
+        row["shade"] = json!(if change.is_noise() {
+            0.0
+        } else {
+            (2.0 * rise / change.larger_ns().max(1.0)).clamp(-1.0, 1.0)
+        });
+        let old = |part: Option<f64>| (part, part.map_or_else(String::new, time));
+        vec![
+            (Some(rise), signed(rise, time)),
+            (Some(own_rise), signed(own_rise, time)),
+            (percent, percent_text(percent, change.is_noise())),
+            old(change.old.map(|it| it.total_ns)),
+            old(change.old.map(|it| it.own_ns)),
+        ]
+    }
+
+    /// Only exclusive times add up over paths.
+    pub fn of_region(&self, region: &Region) -> Vec<Figure> {
+        let [old, new] = self.own_ns.get(&region.tagged(&region.name)).copied().unwrap_or_default();
+        let rise: f64 = new.unwrap_or(0.0) - old.unwrap_or(0.0);
+        let percent: Option<f64> = old.map(|old| 100.0 * rise / old.max(1.0));
+        let old: Figure = (old, old.map_or_else(String::new, time));
+        vec![
+            Figure::default(),
+            (Some(rise), signed(rise, time)),
+            (percent, percent_text(percent, false)),
+            Figure::default(),
+            old,
+        ]
+    }
+
+    pub fn summary(&self) -> Value {
+        let mut removed: Vec<&Change> =
+            self.changes.iter().filter(|it| it.old.is_some() && it.new.is_none()).collect();
+        removed.sort_by(|a, b| a.rise_ns().total_cmp(&b.rise_ns()));
+        let describe = |it: &&Change| {
+            format!("{} ({})", text(&diff::name(it, &self.paths)), time(it.larger_ns()))
+        };
+        let rest = (removed.len() > MOST_REMOVED)
+            .then(|| format!("{} more", removed.len() - MOST_REMOVED));
+        let removed: Vec<String> =
+            removed.iter().take(MOST_REMOVED).map(describe).chain(rest).collect();
+        let whole: &Change = &self.whole;
+        let [old, new] = [whole.old, whole.new].map(|it| time(it.map_or(0.0, |it| it.total_ns)));
+        let percent = whole
+            .percent(whole.rise_ns())
+            .map(|it| format!(" ({})", percent_text(Some(it), whole.is_noise())));
+        let headline: String = format!(
+            "All regions took {old} in the baseline, and {new} now{}.",
+            percent.unwrap_or_default()
+        );
+        let removed = (!removed.is_empty()).then(|| format!("removed: {}.", removed.join(", ")));
+        json!({"headline": headline, "notes": self.notes.iter().map(|it| text(it)).chain(removed).collect::<Value>()})
+    }
+}
+
+fn percent_text(percent: Option<f64>, is_noise: bool) -> String {
+    percent.map_or("added".to_owned(), |it| {
+        format!("{it:+.1}%{}", if is_noise { ", noise" } else { "" })
+    })
+}

@@ -1,0 +1,134 @@
+//! The rows of the call tree and of the flat table, and the sets of columns to see them in.
+
+use super::baseline::Baseline;
+use crate::scaling::series::concurrency;
+use hpc_timer::__tools::data::{Grouping, Section};
+use hpc_timer::__tools::style::Style;
+use hpc_timer::__tools::{Figure, Figures, Recorded};
+use hpc_timer::Stats;
+use serde_json::{Value, json};
+use std::cmp::Reverse;
+
+/// More would make a page that is slow to open and to send.
+const MOST_ROWS: usize = 12_000;
+
+/// Each with the column that it is sorted by first.
+const METRICS: [(&str, &[&str]); 3] = [
+    ("Time", &["total", "self", "% run", "% of self", "calls", "mean", "p99", "error", "overhead"]),
+    ("Calls", &["calls", "mean", "std dev", "min", "max", "p99"]),
+    ("Work", &["flops", "bytes", "GFLOP/s", "GB/s", "flop/B", "total"]),
+];
+
+/// What the page has of a profile: all of it, or its longest rows.
+pub struct Shown {
+    /// Parents come before their children.
+    pub paths: Vec<usize>,
+    /// By falling exclusive time.
+    pub regions: Vec<(usize, Stats)>,
+    /// Of the profile's regions, those that are here.
+    pub has_region: Vec<bool>,
+}
+
+impl Shown {
+    pub fn of(profile: &Recorded) -> Self {
+        let all = &profile.data.paths;
+        let mut longest: Vec<u128> =
+            all.iter().map(|path| path.inclusive_ns(Grouping::Path)).collect();
+        for (at, parent) in (0..all.len()).rev().filter_map(|at| Some((at, all[at].parent?))) {
+            longest[parent] = longest[parent].max(longest[at]);
+        }
+        let mut paths: Vec<usize> = (0..all.len()).collect();
+        paths.sort_by_key(|&at| Reverse(longest[at]));
+        paths.truncate(MOST_ROWS);
+        paths.sort();
+        let mut has_region: Vec<bool> = vec![false; profile.data.regions.len()];
+        paths.iter().for_each(|&at| has_region[all[at].region] = true);
+        let mut regions: Vec<(usize, Stats)> = profile.flat_stats();
+        regions.retain(|(region, _)| has_region[*region]);
+        Self { paths, regions, has_region }
+    }
+}
+
+/// Users' text, as the text views show it.
+pub fn text(text: &str) -> String {
+    Style::default().escape(text)
+}
+
+/// Two lists, which are smaller than a list of pairs.
+fn with_figures(mut row: Value, figures: Vec<Figure>) -> Value {
+    let short = |value: Option<f64>| {
+        value.map(
+            |it| if it.fract() == 0.0 && it.abs() < 1e15 { json!(it as i64) } else { json!(it) },
+        )
+    };
+    let (values, texts): (Vec<Option<Value>>, Vec<String>) =
+        figures.into_iter().map(|(it, text)| (short(it), text)).unzip();
+    (row["values"], row["texts"]) = (values.into(), texts.into());
+    row
+}
+
+pub fn tables(
+    profile: &Recorded,
+    figures: &Figures<'_>,
+    shown: &Shown,
+    baseline: Option<&Baseline>,
+) -> Value {
+    let (data, widths) = (&profile.data, concurrency(&profile.data));
+    let path = |&at: &usize| {
+        let (path, stats) = (&data.paths[at], profile.path_stats(at));
+        let mut row: Value = json!({
+            "id": at,
+            "parent": path.parent,
+            "region": path.region,
+            "name": figures.name(path.region, &stats),
+            // On workers, the time of the mean thread, which fits the region that launched them.
+            "span": (stats.inclusive().as_nanos() as f64 / widths[at]).round(),
+            "workers": figures.is_on_workers(at),
+        });
+        if path.parent.is_none() && path.section != Section::Main {
+            row["apart"] = json!(if path.section == Section::Unattached {
+                "no parent"
+            } else {
+                "past a limit"
+            });
+        }
+        let changes = baseline.map(|it| it.of_path(at, &mut row)).unwrap_or_default();
+        with_figures(row, [figures.of(&stats, Some(at)), changes].concat())
+    };
+    let region = |(at, stats): &(usize, Stats)| {
+        let (name, label) = (figures.name(*at, stats), text(&profile.label(*at)));
+        let row: Value =
+            json!({"region": at, "name": name, "label": label, "mpi": data.regions[*at].is_mpi()});
+        let changes = baseline.map(|it| it.of_region(&data.regions[*at])).unwrap_or_default();
+        with_figures(row, [figures.of(stats, None), changes].concat())
+    };
+
+    let [plain, counters] = figures.titles();
+    let first_change: usize = plain.len() + 2 * counters.len();
+    let columns = |titles: &[&str]| -> Vec<usize> {
+        titles.iter().filter_map(|it| plain.iter().position(|title| title == it)).collect()
+    };
+    let mut metrics: Vec<(&str, Vec<usize>)> =
+        METRICS.iter().map(|(name, titles)| (*name, columns(titles))).collect();
+    for (name, first) in
+        [("Counters, total", plain.len()), ("Counters, self", plain.len() + counters.len())]
+    {
+        metrics.extend(
+            (!counters.is_empty()).then(|| (name, (first..first + counters.len()).collect())),
+        );
+    }
+    let changes: Vec<String> =
+        baseline.iter().flat_map(|_| Baseline::TITLES).map(str::to_owned).collect();
+    if baseline.is_some() {
+        let all: Vec<usize> = (first_change..first_change + changes.len())
+            .chain(columns(&["total", "self"]))
+            .collect();
+        metrics.insert(0, ("Change", all));
+    }
+    json!({
+        "titles": ([&plain[..], &counters, &counters, &changes].concat()),
+        "metrics": metrics.iter().map(|(name, columns)| json!({"name": name, "columns": columns})).collect::<Value>(),
+        "paths": shown.paths.iter().map(path).collect::<Value>(),
+        "regions": shown.regions.iter().map(region).collect::<Value>(),
+    })
+}

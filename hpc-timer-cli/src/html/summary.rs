@@ -1,0 +1,109 @@
+//! The first screen: the run, where its time goes, and what to try next.
+
+use super::rows::{Shown, text};
+use crate::roofline::model::Placed;
+use hpc_timer::__tools::style::{grouped, three_digits};
+use hpc_timer::__tools::{self as tools, Figures, Recorded};
+use hpc_timer::{Profile, Stats};
+use serde_json::{Value, json};
+
+const TOP_REGIONS: usize = 6;
+
+pub fn summary(
+    profile: &Profile,
+    figures: &Figures<'_>,
+    shown: &Shown,
+    placed: &[Placed<'_>],
+) -> Value {
+    let recorded: &Recorded = tools::recorded(profile);
+    let (data, [usage, settings]) = (&recorded.data, figures.facts());
+    let top = |(region, stats): &(usize, Stats)| {
+        let placed = placed.iter().find(|it| it.region == *region);
+        json!({"region": region, "advice": advice(recorded, *region, stats, placed)})
+    };
+    let hidden: usize = data.paths.len() - shown.paths.len();
+    let cut = (hidden > 0).then(|| {
+        format!("the {} shortest call paths are not on this page.", grouped(hidden as u64))
+    });
+    let never_ran = (!data.never_ran.is_empty()).then(|| {
+        format!(
+            "never ran: {}.",
+            crate::output::listed(data.never_ran.iter().map(|it| it.tagged(&it.name)))
+        )
+    });
+    let machine = [&data.run.cpu, &data.run.host].into_iter().flatten().map(|it| text(it));
+    json!({
+        "program": text(&data.run.program),
+        "arguments": text(&data.run.arguments.join(" ")),
+        "usage": usage[1..],
+        "settings": settings.into_iter().chain(machine).collect::<Value>(),
+        "top": shown.regions.iter().take(TOP_REGIONS).map(top).collect::<Value>(),
+        "notes": profile.notes().into_iter().chain(cut).chain(never_ran).map(|it| text(&it)).collect::<Value>(),
+    })
+}
+
+/// The first thing that the figures say of a region with much time of its own.
+fn advice(profile: &Recorded, region: usize, stats: &Stats, placed: Option<&Placed<'_>>) -> String {
+    let data = &profile.data;
+    let over_ranks = data.regions[region].over_ranks.filter(|it| it.ranks > 1 && it.mean_ns() > 0);
+    let imbalance = over_ranks
+        .map(|it| (it.max_ns as f64 / it.mean_ns() as f64, it.max_rank))
+        .filter(|it| it.0 > 1.2);
+    let of_self = |name: &str| {
+        let count = stats.counter(name).filter(|_| !stats.is_open())?;
+        Some(count.exclusive() as f64 / stats.exclusive().as_nanos().max(1) as f64)
+    };
+    let overhead: f64 = stats.overhead().as_secs_f64() / stats.inclusive().as_secs_f64();
+    let has_children: bool =
+        profile.index().paths_of[region].iter().any(|&it| !profile.index().children[it].is_empty());
+    let all_ranks: u64 = data.run.several_ranks().map_or(0, |ranks| ranks.wall.ranks);
+    let some_ranks =
+        data.regions[region].over_ranks.map(|it| it.ranks).filter(|&it| it < all_ranks);
+    if data.regions[region].is_mpi() {
+        "Often a wait for another rank: find it in the heat map.".to_owned()
+    } else if overhead > 0.25 {
+        format!("{:.0}% is the timer's own: filter it out, or set a budget.", 100.0 * overhead)
+    } else if let Some(ranks) = some_ranks {
+        format!("Only {ranks} of {all_ranks} ranks run it: see whether the others wait.")
+    } else if let Some((ratio, rank)) = imbalance {
+        format!("Rank {rank} takes {ratio:.1} times the mean: even out the work.")
+    } else if let Some(efficiency) = stats.efficiency().filter(|&it| it < 0.8) {
+        format!(
+            "Its workers are busy only {:.0}% of the time: even out their tasks.",
+            100.0 * efficiency
+        )
+    } else if of_self("system-time") > Some(0.5) {
+        "Mostly system time: reuse buffers, and look for system calls.".to_owned()
+    } else if stats.efficiency().is_none() && of_self("cpu-time").is_some_and(|share| share < 0.5) {
+        "Mostly off the processor: it sleeps, blocks, or shares its core.".to_owned()
+    } else if let Some(placed) = placed {
+        let next: &str = match placed.bound {
+            _ if placed.reached < 0.1 => "check its order of access",
+            Some(_) if placed.reached > 0.4 => "move fewer bytes",
+            None if placed.reached > 0.6 => "there is little left to gain",
+            Some(_) => "try more regular accesses",
+            None => "try blocking and wider vectors",
+        };
+        format!(
+            "At {:.1}% of its roof ({}): {next}.",
+            100.0 * placed.reached,
+            text(placed.bound_name())
+        )
+    } else if has_children && stats.efficiency().is_none() {
+        "This time is in none of its children: add regions to split it.".to_owned()
+    } else if let Some(rate) = stats.flop_rate().filter(|rate| *rate > 0.0) {
+        format!("{} GFLOP/s: give --machine to see how good that is.", three_digits(rate / 1e9))
+    } else if let Some(caller) = main_caller(profile, region) {
+        format!("Longest under {caller}: start there.")
+    } else {
+        "To see why, set HPC_TIMER_COUNTERS, or declare its work.".to_owned()
+    }
+}
+
+/// `None` unless it has several.
+fn main_caller(profile: &Recorded, region: usize) -> Option<String> {
+    let (paths, own) = (&profile.data.paths, &profile.index().paths_of[region]);
+    let longest: &usize =
+        own.iter().max_by_key(|&&at| paths[at].exclusive_ns).filter(|_| own.len() > 1)?;
+    Some(text(&profile.label(paths[paths[*longest].parent?].region)))
+}

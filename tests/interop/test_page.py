@@ -1,0 +1,44 @@
+"""The HTML page. This makes the pages, and `page.test.js` uses them in Chromium."""
+
+import json
+
+from support import FIXTURE, HERE, Case
+
+HOSTILE = "</script><img src=x onerror=alert(1)><!--"
+
+
+class Page(Case):
+    def edited(self, name, edit):
+        profile = json.loads((self.folder / "kernels.json").read_text())
+        edit(profile)
+        (self.folder / name).write_text(json.dumps(profile))
+
+    def test_in_chromium(self):
+        machine = FIXTURE.with_name("machine-v1.json")
+        self.shell("kernels matmul cg multigrid --size 40 --threads 2", out="kernels.json", counters="os")
+        self.mpi("openmpi", "-n 4 jacobi. --size 200 --sweeps 40 --slow-rank 2", trace="ranks")
+
+        def faster_baseline(profile):
+            for path in profile["paths"]:
+                if profile["regions"][path["region"]]["name"] == "matmul":
+                    path["outermost"]["inclusive_ns"] //= 2
+            next(it for it in profile["regions"] if it["name"] == "multigrid")["name"] = "gone"
+
+        def hostile(profile):
+            for number, named in enumerate(profile["regions"] + profile["threads"]):
+                named.update(name=f"{HOSTILE}{number}", file=HOSTILE, function=False)
+            profile["run"].update(program=HOSTILE, cpu=HOSTILE, metadata={HOSTILE: HOSTILE})
+
+        self.edited("old.json", faster_baseline)
+        self.edited("hostile.json", hostile)
+        self.edited("empty.json", lambda profile: profile.update(paths=[], regions=[], notes=[]))
+        for name, inputs in {
+            "kernels": f"kernels.json --machine {machine}",
+            "changes": "kernels.json --baseline old.json",
+            "hostile": f"hostile.json --machine {machine} --baseline old.json",
+            "empty": "empty.json",
+            "ranks": "ranks",
+        }.items():
+            self.shell(f"hpc-timer html {inputs} -o {name}.html")
+        self.shell("hpc-timer report kernels.json --view tree,flat,callers --threshold 0 --width 300 > kernels.txt")
+        self.shell(f"node --test {HERE}/page.test.js")
