@@ -77,7 +77,7 @@ enum SortKey {
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     let profile: Profile =
-        Subject::within(&files::find(&arguments.inputs, None)?, arguments.span)?.noted();
+        Subject::within(&files::find(&arguments.inputs, None)?, arguments.span)?.noted().profile;
     let mut blocks: Vec<String> = Vec::new();
     if arguments.histogram.is_none() || !arguments.view.is_empty() {
         blocks.push(views(&profile, arguments)?);

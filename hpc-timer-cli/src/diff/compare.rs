@@ -43,16 +43,19 @@ pub struct Change {
 
 impl Side {
     pub fn read(input: &Path, paths: &mut CallPaths) -> Result<Self> {
+        Self::of_files(&files::find(&[input.to_owned()], None)?, paths)
+    }
+
+    pub fn of_files(files: &[files::File], paths: &mut CallPaths) -> Result<Self> {
         let mut side = Self::default();
-        let files: Vec<files::File> = files::find(&[input.to_owned()], None)?;
-        if Job::is_meant(&files, Span::default()) {
+        if Job::is_meant(files, Span::default()) {
             side.add(
-                tools::recorded(&Subject::within(&files, Span::default())?.warned().profile),
+                tools::recorded(&Subject::within(files, Span::default())?.warned().profile),
                 paths,
             );
             return Ok(side);
         }
-        input::each_run(&files, |run| {
+        input::each_run(files, |run| {
             run.warn_of_missing_ranks();
             side.add(tools::recorded(&run.profile), paths);
             Ok(())

@@ -150,7 +150,7 @@ pub fn notes(old: &Side, new: &Side) -> Vec<String> {
     let repeats: String = match [old.repeats(), new.repeats()] {
         [1, 1] => "with one run on each side, noise cannot be told from change. Give a folder of repeats on each.".to_owned(),
         [old, new] => format!(
-            "times are the means of {} and {}. Chance alone exceeds the noise about once in 100 rows.",
+            "the comparison is of the means of {} and {}. Chance alone exceeds the noise about once in 100 rows.",
             counted(old as u64, "old run"),
             counted(new as u64, "new run")
         ),

@@ -120,8 +120,8 @@ impl<'a> Legend<'a> {
             traces.iter().map(|it| format!("{}:1", it.threads.len().max(1))).collect();
         let (date, rows, count) =
             (date(traces[0].run.start_unix_s), self.rows_before[traces.len()], tasks.len());
-        // Some readers take the length to lie past every record.
-        let length: u64 = last + 1;
+        // `ptd comptar` cuts the length into 256 equal parts, and needs every record in one.
+        let length: u64 = (last + 1).next_multiple_of(256);
         writeln!(out, "#Paraver ({date}):{length}_ns:1({rows}):1:{count}({}),1", tasks.join(","))?;
         writeln!(
             out,

@@ -4,10 +4,11 @@ use super::rows::text;
 use crate::call_paths::CallPaths;
 use crate::diff::compare::{Change, Side};
 use crate::diff::{self, signed};
+use crate::input::Run;
 use anyhow::Result;
 use hpc_timer::__tools::data::Region;
 use hpc_timer::__tools::style::Style;
-use hpc_timer::__tools::{Figure, Recorded};
+use hpc_timer::__tools::{self as tools, Figure, Recorded};
 use serde_json::{Value, json};
 use std::collections::HashMap;
 use std::path::Path;
@@ -29,13 +30,23 @@ fn time(nanoseconds: f64) -> String {
     Style::default().time(nanoseconds.round() as u128)
 }
 
-impl Baseline {
-    pub const TITLES: [&str; 5] = ["change", "change in self", "change %", "old total", "old self"];
+fn timed(nanoseconds: Option<f64>) -> Figure {
+    (nanoseconds, nanoseconds.map_or_else(String::new, time))
+}
 
-    pub fn read(input: &Path, profile: &Recorded) -> Result<Self> {
+impl Baseline {
+    pub const TITLES: [&str; 7] =
+        ["change", "change in self", "change %", "old total", "new total", "old self", "new self"];
+
+    /// Of a sum of repeats, the files are read again, for the scatter between them.
+    pub fn read(input: &Path, run: &Run) -> Result<Self> {
+        let profile: &Recorded = tools::recorded(&run.profile);
         let (mut paths, mut new) = (CallPaths::default(), Side::default());
         let old = Side::read(input, &mut paths)?;
-        new.add(profile, &mut paths);
+        match run.facts().runs() > 1 && run.files.len() > 1 {
+            true => new = Side::of_files(&run.files, &mut paths)?,
+            false => new.add(profile, &mut paths),
+        }
         let changes: Vec<Change> =
             (0..paths.all.len()).map(|it| Change::of(Some(it), &old, &new)).collect();
         let mut own_ns: HashMap<String, [Option<f64>; 2]> = HashMap::new();
@@ -60,13 +71,14 @@ impl Baseline {
         } else {
             (2.0 * rise / change.larger_ns().max(1.0)).clamp(-1.0, 1.0)
         });
-        let old = |part: Option<f64>| (part, part.map_or_else(String::new, time));
         vec![
             (Some(rise), signed(rise, time)),
             (Some(own_rise), signed(own_rise, time)),
             (percent, percent_text(percent, change.is_noise())),
-            old(change.old.map(|it| it.total_ns)),
-            old(change.old.map(|it| it.own_ns)),
+            timed(change.old.map(|it| it.total_ns)),
+            timed(change.new.map(|it| it.total_ns)),
+            Figure::default(),
+            Figure::default(),
         ]
     }
 
@@ -75,13 +87,14 @@ impl Baseline {
         let [old, new] = self.own_ns.get(&region.tagged(&region.name)).copied().unwrap_or_default();
         let rise: f64 = new.unwrap_or(0.0) - old.unwrap_or(0.0);
         let percent: Option<f64> = old.map(|old| 100.0 * rise / old.max(1.0));
-        let old: Figure = (old, old.map_or_else(String::new, time));
         vec![
             Figure::default(),
             (Some(rise), signed(rise, time)),
             (percent, percent_text(percent, false)),
             Figure::default(),
-            old,
+            Figure::default(),
+            timed(old),
+            timed(new),
         ]
     }
 

@@ -7,7 +7,7 @@ mod spread;
 mod summary;
 mod timeline;
 
-use crate::input::{Subject, files};
+use crate::input::{Run, Subject, files};
 use crate::machine::file::Machine;
 use crate::output;
 use crate::roofline::{self, model::Roofs};
@@ -15,7 +15,6 @@ use crate::trace::{Job, Span};
 use anyhow::Result;
 use baseline::Baseline;
 use hpc_timer::__tools::{self as tools, Figures, Recorded};
-use hpc_timer::Profile;
 use rows::Shown;
 use serde_json::{Value, json};
 use std::path::PathBuf;
@@ -85,17 +84,17 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     } else {
         &traces
     };
-    let profile: Profile = Subject::within(of_figures, arguments.span)?.noted();
-    let recorded: &Recorded = tools::recorded(&profile);
+    let run: Run = Subject::within(of_figures, arguments.span)?.noted();
+    let recorded: &Recorded = tools::recorded(&run.profile);
     let (figures, shown) = (Figures::new(recorded), Shown::of(recorded));
 
     let roofs: Option<Roofs<'_>> =
         machine.as_ref().map(|it| arguments.roofs.under(it)).transpose()?;
     let placed = roofs.as_ref().map(|roofs| roofs.place_all(recorded)).unwrap_or_default();
     let baseline: Option<Baseline> =
-        arguments.baseline.as_deref().map(|it| Baseline::read(it, recorded)).transpose()?;
+        arguments.baseline.as_deref().map(|it| Baseline::read(it, &run)).transpose()?;
     let mut data: Value = rows::tables(recorded, &figures, &shown, baseline.as_ref());
-    data["summary"] = summary::summary(&profile, &figures, &shown, &placed);
+    data["summary"] = summary::summary(&run.profile, &figures, &shown, &placed);
     data["details"] = details::all(recorded, &shown);
     data["heat"] = spread::heat_maps(recorded, &shown);
     data["baseline"] = baseline.map_or(Value::Null, |baseline| baseline.summary());

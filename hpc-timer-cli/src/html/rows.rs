@@ -120,10 +120,7 @@ pub fn tables(
     let changes: Vec<String> =
         baseline.iter().flat_map(|_| Baseline::TITLES).map(str::to_owned).collect();
     if baseline.is_some() {
-        let all: Vec<usize> = (first_change..first_change + changes.len())
-            .chain(columns(&["total", "self"]))
-            .collect();
-        metrics.insert(0, ("Change", all));
+        metrics.insert(0, ("Change", (first_change..first_change + changes.len()).collect()));
     }
     json!({
         "titles": ([&plain[..], &counters, &counters, &changes].concat()),

@@ -121,10 +121,10 @@ impl Subject {
         Ok(Self { run: sum, left_out })
     }
 
-    /// The profile, with a note on whatever was left out.
-    pub fn noted(mut self) -> Profile {
+    /// With a note on whatever was left out.
+    pub fn noted(mut self) -> Run {
         self.left_out.iter().for_each(|note| tools::add_note(&mut self.run.profile, note));
-        self.run.profile
+        self.run
     }
 
     /// The same for an output that has no notes.
