@@ -9,7 +9,6 @@ use super::launch::Adopter;
 use super::node::{Incident, Node};
 use super::recorder::Open;
 use super::stack::{Frame, NO_STAMP, Room};
-use super::tracer::Tracer;
 use super::{Amounts, CallId, Mode, Parent, Recorder, Site, Work};
 use crate::clock::Clock;
 
@@ -36,8 +35,7 @@ impl Recorder {
         let scope: Scope = self.stack.top().scope;
         let room: Room<'_> = self.stack.room()?;
         let stamp: u64 = self.recording.control.changes();
-        let tracer: Option<&mut Tracer> = self.tracer.as_mut().filter(|_| M::TRACED);
-        if stamp != self.stamp || (M::TRACED && tracer.as_ref()?.is_full()) {
+        if stamp != self.stamp {
             return None;
         }
         let node: &'static Node = match parent {
@@ -65,9 +63,12 @@ impl Recorder {
             Turn::Untimed => {}
             Turn::Timed => {
                 let now: u64 = clock.now().wrapping_sub(self.timeline.paused_ticks);
-                node.row.begin_quickly(now).then_some(())?;
-                if let Some(tracer) = tracer {
-                    tracer.enter(node.number, now);
+                if M::TRACED {
+                    let tracer = self.tracer.as_mut()?;
+                    let event = tracer.draft_enter(node.number, now)?;
+                    node.row.begin_quickly(now).then(|| tracer.commit(event))?;
+                } else if !node.row.begin_quickly(now) {
+                    return None;
                 }
             }
             Turn::Reviewed => return None,

@@ -23,22 +23,26 @@ impl Recorder {
             call,
             #[inline(always)]
             |frame: &mut Frame| {
-                if frame.stamp != control.changes()
-                    || tracer.as_ref().is_some_and(|it| it.is_full())
-                {
+                if frame.stamp != control.changes() {
                     return Err(None);
                 }
                 let node: &Node = frame.node.ok_or(None)?;
                 if !(M::BUDGETED && call.is_untimed()) {
                     let now: u64 = clock.now().wrapping_sub(*paused_ticks);
+                    let event = match tracer {
+                        Some(tracer) => {
+                            Some((tracer.draft_exit(now).ok_or(NonZeroU64::new(now))?, tracer))
+                        }
+                        None => None,
+                    };
                     if !now.checked_sub(node.row.start()).is_some_and(
                         #[inline(always)]
                         |ticks| node.row.finish_quickly(ticks),
                     ) {
                         return Err(NonZeroU64::new(now));
                     }
-                    if let Some(tracer) = tracer {
-                        tracer.exit(now);
+                    if let Some((event, tracer)) = event {
+                        tracer.commit(event);
                     }
                     if M::COUNTING
                         && let Some((counting, counts)) = counting.as_mut().zip(node.counts())

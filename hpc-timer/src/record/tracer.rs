@@ -50,17 +50,22 @@ pub(crate) struct Events {
 
 pub(super) struct Tracer {
     pub(super) events: Events,
-    next: usize,
-    full_at: usize,
+    next: u32,
     /// Of the latest event. Times never go back in a trace.
-    pub(super) time: u64,
+    time: u64,
     /// What was last written: by node, and by slot.
     work: Vec<Work>,
     counts: Vec<u64>,
 }
 
+/// An event that is written, but not yet published.
+pub(super) struct Draft {
+    units: u32,
+    now: u64,
+}
+
 /// An event as it is appended.
-pub(super) struct Pen<'a> {
+struct Pen<'a> {
     units: &'a [AtomicU16],
     next: usize,
 }
@@ -95,30 +100,62 @@ impl Tracer {
         let units: Arc<[AtomicU16]> = (0..length).map(|_| AtomicU16::new(u16::MAX)).collect();
         let (work, counts) = Default::default();
         let events = Events { units, published: Arc::default() };
-        Self { events, next: 0, full_at: length - RESERVE, time: 0, work, counts }
+        Self { events, next: 0, time: 0, work, counts }
     }
 
     #[inline(always)]
     pub(super) fn is_full(&self) -> bool {
-        self.next >= self.full_at
+        self.next as usize + RESERVE > self.events.units.len()
     }
 
     pub(super) fn start_again(&mut self) {
         self.next = 0;
     }
 
-    /// `events` is 0 for what only qualifies the next event.
+    /// For the short ways, which then `commit`. It fails, and changes nothing, unless there is room
+    /// and each number takes one unit.
     #[inline(always)]
+    pub(super) fn draft_enter(&self, node: u32, now: u64) -> Option<Draft> {
+        self.draft([u64::from(node) << 2 | head::ENTER, now.wrapping_sub(self.time)], now)
+    }
+
+    #[inline(always)]
+    pub(super) fn draft_exit(&self, now: u64) -> Option<Draft> {
+        self.draft([now.wrapping_sub(self.time) << 2 | head::EXIT], now)
+    }
+
+    #[inline(always)]
+    fn draft<const N: usize>(&self, numbers: [u64; N], now: u64) -> Option<Draft> {
+        let next = self.next as usize;
+        let room: &[AtomicU16] = self.events.units.get(next..next + RESERVE)?;
+        if numbers.into_iter().fold(0, |bits, number| bits | number) >= 0x8000 {
+            return None;
+        }
+        room.iter().zip(numbers).for_each(|(unit, it)| unit.store((it as u16).to_le(), Relaxed));
+        Some(Draft { units: N as u32, now })
+    }
+
+    #[inline(always)]
+    pub(super) fn commit(&mut self, draft: Draft) {
+        self.time = draft.now;
+        self.publish(1, draft.units);
+    }
+
+    #[inline(always)]
+    fn publish(&mut self, events: u64, units: u32) {
+        self.next += units;
+        let published: &Word = &self.events.published;
+        published.release(published.get().wrapping_add(events << 32 | u64::from(units)));
+    }
+
+    /// `events` is 0 for what only qualifies the next event.
     fn append(&mut self, events: u64, write: impl FnOnce(&mut Pen<'_>)) {
-        let mut pen = Pen { units: &self.events.units, next: self.next };
+        let mut pen = Pen { units: &self.events.units, next: self.next as usize };
         write(&mut pen);
-        let added: u64 = events << 32 | (pen.next - self.next) as u64;
-        self.next = pen.next;
-        self.events.published.release(self.events.published.get().wrapping_add(added));
+        self.publish(events, pen.next as u32 - self.next);
     }
 
     /// The ticks since the latest event.
-    #[inline(always)]
     pub(super) fn advance(&mut self, now: u64) -> u64 {
         let ticks: u64 = now.saturating_sub(self.time);
         self.time += ticks;
@@ -126,20 +163,14 @@ impl Tracer {
     }
 
     /// Nodes are numbered from 1, and 0 is a flush.
-    #[inline(always)]
     pub(super) fn enter(&mut self, node: u32, now: u64) {
         let ticks: u64 = self.advance(now);
-        self.append(
-            u64::from(node != 0),
-            #[inline(always)]
-            |pen| {
-                pen.put(u64::from(node) << 2 | head::ENTER);
-                pen.put(ticks);
-            },
-        );
+        self.append(u64::from(node != 0), |pen| {
+            pen.put(u64::from(node) << 2 | head::ENTER);
+            pen.put(ticks);
+        });
     }
 
-    #[inline(always)]
     pub(super) fn exit(&mut self, now: u64) {
         self.end(1, head::EXIT, now);
     }
@@ -152,14 +183,9 @@ impl Tracer {
         self.time - start
     }
 
-    #[inline(always)]
     fn end(&mut self, events: u64, kind: u64, now: u64) {
         let ticks: u64 = self.advance(now);
-        self.append(
-            events,
-            #[inline(always)]
-            |pen| pen.put(ticks << 2 | kind),
-        );
+        self.append(events, |pen| pen.put(ticks << 2 | kind));
     }
 
     /// The work is written only where it differs from that of the node's last call.

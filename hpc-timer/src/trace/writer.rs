@@ -10,7 +10,7 @@ use crate::record::{Buffer, Events, Facts, Recording, Sink};
 use crate::snapshot::{Costs, Legend};
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::io::{self, Seek, SeekFrom, Write};
+use std::io::{self, IoSlice, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU16, Ordering::Relaxed};
@@ -342,14 +342,21 @@ impl Output {
         self.stopped.is_none()
     }
 
-    fn write_at<'a>(
-        &self,
-        offset: u64,
-        mut parts: impl Iterator<Item = &'a [u8]>,
-    ) -> io::Result<()> {
+    /// In one call, which lets the kernel take large pages.
+    fn write_at<'a>(&self, offset: u64, parts: impl Iterator<Item = &'a [u8]>) -> io::Result<()> {
         let mut file: &File = self.file.as_ref().ok_or(io::ErrorKind::NotFound)?;
         file.seek(SeekFrom::Start(offset))?;
-        parts.try_for_each(|part| file.write_all(part))
+        let mut parts: Vec<IoSlice<'a>> = parts.map(IoSlice::new).collect();
+        let mut rest: &mut [IoSlice<'a>] = &mut parts;
+        while !rest.is_empty() {
+            match file.write_vectored(rest) {
+                Ok(0) => return Err(io::ErrorKind::WriteZero.into()),
+                Ok(written) => IoSlice::advance_slices(&mut rest, written),
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(())
     }
 }
 
