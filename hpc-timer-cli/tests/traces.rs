@@ -1,0 +1,108 @@
+//! The saved trace of two ranks, which every release must open. Each rank sent the other messages of
+//! 1, 2, 3 and 4 bytes, three times.
+
+mod support;
+
+use serde_json::Value;
+use support::{Folder, fixture};
+
+fn folder() -> Folder {
+    let folder = Folder::new();
+    for rank in ["rank0.trace", "rank1.trace"] {
+        folder.write(
+            &format!("trace/{rank}"),
+            std::fs::read(fixture("trace-v1").join(rank)).unwrap(),
+        );
+    }
+    folder
+}
+
+#[test]
+fn it_gives_the_profile_that_its_run_gave() {
+    let folder = folder();
+    std::fs::copy(fixture("trace-v1/profile.json"), folder.path("live.json")).unwrap();
+    let [rebuilt, live] = ["trace", "live.json"]
+        .map(|it| folder.succeed(&format!("report {it} --view flat,ranks --threshold 0")));
+    for table in ["flat profile", "counters, self", "time per rank"] {
+        assert!(!live.table(table).is_empty());
+        assert_eq!(rebuilt.table(table), live.table(table));
+    }
+    assert_eq!(rebuilt.stdout.lines().last(), live.stdout.lines().last());
+}
+
+#[test]
+fn its_messages_marks_and_counters_are_exported() {
+    let exported = folder().succeed("export trace -f chrome -o -");
+    let json: Value = serde_json::from_str(&exported.stdout).unwrap();
+    let of = |phase: &'static str| {
+        json["traceEvents"].as_array().unwrap().iter().filter(move |it| it["ph"] == phase)
+    };
+    assert_eq!(of("s").map(|it| it["args"]["bytes"].as_u64().unwrap()).sum::<u64>(), 2 * 3 * 10);
+    assert!(
+        of("s")
+            .zip(of("f"))
+            .all(|(from, to)| from["pid"] != to["pid"] && from["ts"].as_f64() < to["ts"].as_f64())
+    );
+    let residuals = of("C").filter(|it| it["name"] == "residual" && it["pid"] == 1);
+    assert_eq!(
+        Vec::from_iter(residuals.map(|it| it["args"]["value"].as_f64().unwrap() as f32)),
+        [1.0, 0.1, 0.01]
+    );
+    assert!(of("C").any(|it| it["name"] == "page-faults (main)") && exported.stderr.is_empty());
+}
+
+#[test]
+fn a_missing_rank_leaves_its_messages_without_partners() {
+    let stderr = folder().succeed("export trace/rank1.trace -f paraver -o out").stderr;
+    assert!(
+        stderr.contains("only 1 of the 2 ranks") && stderr.contains("not drawn: 24 messages"),
+        "{stderr}"
+    );
+}
+
+#[test]
+fn a_damaged_trace_is_named_with_its_offset_and_nothing_is_written() {
+    let whole = std::fs::read(fixture("trace-v1/rank1.trace")).unwrap();
+    let edited = |at: usize, byte: u8| [&whole[..at], &[byte], &whole[at + 1..]].concat();
+    let events = whole
+        .windows(16)
+        .rposition(|it| it == [2, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0])
+        .unwrap();
+    for (bytes, cause) in [
+        (vec![], "empty".to_owned()),
+        (edited(0, b'H'), "not an hpc-timer trace".to_owned()),
+        (edited(8, 2), "version 2 is newer".to_owned()),
+        (whole[..50].to_vec(), "damaged at byte 50".to_owned()),
+        (edited(128 + 22, 1), "damaged at byte 128: a block is absurdly long".to_owned()),
+        (
+            edited(events + 40, !whole[events + 40]),
+            format!("damaged at byte {events}: a block's checksum"),
+        ),
+    ] {
+        let folder = folder();
+        folder.write("trace/rank1.trace", bytes);
+        for command in [
+            "report trace",
+            "html trace -o out",
+            "export trace -f chrome -o out",
+            "export trace -f paraver -o out",
+        ] {
+            let message = folder.fail(command);
+            assert!(message.contains("trace/rank1.trace") && message.contains(&cause), "{message}");
+        }
+        assert_eq!(std::fs::read_dir(&folder.0).unwrap().count(), 3);
+    }
+}
+
+#[test]
+fn the_wrong_kind_of_input_or_window_is_explained() {
+    for (command, message) in [
+        ("merge trace/rank0.trace -o out", "is a trace, and this command takes profiles"),
+        ("export fixture.json -f chrome -o out", "fixture.json: it is not an hpc-timer trace"),
+        ("report trace --from 2s --to 1s", "--from must come before --to"),
+        ("report trace --from 1h", "past the end of the trace"),
+        ("export trace -f otf2 -o out --otf2-library absent.so", "needs version 3 of its library"),
+    ] {
+        assert!(folder().fail(command).contains(message), "{command}");
+    }
+}
