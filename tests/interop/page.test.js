@@ -161,3 +161,15 @@ onPage("ranks", "a trace has a heat map of ranks, and a timeline that zooms", as
   await press(page, "Whole run");
   assert.equal(await inView(), whole);
 });
+
+onPage("small", "frames that are too narrow are drawn as one", async (page) => {
+  assert.deepEqual(await page.locator(".frame").allTextContents(), ["2,000 more"]);
+});
+
+onPage("kernels", "a region of the summary is thread time, and is revealed in the tree", async (page) => {
+  assert.match(await page.locator("#top h3").textContent(), /thread time/);
+  const button = page.locator("#top button").nth(1);
+  await button.click();
+  const [[name]] = await page.locator("#selected-row").evaluateAll(cellsOf);
+  assert.ok(name.startsWith(await button.locator(".name").textContent()), name);
+});

@@ -8,8 +8,8 @@ HOSTILE = "</script><img src=x onerror=alert(1)><!--"
 
 
 class Page(Case):
-    def edited(self, name, edit):
-        profile = json.loads((self.folder / "kernels.json").read_text())
+    def edited(self, name, edit, source="kernels.json"):
+        profile = json.loads((self.folder / source).read_text())
         edit(profile)
         (self.folder / name).write_text(json.dumps(profile))
 
@@ -29,6 +29,13 @@ class Page(Case):
                 named.update(name=f"{HOSTILE}{number}", file=HOSTILE, function=False)
             profile["run"].update(program=HOSTILE, cpu=HOSTILE, metadata={HOSTILE: HOSTILE})
 
+        def many_small(profile):
+            region, path = profile["regions"][0], next(it for it in profile["paths"] if it.get("parent") is None)
+            profile.update(regions=[region | {"name": f"r{it}"} for it in range(2000)], notes=[])
+            profile["paths"] = [path | {"region": it} for it in range(2000)]
+
+        self.shell("scenario return", out="small.json")
+        self.edited("small.json", many_small, "small.json")
         self.edited("old.json", faster_baseline)
         self.edited("hostile.json", hostile)
         self.edited("empty.json", lambda profile: profile.update(paths=[], regions=[], notes=[]))
@@ -38,7 +45,10 @@ class Page(Case):
             "hostile": f"hostile.json --machine {machine} --baseline old.json",
             "empty": "empty.json",
             "ranks": "ranks",
+            "small": "small.json",
         }.items():
             self.shell(f"hpc-timer html {inputs} -o {name}.html")
+        for inputs, cause in {"kernels.json ranks": "is not of the run", "ranks --to 1ms -b ranks": "whole runs"}.items():
+            self.assertSays(self.shell(f"hpc-timer html {inputs}", check=False).stderr, cause)
         self.shell("hpc-timer report kernels.json --view tree,flat,callers --threshold 0 --width 300 > kernels.txt")
         self.shell(f"node --test {HERE}/page.test.js")

@@ -10,7 +10,7 @@ use hpc_timer::__tools::data::Region;
 use hpc_timer::__tools::style::Style;
 use hpc_timer::__tools::{self as tools, Figure, Recorded};
 use serde_json::{Value, json};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 const MOST_REMOVED: usize = 20;
@@ -22,7 +22,10 @@ pub struct Baseline {
     numbers: Vec<usize>,
     /// The old and the new exclusive time, by the region's key.
     own_ns: HashMap<String, [Option<f64>; 2]>,
+    /// The keys of the regions with a path that has changed by more than the noise.
+    changed: HashSet<String>,
     whole: Change,
+    has_repeats: bool,
     notes: Vec<String>,
 }
 
@@ -58,7 +61,11 @@ impl Baseline {
             }
         }
         let (numbers, whole) = (paths.add(profile), Change::of(None, &old, &new));
-        Ok(Self { paths, changes, numbers, own_ns, whole, notes: diff::notes(&old, &new) })
+        let beyond_noise = paths.all.iter().zip(&changes).filter(|(_, change)| !change.is_noise());
+        let changed: HashSet<String> = beyond_noise.map(|(path, _)| path.key.clone()).collect();
+        let (has_repeats, notes) =
+            (old.repeats() > 1 || run.facts().runs() > 1, diff::notes(&old, &new));
+        Ok(Self { paths, changes, numbers, own_ns, changed, whole, has_repeats, notes })
     }
 
     /// It also gives the row its colour: from -1 for much faster to 1 for much slower, or added.
@@ -84,13 +91,14 @@ impl Baseline {
 
     /// Only exclusive times add up over paths.
     pub fn of_region(&self, region: &Region) -> Vec<Figure> {
-        let [old, new] = self.own_ns.get(&region.tagged(&region.name)).copied().unwrap_or_default();
+        let key: String = region.tagged(&region.name);
+        let [old, new] = self.own_ns.get(&key).copied().unwrap_or_default();
         let rise: f64 = new.unwrap_or(0.0) - old.unwrap_or(0.0);
         let percent: Option<f64> = old.map(|old| 100.0 * rise / old.max(1.0));
         vec![
             Figure::default(),
             (Some(rise), signed(rise, time)),
-            (percent, percent_text(percent, false)),
+            (percent, percent_text(percent, !self.changed.contains(&key))),
             Figure::default(),
             Figure::default(),
             timed(old),
@@ -115,8 +123,13 @@ impl Baseline {
             .percent(whole.rise_ns())
             .map(|it| format!(" ({})", percent_text(Some(it), whole.is_noise())));
         let headline: String = format!(
-            "All regions took {old} in the baseline, and {new} now{}.",
-            percent.unwrap_or_default()
+            "All regions took {old} in the baseline, and {new} now{}.{}",
+            percent.unwrap_or_default(),
+            if self.has_repeats {
+                " Old, new and changes are per run; other times are sums."
+            } else {
+                ""
+            }
         );
         let removed = (!removed.is_empty()).then(|| format!("removed: {}.", removed.join(", ")));
         json!({"headline": headline, "notes": self.notes.iter().map(|it| text(it)).chain(removed).collect::<Value>()})

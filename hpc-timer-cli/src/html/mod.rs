@@ -12,8 +12,9 @@ use crate::machine::file::Machine;
 use crate::output;
 use crate::roofline::{self, model::Roofs};
 use crate::trace::{Job, Span};
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use baseline::Baseline;
+use hpc_timer::__tools::trace::Trace;
 use hpc_timer::__tools::{self as tools, Figures, Recorded};
 use rows::Shown;
 use serde_json::{Value, json};
@@ -72,6 +73,10 @@ const SCRIPTS: [&str; 9] = [
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     output::check_writable(&arguments.output)?;
+    ensure!(
+        arguments.baseline.is_none() || arguments.span.is_whole(),
+        "--baseline compares whole runs, and cannot go with --from or --to"
+    );
     let machine: Option<Machine> = arguments.machine.as_deref().map(Machine::load).transpose()?;
     let (traces, others): (Vec<_>, Vec<_>) =
         files::find(&arguments.inputs, Some(&arguments.output))?
@@ -109,8 +114,18 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let mut text: String = script_safe(&data);
     if !traces.is_empty() {
         let room: usize = LARGEST_DATA_BYTES.saturating_sub(text.len() + plot.len());
-        let timeline: Value =
-            timeline::reduced(Job::open(&traces, arguments.span)?, recorded, room)?;
+        let job = Job::open(&traces, arguments.span)?;
+        let is_of_the_run = |it: &Trace| {
+            (&it.run.program, it.run.start_unix_s)
+                == (&run.facts().program, run.facts().start_unix_s)
+        };
+        ensure!(
+            job.traces.iter().any(is_of_the_run),
+            "the trace {} is not of the run in {}; give the trace alone, or with its own profile",
+            job.traces[0].path.display(),
+            run.name()
+        );
+        let timeline: Value = timeline::reduced(job, recorded, room)?;
         text.pop();
         text += &format!(",\"timeline\":{}}}", script_safe(&timeline));
     }

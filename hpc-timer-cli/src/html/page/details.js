@@ -55,6 +55,7 @@ function drawDetails() {
     details.key !== region.label && make("p.faint", {}, details.key),
     details.source && make("p.faint", { id: "source" }, details.source),
     figureList(region),
+    data.paths.some((it) => it.region === state.region && it.workers) && make("p.faint", {}, "Times on workers are thread time, summed over them."),
     ...(details.durations ? histogram(details.durations) : []),
     ...details.spreads.flatMap(spreadChart),
     ...edgeList("Called by", details.callers),

@@ -40,6 +40,13 @@ function frame(path, [left, width], level, isAbove = false) {
   return element;
 }
 
+/** Stands for frames that are each too narrow, whose time would otherwise pass for their parent's own. */
+function folded(count, [left, width], level) {
+  const style = { left: `${left}px`, width: `${width}px`, top: `${level * FRAME_HEIGHT}px`, backgroundColor: "var(--rule)" };
+  const text = `${count.toLocaleString("en")} more`;
+  return make("div.frame.name", { style, ...tipped(`${text}, too narrow to draw. The call tree lists them.`) }, width > 30 && text);
+}
+
 /** `outermost` fill the width, under the frames of `ancestors`. */
 function stack(outermost, ancestors, fullWidth) {
   const frames = ancestors.map((path, level) => frame(path, [0, fullWidth], level, true));
@@ -47,9 +54,16 @@ function stack(outermost, ancestors, fullWidth) {
   const place = (paths, [left, width], span, level) => {
     // Children exceed their parent beside workers, and under mutual recursion.
     const scale = width / Math.max(span, paths.reduce((sum, path) => sum + path.span, 0), 1);
-    for (const path of [...paths].sort((a, b) => b.span - a.span)) {
+    const longestFirst = [...paths].sort((a, b) => b.span - a.span);
+    for (const [at, path] of longestFirst.entries()) {
       const extent = [left, path.span * scale];
-      if (extent[1] < NARROWEST_FRAME || level > ancestors.length + DEEPEST_FRAME) break;
+      if (extent[1] < NARROWEST_FRAME || level > ancestors.length + DEEPEST_FRAME) {
+        const rest = scale * longestFirst.slice(at).reduce((sum, it) => sum + it.span, 0);
+        if (rest < NARROWEST_FRAME) break;
+        frames.push(folded(paths.length - at, [left, rest], level));
+        levels = Math.max(levels, level + 1);
+        break;
+      }
       frames.push(frame(path, extent, level));
       levels = Math.max(levels, level + 1);
       place(path.children, extent, path.span, level + 1);

@@ -26,7 +26,8 @@ export function showSummary() {
   byId("settings").textContent = [summary.arguments, ...summary.settings].filter(Boolean).join(" · ");
   byId("empty").hidden = data.paths.length > 0;
   byId("top").hidden = data.paths.length === 0;
-  byId("top").append(make("h3", {}, "Where the time goes, by self time"), ...summary.top.map(topRow));
+  const kind = data.paths.some((path) => path.workers || path.apart) ? ": thread time, summed over threads" : "";
+  byId("top").append(make("h3", {}, `Where the time goes, by self time${kind}`), ...summary.top.map(topRow));
   byId("headline").hidden = !baseline;
   byId("headline").textContent = baseline?.headline;
   showNotes(byId("notes"), [...summary.notes, ...(baseline?.notes ?? [])]);

@@ -11,7 +11,9 @@ const table = { isTree: true, metric: null, columns: [], sortBy: null, rising: f
 const opened = new Set();
 
 const allRows = () => (table.isTree ? data.paths : data.regions);
-const isSelected = (row) => (table.isTree ? state.path === row : state.region === row.region);
+/** The selected path or, where only a region is selected, its longest. */
+let selectedPath = null;
+const isSelected = (row) => (table.isTree ? selectedPath === row : state.region === row.region);
 const selectRow = (row) => row && select(row.region, table.isTree ? row : null);
 
 function openLongest() {
@@ -52,13 +54,13 @@ function treeRows() {
 }
 
 function toggle(path, open = !opened.has(path)) {
+  if (state.matches) return;
   opened[open ? "add" : "delete"](path);
   listRows();
 }
 
 function nameCell(row) {
-  const isOpen = Boolean(state.matches) || opened.has(row);
-  const twist = row.children?.length > 0 && (isOpen ? "▾" : "▸");
+  const twist = !state.matches && row.children?.length > 0 && (opened.has(row) ? "▾" : "▸");
   return make(
     "span.name",
     { role: "gridcell", title: row.name, style: { paddingLeft: `${Math.min(row.depth ?? 0, 20) * 14}px` } },
@@ -140,7 +142,8 @@ function chooseColumns() {
 }
 
 function reveal() {
-  for (let path = state.path?.above; path; path = path.above) opened.add(path);
+  selectedPath = state.path ?? data.paths.filter((it) => it.region === state.region).sort((a, b) => b.span - a.span)[0];
+  for (let path = selectedPath?.above; path; path = path.above) opened.add(path);
   listRows();
   const [grid, at] = [byId("grid"), table.rows.findIndex(isSelected)];
   if (at < 0) return;
