@@ -195,9 +195,41 @@ fn at_the_limit_or_on_a_full_disk_the_profile_goes_on() {
         assert!((50_000..=100_000).contains(&traced.bytes()));
         assert_eq!(traced.live().region("step").unwrap().calls(), 40_000);
         let note = traced.live().notes().into_iter().find(|note| note.contains(reason)).unwrap();
-        let lost = note.split(", and ").nth(1).unwrap().split('.').next().unwrap();
-        assert!(traced.run("export deep/trace -f chrome -o -").1.contains(lost), "{lost}");
+        let lost = note.rsplit('(').next().unwrap().replace(',', "").replace("times).", "events");
+        assert!(traced.run("export deep/trace -f chrome -o -").1.contains(&lost), "{lost}");
     }
+}
+
+#[test]
+fn a_program_that_closes_our_descriptors_keeps_its_own_files() {
+    let traced = Traced::new();
+    succeed(&mut traced.program("close descriptors", &["COUNTERS=task-clock"]));
+    assert!(has_note(&traced.live(), &["the program closed its descriptor"]));
+    assert_eq!(traced.live().region("step").unwrap().calls(), 11);
+}
+
+#[test]
+fn launches_of_one_batch_job_are_told_apart_by_their_times() {
+    let traced = Traced::new();
+    for (rank, launch) in [("0", ""), ("1", ""), ("0", "7"), ("1", "7")] {
+        let name = format!("p{launch}.rank{rank}.json");
+        let mut program = traced.program("return", &["TRACE=", &format!("OUT=p{launch}.json")]);
+        succeed(program.envs([
+            ("PBS_JOBID", "9"),
+            ("PALS_APID", launch),
+            ("PMI_RANK", rank),
+            ("PMI_SIZE", "2"),
+        ]));
+        let file = traced.0.path().join(name);
+        let mut json: Value = serde_json::from_slice(&std::fs::read(&file).unwrap()).unwrap();
+        let second = 100 * rank.parse::<u64>().unwrap();
+        (json["run"]["start_unix_s"], json["run"]["end_unix_s"]) = (second.into(), second.into());
+        std::fs::write(file, json.to_string()).unwrap();
+    }
+    assert!(traced.run("merge p.rank0.json p.rank1.json -o sum.json").1.contains("2 runs"));
+    assert!(
+        traced.run("merge p7.rank0.json p7.rank1.json -o sum.json").1.contains("1 run of 2 ranks")
+    );
 }
 
 #[test]

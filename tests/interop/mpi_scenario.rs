@@ -4,6 +4,7 @@
 
 use hpc_timer::{mark, region};
 use mpi::collective::SystemOperation;
+use mpi::datatype::{Partition, PartitionMut};
 use mpi::ffi;
 use mpi::topology::SimpleCommunicator;
 use mpi::traits::*;
@@ -90,6 +91,18 @@ fn crossing_messages(world: &SimpleCommunicator) {
     world.barrier();
 }
 
+/// An empty slice of bytes has the address that is Open MPI's `MPI_IN_PLACE`. For two ranks.
+fn empty_shares(world: &SimpleCommunicator) {
+    let (root, mut all, mut own) = (world.process_at_rank(0), [0_u8; 2], [7_u8; 2]);
+    if world.rank() == 0 {
+        root.gather_varcount_into_root(&own, &mut PartitionMut::new(&mut all, [2, 0], [0, 2]));
+        root.scatter_varcount_into_root(&Partition::new(&all, [2, 0], [0, 2]), &mut own);
+    } else {
+        root.gather_varcount_into(&Vec::<u8>::new());
+        root.scatter_varcount_into(&mut Vec::<u8>::new());
+    }
+}
+
 fn main() {
     let name = std::env::args().nth(1).unwrap();
     let universe = mpi::initialize().unwrap();
@@ -113,9 +126,10 @@ fn main() {
                 std::thread::sleep(Duration::from_millis(100));
             }
         }
+        "empty shares" => empty_shares(&world),
         "late" if is_chosen => std::thread::sleep(Duration::from_secs(3)),
         "finish" if is_chosen => hpc_timer::finish(),
-        "late" | "finish" => {}
+        "late" | "finish" | "after" => {}
         "panic" | "abort" | "kill" => {
             let _guard = region!("doomed");
             if is_chosen {
@@ -130,6 +144,10 @@ fn main() {
             world.barrier();
         }
         _ => panic!("there is no scenario {name}"),
+    }
+    if name == "after" {
+        drop(universe);
+        region!("after", {});
     }
     println!("done");
 }

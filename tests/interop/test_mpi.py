@@ -92,6 +92,14 @@ class Job:
         self.assertSays(done.stderr, "the ranks were not reduced")
         self.assertSays(self.shell("hpc-timer report job").stdout, "rank 2 of 3 is missing")
 
+    def test_tracing_only_some_ranks_leaves_the_programs_collectives_alone(self):
+        done = self.launch("-n 1 env HPC_TIMER_TRACE=trace scenario. calls : -n 2 scenario. calls")
+        self.assertEqual((done.stdout.count("done"), self.files("job")), (3, ["p.json"]))
+
+    def test_regions_after_finalize_are_warned_of(self):
+        self.assertEqual(self.launch("-n 2 scenario. after").stderr.count("after MPI_Finalize are in no report"), 1)
+        self.assertNotIn("after MPI_Finalize", self.launch("-n 2 scenario. trees").stderr)
+
     def test_a_rank_that_is_late_or_has_finished_leaves_each_its_own_file(self):
         for name, deadline in [("late", "reduce,1s"), ("finish", "reduce,10m")]:
             self.launch(f"-n 3 scenario. {name}", mpi=deadline)
@@ -121,3 +129,12 @@ class OpenMpi(Job, Case):
 
 class Mpich(Job, Case):
     library = "mpich"
+
+    def test_an_empty_slice_is_not_taken_for_in_place(self):
+        self.launch("-n 2 scenario. 'empty shares'")
+        self.assertEqual([self.rows("job")[it]["bytes"] for it in ["MPI_Gatherv", "MPI_Scatterv"]], ["2", "2"])
+
+    def test_ranks_that_are_each_a_world_keep_their_launchers_numbers(self):
+        for rank in [0, 1]:
+            self.shell(f"SLURM_PROCID={rank} SLURM_STEP_NUM_TASKS=2 HPC_TIMER_OUT=p.json scenario.mpich trees")
+        self.assertEqual(self.files("."), self.own_files([0, 1]))

@@ -125,8 +125,15 @@ class Messages(Case):
         for library in LAUNCHERS:
             # One rank's clocks are a minute behind, and lose a tenth of a second in each second.
             skewed = "-n 1 faketime -f '-60s x0.9' scenario. messages"
-            self.mpi(library, f"-n {RANKS - 1} scenario. messages : {skewed}", trace="trace", clock="os")
+            self.mpi(library, f"-n {RANKS - 1} scenario. messages : {skewed}", trace="trace", clock="os", mpi="align")
             self.assertEqual(self.arrows(), "")
+            self.shell("rm -r trace")
+
+    def test_by_default_an_offset_is_measured_at_the_end(self):
+        for library in LAUNCHERS:
+            skewed = "-n 1 faketime -f -60s scenario. messages"
+            self.mpi(library, f"-n {RANKS - 1} scenario. messages : {skewed}", trace="trace", clock="os")
+            self.assertNotRegex(self.arrows(), r"wall clocks|left out|moved by up to [\d.]+ s")
             self.shell("rm -r trace")
 
     def test_without_a_measurement_messages_still_put_ranks_in_order(self):

@@ -151,6 +151,23 @@ fn timeline() {
     std::process::exit(0);
 }
 
+/// As a daemon does. Its own files then get the numbers that were ours.
+fn close_descriptors() {
+    step();
+    // SAFETY: the program has no files of its own yet.
+    (3..1024).for_each(|descriptor| _ = unsafe { libc::close(descriptor) });
+    let open = |number: u32| {
+        std::fs::write(format!("own{number}"), [b'A'; 200]).unwrap();
+        std::fs::File::options().read(true).write(true).open(format!("own{number}")).unwrap()
+    };
+    let files: Vec<std::fs::File> = (0..8).map(open).collect();
+    (0..10).for_each(|_| step());
+    hpc_timer::finish();
+    for file in files {
+        assert_eq!(std::io::read_to_string(file).unwrap(), "A".repeat(200));
+    }
+}
+
 fn main() {
     match std::env::args().nth(1).expect("a scenario").as_str() {
         "return" => inside(|| {}),
@@ -218,6 +235,7 @@ fn main() {
         }
         "configure" => configure(),
         "timeline" => timeline(),
+        "close descriptors" => close_descriptors(),
         other => panic!("there is no scenario {other:?}"),
     }
 }

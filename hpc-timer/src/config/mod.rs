@@ -109,7 +109,8 @@ impl Config {
 
     /// With the `mpi` feature: `reduce` (the default) gives one report and one file for all ranks,
     /// and `files` has each rank save its own. `reduce,5m` waits that long for late ranks, in place of
-    /// 20 s.
+    /// 20 s. `align` is `reduce` for a job in which every rank is traced: it also corrects the drift
+    /// between their clocks.
     pub fn mpi(self, mode: impl AsRef<str>) -> Self {
         self.with("mpi", mode.as_ref())
     }

@@ -26,12 +26,17 @@ pub(crate) enum Signals {
 pub(crate) enum Mpi {
     /// With how long to wait for the other ranks.
     Reduce(Duration),
+    /// The same, and a trace's clocks are measured in `MPI_Init` too. That collective cannot be
+    /// withdrawn, so only the user can promise that every rank takes part.
+    Align(Duration),
     Files,
 }
 
+const MPI_DEADLINE: Duration = Duration::from_secs(20);
+
 impl Default for Mpi {
     fn default() -> Self {
-        Self::Reduce(Duration::from_secs(20))
+        Self::Reduce(MPI_DEADLINE)
     }
 }
 
@@ -105,10 +110,10 @@ impl Settings {
                 self.trace_limit = Some(bytes.ok_or("a size of 32kB or more, such as 2GB")?);
             }
             "mpi" => {
-                self.mpi = Some(
-                    mpi(&text)
-                        .ok_or("reduce or files; or reduce with a deadline, such as reduce,5m")?,
-                )
+                self.mpi =
+                    Some(mpi(&text).ok_or(
+                        "reduce, align or files; or one with a deadline, such as reduce,5m",
+                    )?)
             }
             _ => return Err("nothing"),
         }
@@ -202,13 +207,16 @@ fn interval(text: &str) -> Option<Duration> {
 }
 
 fn mpi(text: &str) -> Option<Mpi> {
-    match words(text).collect::<Vec<&str>>()[..] {
-        ["files"] => Some(Mpi::Files),
-        ["reduce"] => Some(Mpi::default()),
+    let (mode, deadline): (&str, Duration) = match words(text).collect::<Vec<&str>>()[..] {
+        ["files"] => return Some(Mpi::Files),
+        [mode] => (mode, MPI_DEADLINE),
         // Any longer, and adding it to an instant could overflow.
-        ["reduce", deadline] => {
-            interval(deadline).filter(|it| it.as_secs() < 1 << 30).map(Mpi::Reduce)
-        }
+        [mode, deadline] => (mode, interval(deadline).filter(|it| it.as_secs() < 1 << 30)?),
+        _ => return None,
+    };
+    match mode {
+        "reduce" => Some(Mpi::Reduce(deadline)),
+        "align" => Some(Mpi::Align(deadline)),
         _ => None,
     }
 }

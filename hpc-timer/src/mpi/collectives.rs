@@ -6,9 +6,10 @@ use super::messages;
 use mpi_sys::{MPI_Comm, MPI_Datatype, MPI_Op, MPI_Request};
 use std::ffi::{c_int, c_void};
 
-/// `MPI_IN_PLACE` is 1 in Open MPI, and -1 in MPICH and those made from it.
+/// `MPI_IN_PLACE` is -1 in MPICH and those made from it, whose handles are integers, and 1 in Open MPI.
+/// An empty slice of bytes is at 1 too.
 fn is_in_place(buffer: *const c_void) -> bool {
-    [1, usize::MAX].contains(&buffer.addr())
+    buffer.addr() == if size_of::<MPI_Comm>() == size_of::<c_int>() { usize::MAX } else { 1 }
 }
 
 /// # Safety
@@ -22,6 +23,12 @@ unsafe fn ask(
     // SAFETY: the caller promises it.
     unsafe { question(comm, &raw mut answer) };
     answer
+}
+
+/// On the other ranks, the arguments that stand in for the buffer's are not valid.
+unsafe fn is_roots_in_place(buffer: *const c_void, root: c_int, comm: MPI_Comm) -> bool {
+    // SAFETY: the caller promises it.
+    is_in_place(buffer) && unsafe { ask(mpi_sys::PMPI_Comm_rank, comm) } == root
 }
 
 /// How many ranks this one exchanges with.
@@ -96,10 +103,10 @@ collectives! {
 
     MPI_Gather = PMPI_Gather, MPI_Igather = PMPI_Igather
         (out: Out, out_count: c_int, out_type: Type, into: In, count: c_int, datatype: Type,; root, [comm])
-        if is_in_place(out) { bytes(count, datatype) } else { bytes(out_count, out_type) };
+        if is_roots_in_place(out, root, comm) { bytes(count, datatype) } else { bytes(out_count, out_type) };
     MPI_Gatherv = PMPI_Gatherv, MPI_Igatherv = PMPI_Igatherv
         (out: Out, out_count: c_int, out_type: Type, into: In, counts: Counts, places: Counts, datatype: Type,; root, [comm])
-        if is_in_place(out) { bytes(own_count(counts, comm), datatype) } else { bytes(out_count, out_type) };
+        if is_roots_in_place(out, root, comm) { bytes(own_count(counts, comm), datatype) } else { bytes(out_count, out_type) };
     MPI_Allgather = PMPI_Allgather, MPI_Iallgather = PMPI_Iallgather
         (out: Out, out_count: c_int, out_type: Type, into: In, count: c_int, datatype: Type,; [comm])
         if is_in_place(out) { bytes(count, datatype) } else { bytes(out_count, out_type) };
@@ -109,10 +116,10 @@ collectives! {
 
     MPI_Scatter = PMPI_Scatter, MPI_Iscatter = PMPI_Iscatter
         (out: Out, out_count: c_int, out_type: Type, into: In, count: c_int, datatype: Type,; root, [comm])
-        if is_in_place(into) { bytes(out_count, out_type) } else { bytes(count, datatype) };
+        if is_roots_in_place(into, root, comm) { bytes(out_count, out_type) } else { bytes(count, datatype) };
     MPI_Scatterv = PMPI_Scatterv, MPI_Iscatterv = PMPI_Iscatterv
         (out: Out, out_counts: Counts, places: Counts, out_type: Type, into: In, count: c_int, datatype: Type,; root, [comm])
-        if is_in_place(into) { bytes(own_count(out_counts, comm), out_type) } else { bytes(count, datatype) };
+        if is_roots_in_place(into, root, comm) { bytes(own_count(out_counts, comm), out_type) } else { bytes(count, datatype) };
 
     MPI_Alltoall = PMPI_Alltoall, MPI_Ialltoall = PMPI_Ialltoall
         (out: Out, out_count: c_int, out_type: Type, into: In, count: c_int, datatype: Type,; [comm])

@@ -105,6 +105,10 @@ impl Link for Private {
         self.place[1]
     }
 
+    fn wait_for_the_file(&mut self) {
+        self.deadline += crate::os::FILE_PATIENCE;
+    }
+
     fn send(&mut self, to: u32, message: Vec<u8>) -> Option<()> {
         let comm: MPI_Comm = self.comm;
         // SAFETY: by the invariant.

@@ -152,7 +152,7 @@ impl Run {
         };
         let at_once: bool = began_before_the_end(self, other) && began_before_the_end(other, self);
         let is_same_job: bool = (&self.job, self.job_size) == (&other.job, other.job_size)
-            && (self.job.is_some() || at_once);
+            && ((self.job.is_some() && !self.job_is_batch) || at_once);
         match self.ranks().zip(other.ranks()) {
             Some((ours, theirs)) if is_same_job && !ours.overlaps(&theirs) => Relation::SameRun,
             _ => Relation::Repeat,

@@ -11,6 +11,9 @@ pub(crate) trait Link {
     fn send(&mut self, to: u32, message: Vec<u8>) -> Option<()>;
     fn receive(&mut self, from: u32) -> Option<Vec<u8>>;
 
+    /// Allows for the time that rank 0 may take to write.
+    fn wait_for_the_file(&mut self) {}
+
     fn parent(&self) -> Option<u32> {
         Some(self.rank() & self.rank().checked_sub(1)?)
     }
@@ -41,7 +44,10 @@ pub(crate) fn reduce(
         });
     }
     let is_written: bool = match link.parent() {
-        None => sum.is_some_and(write),
+        None => {
+            link.wait_for_the_file();
+            sum.is_some_and(write)
+        }
         Some(parent) => hand_up(link, parent, sum).is_some_and(|verdict| verdict == [1]),
     };
     for child in link.children() {
@@ -55,6 +61,7 @@ fn hand_up(link: &mut impl Link, parent: u32, sum: Option<Data>) -> Option<Vec<u
     sum.map_or(Ok(()), |sum| file::write(&sum, &mut message)).ok()?;
     link.receive(parent)?;
     link.send(parent, message)?;
+    link.wait_for_the_file();
     link.receive(parent)
 }
 

@@ -26,6 +26,11 @@ impl<T> Lock<T> {
         let lock = || self.0.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
         (!crate::os::is_forked_child()).then(lock)
     }
+
+    /// `None` if it would have to wait, too.
+    pub(crate) fn try_lock(&self) -> Option<MutexGuard<'_, T>> {
+        self.0.try_lock().ok().filter(|_| !crate::os::is_forked_child())
+    }
 }
 
 /// A number that one thread writes and any may read, at the price of a plain load or store.

@@ -175,9 +175,9 @@ impl Tracer {
         self.end(1, head::EXIT, now);
     }
 
-    /// From the latest event until `now`. Gives the ticks.
-    pub(super) fn flushed(&mut self, now: u64) -> u64 {
-        let start: u64 = self.time;
+    /// Gives the ticks. It starts no sooner than the latest event.
+    pub(super) fn flushed(&mut self, start: u64, now: u64) -> u64 {
+        let start: u64 = start.min(now).max(self.time);
         self.enter(0, start);
         self.end(0, head::EXIT, now);
         self.time - start

@@ -25,7 +25,7 @@ impl Recorder {
         let now: u64 = now.unwrap_or_else(|| self.timeline.now(self.clock));
         self.trace_counts();
         self.tracer.iter_mut().for_each(|tracer| tracer.enter(node.number, now));
-        self.flush_if_full();
+        self.flush_if_full(Some(now));
     }
 
     /// Gives the time, which a flush may have moved on.
@@ -37,7 +37,7 @@ impl Recorder {
             Some(tracer) => tracer.exit_with_work(node.number, work, now),
             None => {}
         }
-        self.flush_if_full().unwrap_or(now)
+        self.flush_if_full(Some(now)).unwrap_or(now)
     }
 
     pub(super) fn trace_reset(&mut self) {
@@ -46,13 +46,13 @@ impl Recorder {
             let ticks: u64 = tracer.advance(self.timeline.reset_at);
             tracer.other(0, code::RESET, &[ticks, self.timeline.resets]);
         }
-        self.flush_if_full();
+        self.flush_if_full(None);
     }
 
     /// Follows a read of the counters that no event goes with.
     pub(super) fn trace_settled_counts(&mut self) {
         self.trace_counts();
-        self.flush_if_full();
+        self.flush_if_full(None);
     }
 
     fn trace_counts(&mut self) {
@@ -100,17 +100,19 @@ impl Recorder {
             all[1..].iter_mut().zip(fields).for_each(|(place, field)| *place = *field);
             tracer.other(1, code, &all[..MOST_FIELDS.min(1 + fields.len())]);
         }
-        self.flush_if_full();
+        self.flush_if_full(None);
     }
 
-    /// Gives the time at its end. Open calls leave out what it took, and what it counted.
+    /// Gives the time at its end. Open calls leave out what it took, and what it counted. `start` is
+    /// the time, if the clock has just been read.
     #[inline(always)]
-    fn flush_if_full(&mut self) -> Option<u64> {
-        self.tracer.as_ref()?.is_full().then(|| self.flush())
+    fn flush_if_full(&mut self, start: Option<u64>) -> Option<u64> {
+        self.tracer.as_ref()?.is_full().then(|| self.flush(start))
     }
 
     #[cold]
-    fn flush(&mut self) -> u64 {
+    fn flush(&mut self, start: Option<u64>) -> u64 {
+        let start: u64 = start.unwrap_or_else(|| self.timeline.now(self.clock));
         let is_recorded: bool = self.timeline.paused_at.is_none();
         self.counting.iter_mut().for_each(|counting| counting.read_or_give_up(is_recorded));
         self.recording
@@ -122,7 +124,7 @@ impl Recorder {
 
         self.trace_counts();
         let now: u64 = self.now();
-        let ticks: u64 = self.tracer.as_mut().map_or(0, |tracer| tracer.flushed(now));
+        let ticks: u64 = self.tracer.as_mut().map_or(0, |tracer| tracer.flushed(start, now));
         for node in self.stack.frames().iter().filter_map(|frame| frame.node) {
             node.row.postpone(ticks, node.nesting == Nesting::Recursive);
         }

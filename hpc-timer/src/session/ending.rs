@@ -40,6 +40,8 @@ pub(super) fn install(settings: &Settings) {
         if !os::is_forked_child() {
             os::signals::die_if_signalled();
             finish();
+            #[cfg(feature = "mpi")]
+            super::job::warn_of_later_calls();
             os::signals::die_if_signalled();
         }
     }

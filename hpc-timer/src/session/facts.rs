@@ -33,6 +33,7 @@ pub(super) fn gather() -> Run {
         cpu: os::cpu(),
         build_profile: if cfg!(debug_assertions) { "debug" } else { "release" }.to_owned(),
         clock: "none".to_owned(),
+        job_is_batch: matches!(ids, [Some(_), None]),
         job: ids.into_iter().flatten().reduce(|batch, launch| format!("{batch}.{launch}")),
         rank: launcher.map(|(rank, _)| rank),
         job_size: launcher.and_then(|(rank, sizes)| {

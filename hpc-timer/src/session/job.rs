@@ -2,11 +2,11 @@
 //! output for all ranks.
 
 use super::output::{self, Output};
-use super::{REGISTRY, ending, tracing, with_session};
+use super::{REGISTRY, ending, local, tracing, with_session};
 use crate::Profile;
 use crate::config::{self, Mpi};
 use crate::mpi::{Link, Offset, reduce};
-use crate::profile::data::Data;
+use crate::profile::data::{Data, Note, Region, Run};
 use crate::profile::ranks::MpiTimes;
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -14,6 +14,10 @@ use std::time::Duration;
 #[derive(Default)]
 pub(super) struct Job {
     pub(super) first_offset: Option<Offset>,
+    /// Of `MPI_COMM_WORLD`.
+    size: u32,
+    /// How many calls rank 0 had made when the ranks were reduced.
+    reduced_calls: Option<u64>,
     /// The stopwatch at the end of `MPI_Init`, and at the start of `MPI_Finalize`.
     began: Option<Duration>,
     ended: Option<Duration>,
@@ -39,33 +43,42 @@ impl Job {
     }
 }
 
-/// MPI knows better than the launcher's variables. Gives how long to wait for the other ranks, if
-/// their clocks are to be aligned now.
+pub(super) fn note_on_bytes(data: &Data) -> Option<Note> {
+    let is_unsure = |it: &Region| it.is_mpi() && ["MPI_Irecv", "MPI_Imrecv"].contains(&&*it.name);
+    let text: &str = "a non-blocking receive counts the bytes that its buffer has room for, so its own \
+                      and its callers' may be too many";
+    data.regions.iter().any(is_unsure).then(|| Note::plain(text))
+}
+
+/// MPI knows better than the launcher's variables, unless each of the launcher's ranks is a world of
+/// its own. Gives how long to wait for the other ranks, if their clocks are to be aligned now.
 pub(crate) fn join(rank: u32, size: u32) -> Option<Duration> {
     with_session(|session, _| {
-        (session.run.rank, session.run.job_size) = (Some(rank), Some(size));
-        match session.settings() {
-            settings if settings.trace.is_none() => None,
-            settings => deadline(settings.mpi, size),
+        session.job.size = size;
+        if size > 1 || session.run.job_size.is_none() {
+            (session.run.rank, session.run.job_size) = (Some(rank), Some(size));
+        }
+        match session.settings().mpi? {
+            Mpi::Align(deadline) if size > 1 => Some(deadline),
+            _ => None,
         }
     })?
 }
 
-fn deadline(mode: Option<Mpi>, size: u32) -> Option<Duration> {
-    match mode.unwrap_or_default() {
-        Mpi::Reduce(deadline) if size > 1 => Some(deadline),
-        _ => None,
+/// Gives the launch an id, if its launcher has not.
+fn identify(run: &mut Run, offset: Offset) {
+    if run.job.is_none() || std::mem::take(&mut run.job_is_batch) {
+        let batch: String = run.job.take().map_or_else(String::new, |it| it + ".");
+        run.job = Some(format!("{batch}{}", offset.job_id));
     }
 }
 
 /// Ends `MPI_Init`.
 pub(crate) fn begin(offset: Option<Offset>) {
     with_session(|session, _| {
-        session.job =
-            Job { first_offset: offset, began: Some(session.stopwatch.read().wall), ended: None };
-        if let Some(offset) = offset {
-            session.run.job.get_or_insert_with(|| offset.job_id.to_string());
-        }
+        (session.job.first_offset, session.job.began) =
+            (offset, Some(session.stopwatch.read().wall));
+        offset.inspect(|&offset| identify(&mut session.run, offset));
         if let Some((writer, registry)) = tracing::writer().zip(REGISTRY.get()) {
             writer.join(session.run.clone(), offset.map(|it| it.anchor(registry.recording.clock)));
         }
@@ -76,11 +89,15 @@ pub(crate) fn begin(offset: Option<Offset>) {
 pub(crate) fn end() -> Option<Duration> {
     with_session(|session, _| {
         session.job.ended = Some(session.stopwatch.read().wall);
-        deadline(session.settings().mpi, session.run.job_size?)
+        match session.settings().mpi.unwrap_or_default() {
+            Mpi::Reduce(deadline) | Mpi::Align(deadline) if session.job.size > 1 => Some(deadline),
+            _ => None,
+        }
     })?
 }
 
 pub(crate) fn align(offset: Offset) {
+    with_session(|session, _| identify(&mut session.run, offset));
     if let Some((writer, registry)) = tracing::writer().zip(REGISTRY.get()) {
         writer.align(offset.anchor(registry.recording.clock));
     }
@@ -101,7 +118,9 @@ pub(crate) fn finish_together(link: &mut impl Link) -> bool {
     let mut facts =
         Data { run: data.as_ref().map(|it| it.run.clone()).unwrap_or_default(), ..Data::default() };
     let is_root: bool = link.rank() == 0;
+    let calls: Option<u64> = data.as_ref().map(all_calls);
     let is_done: bool = reduce(link, data, write_for_all);
+    with_session(|session, _| session.job.reduced_calls = calls.filter(|_| is_done && is_root));
     if is_done && !is_root {
         ending::finish_with(|has_saved| {
             let stale =
@@ -113,6 +132,25 @@ pub(crate) fn finish_together(link: &mut impl Link) -> bool {
         tracing::complete(&mut facts, taken, true);
     }
     is_done
+}
+
+fn all_calls(data: &Data) -> u64 {
+    data.paths.iter().map(|path| path.calls()).fold(0, u64::saturating_add)
+}
+
+/// At exit. Only rank 0 speaks, as in the report.
+pub(super) fn warn_of_later_calls() {
+    let has_more = local::unobserved(|thread| {
+        with_session(|session, _| {
+            let reduced: Option<u64> = session.job.reduced_calls;
+            reduced.is_some_and(|reduced| all_calls(&session.snapshot(thread).0) > reduced)
+        })
+    });
+    if has_more == Some(true) {
+        let warning: &str = "regions that began after MPI_Finalize are in no report. \
+                             HPC_TIMER_MPI=files keeps them";
+        output::warn(&[warning.to_owned()]);
+    }
 }
 
 /// False if the file could not be written.

@@ -180,12 +180,14 @@ impl Session {
         if !self.filter.is_some_and(|it| it.hides_mpi.load(std::sync::atomic::Ordering::Relaxed)) {
             data.run.mpi = self.job.times(&data);
         }
+        #[cfg(feature = "mpi")]
+        data.notes.extend(job::note_on_bytes(&data));
         #[cfg(feature = "coverage")]
         coverage::list_never_ran(&mut data);
         (data, taken)
     }
 
-    /// A snapshot for the output, up to which the trace is whole.
+    /// A snapshot for the output, up to which the trace is written.
     fn conclude(&mut self, thread: Option<u64>, is_last: bool) -> (Data, Option<Taken>) {
         let (mut data, taken) = self.snapshot(thread);
         taken.inspect(|&taken| tracing::complete(&mut data, taken, is_last));

@@ -5,7 +5,7 @@ use crate::clock::Clock;
 use crate::config::{self, Settings};
 use crate::counters::Plan;
 use crate::os;
-use crate::profile::data::{Data, Note};
+use crate::profile::data::Data;
 use crate::snapshot::{Costs, Taken};
 use crate::trace::{Anchor, Header, Writer};
 use std::path::PathBuf;
@@ -70,6 +70,6 @@ impl Session {
 pub(super) fn complete(data: &mut Data, Taken { instant, rate }: Taken, is_last: bool) {
     if let Some((writer, registry)) = writer().zip(REGISTRY.get()) {
         let note = writer.complete(registry.recording, (data.run.clone(), instant, rate), is_last);
-        data.notes.splice(..0, note.map(|text| Note::plain(&text)));
+        data.notes.splice(..0, note);
     }
 }

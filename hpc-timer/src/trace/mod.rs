@@ -3,6 +3,7 @@
 //! `record/tracer.rs` encodes the events, and `docs/trace-format.md` describes the whole.
 
 pub(crate) mod format;
+mod output;
 #[cfg(any(feature = "__tools", all(test, not(loom))))]
 #[cfg_attr(not(feature = "__tools"), allow(dead_code, unused_imports))]
 pub mod read;

@@ -1,16 +1,15 @@
 //! Writes one process's trace. Past the limit, or after an error, it only counts what is lost.
 
 use super::format::{self, Communicator, Definitions, Status, ThreadDefinitions};
+use super::output::Output;
 use crate::clock::{Calibration, Clock, Rate};
 use crate::counters::Planned;
 use crate::os;
-use crate::profile::data::Run;
+use crate::profile::data::{Note, Run};
 use crate::record::sync::Lock;
 use crate::record::{Buffer, Events, Facts, Recording, Sink};
 use crate::snapshot::{Costs, Legend};
 use std::collections::BTreeMap;
-use std::fs::File;
-use std::io::{self, IoSlice, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU16, Ordering::Relaxed};
@@ -72,29 +71,18 @@ struct Thread {
     resets: u64,
 }
 
-/// The file, which only ever ends after a whole write.
-struct Output {
-    /// `None` once the trace is closed.
-    file: Option<File>,
-    length: u64,
-    limit: u64,
-    /// Why nothing more is appended.
-    stopped: Option<String>,
-}
-
 impl Writer {
-    /// It never takes the name of a file that is there. The error is a warning to print.
+    /// The error is a warning to print.
     pub(crate) fn create(
         folder: &Path,
         [buffer_bytes, limit]: [u64; 2],
         clock: Clock,
         Header { run, costs, counters, anchor }: Header,
     ) -> Result<Self, String> {
-        let (path, file) = create_file(folder, &run)
+        let (path, output) = Output::create(folder, &run, limit)
             .map_err(|error| format!("cannot trace into {}: {error}", folder.display()))?;
-        let length = format::STATUS_BYTES as u64;
         let state = State {
-            output: Output { file: Some(file), length, limit, stopped: None },
+            output,
             clock,
             calibration: Calibration::new(clock),
             status: Status { start: clock.now(), ..Status::default() },
@@ -113,10 +101,15 @@ impl Writer {
         Ok(Self { path, buffer_bytes, is_stuck: AtomicBool::new(false), state: Lock::new(state) })
     }
 
-    /// For what does not touch the file.
-    fn with_state<T>(&self, action: impl FnOnce(&mut State) -> T) -> Option<T> {
-        let mut state = (!self.is_stuck.load(Relaxed)).then(|| self.state.lock())??;
-        state.output.file.is_some().then(|| action(&mut state))
+    /// For what does not touch the file. A write that holds the lock may never come back.
+    fn with_state<T: Send + 'static>(
+        &'static self,
+        action: impl FnOnce(&mut State) -> T + Clone + Send + 'static,
+    ) -> Option<T> {
+        match self.state.try_lock() {
+            Some(mut state) if !self.is_stuck.load(Relaxed) => state.if_open(action),
+            _ => self.with_file(action),
+        }
     }
 
     fn with_file<T: Send + 'static>(
@@ -126,7 +119,9 @@ impl Writer {
         if self.is_stuck.load(Relaxed) || os::is_forked_child() {
             return None;
         }
-        let outcome = os::within(os::FILE_PATIENCE, move || self.with_state(action));
+        let outcome = os::within(os::FILE_PATIENCE, move || {
+            self.state.lock().filter(|_| !self.is_stuck.load(Relaxed))?.if_open(action)
+        });
         self.is_stuck.fetch_or(outcome.is_none(), Relaxed);
         outcome.flatten()
     }
@@ -140,7 +135,7 @@ impl Writer {
     }
 
     pub(crate) fn paused(&'static self, recording: &'static Recording, pause: [u64; 2]) {
-        let waiting: Option<usize> = self.with_state(|state| {
+        let waiting: Option<usize> = self.with_state(move |state| {
             state.waiting.pauses.push(pause);
             state.waiting.pauses.len()
         });
@@ -151,14 +146,14 @@ impl Writer {
 
     /// They are numbered in the order in which they come.
     #[cfg_attr(not(feature = "mpi"), allow(dead_code))]
-    pub(crate) fn define(&self, communicator: Communicator) {
-        self.with_state(|state| state.waiting.communicators.push(communicator));
+    pub(crate) fn define(&'static self, communicator: Communicator) {
+        self.with_state(move |state| state.waiting.communicators.push(communicator));
     }
 
     /// For a trace that began before `MPI_Init`: the run with its rank, and the first measurement.
     #[cfg_attr(not(feature = "mpi"), allow(dead_code))]
-    pub(crate) fn join(&self, run: Run, anchor: Option<Anchor>) {
-        self.with_state(|state| {
+    pub(crate) fn join(&'static self, run: Run, anchor: Option<Anchor>) {
+        self.with_state(move |state| {
             state.waiting.run = Some(run);
             state.anchors.0 = anchor.unwrap_or(state.anchors.0);
         });
@@ -166,8 +161,8 @@ impl Writer {
 
     /// Takes the measurement at the end of the run. Without one at the start, it stands for both.
     #[cfg_attr(not(feature = "mpi"), allow(dead_code))]
-    pub(crate) fn align(&self, end: Anchor) {
-        self.with_state(|State { anchors: (first, last), .. }| {
+    pub(crate) fn align(&'static self, end: Anchor) {
+        self.with_state(move |State { anchors: (first, last), .. }| {
             if !first.is_measured {
                 let since = end.instant.saturating_duration_since(first.instant).as_nanos() as u64;
                 first.job_ns = end.job_ns.saturating_sub(since);
@@ -176,31 +171,34 @@ impl Writer {
         });
     }
 
-    /// Makes the trace whole up to the instant of a snapshot, whose run and rate these are. Gives a
-    /// note if something was lost.
+    /// Writes the trace up to the instant of a snapshot, whose run and rate these are. Only the last
+    /// makes it whole, since the run may yet be killed. Gives a note if something was lost.
     pub(crate) fn complete(
         &'static self,
         recording: &'static Recording,
         (run, instant, rate): (Run, u64, Rate),
         is_last: bool,
-    ) -> Option<String> {
-        let note: Option<Option<String>> = self.with_file(move |state| {
+    ) -> Option<Note> {
+        let note: Option<Option<Note>> = self.with_file(move |state| {
             for thread in Vec::from_iter(state.threads.keys().copied()) {
                 state.take_events(recording, thread);
             }
             state.waiting.run = Some(run);
             state.write_definitions(recording, None);
-            state.write_status(recording, Some((instant, rate)));
+            state.write_status(recording, is_last.then_some((instant, rate)));
             if is_last {
-                (state.output.file, state.threads) = Default::default();
+                state.output.close();
+                state.threads.clear();
             }
             let (reason, lost) = (state.output.stopped.as_ref()?, state.status.lost);
-            Some(format!(
-                "the trace stopped {reason}, and {lost} events were lost. The profile is whole"
-            ))
+            // With the count apart from the text, all ranks' notes add up to one.
+            let text =
+                format!("the profile is whole, but the trace stopped {reason}, and lost an event");
+            Some(Note { region: None, text, count: Some(lost) })
         });
         let stuck = || {
-            format!("gave up on writing {}, which lacks the rest of the run", self.path.display())
+            let path = self.path.display();
+            Note::plain(&format!("gave up on writing {path}, which lacks the rest of the run"))
         };
         note.flatten().or_else(|| self.is_stuck.load(Relaxed).then(stuck))
     }
@@ -213,7 +211,7 @@ impl Sink for Writer {
 
     fn open(&'static self, buffer: &Arc<Buffer>, events: &Events, name: &str) {
         let (name, buffer, events) = (name.to_owned(), buffer.clone(), events.clone());
-        self.with_state(|state| {
+        self.with_state(move |state| {
             let thread =
                 Thread { name, buffer, events, flushed: 0, taken: 0, facts: Vec::new(), resets: 0 };
             state.threads.insert(thread.buffer.thread, thread);
@@ -233,6 +231,10 @@ impl Sink for Writer {
 }
 
 impl State {
+    fn if_open<T>(&mut self, action: impl FnOnce(&mut Self) -> T) -> Option<T> {
+        self.output.is_open().then(|| action(self))
+    }
+
     fn take_events(&mut self, recording: &Recording, number: u64) {
         let Some(thread) = self.threads.get_mut(&number) else { return };
         // First, so that all that these events refer to is among the definitions.
@@ -315,74 +317,10 @@ impl Thread {
     }
 }
 
-impl Output {
-    /// Appends all these blocks or none.
-    fn append<'a>(
-        &mut self,
-        kind: u64,
-        thread: u64,
-        payloads: impl Iterator<Item = &'a [u8]>,
-    ) -> bool {
-        if self.stopped.is_some() {
-            return false;
-        }
-        let blocks: Vec<_> =
-            payloads.map(|it| (format::block_head(kind, thread, it), it)).collect();
-        let parts = || blocks.iter().flat_map(|(head, payload)| [&head[..], payload]);
-        let length: u64 = self.length + parts().map(|part| part.len() as u64).sum::<u64>();
-        if length > self.limit {
-            self.stopped = Some("at HPC_TIMER_TRACE_LIMIT".to_owned());
-        } else if let Err(error) = self.write_at(self.length, parts()) {
-            self.stopped = Some(format!("at an error, {error}"));
-            // If this fails too, readers find the block cut short, and stop there.
-            let _ = self.file.as_ref().map(|file| file.set_len(self.length));
-        } else {
-            self.length = length;
-        }
-        self.stopped.is_none()
-    }
-
-    /// In one call, which lets the kernel take large pages.
-    fn write_at<'a>(&self, offset: u64, parts: impl Iterator<Item = &'a [u8]>) -> io::Result<()> {
-        let mut file: &File = self.file.as_ref().ok_or(io::ErrorKind::NotFound)?;
-        file.seek(SeekFrom::Start(offset))?;
-        let mut parts: Vec<IoSlice<'a>> = parts.map(IoSlice::new).collect();
-        let mut rest: &mut [IoSlice<'a>] = &mut parts;
-        while !rest.is_empty() {
-            match file.write_vectored(rest) {
-                Ok(0) => return Err(io::ErrorKind::WriteZero.into()),
-                Ok(written) => IoSlice::advance_slices(&mut rest, written),
-                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-                Err(error) => return Err(error),
-            }
-        }
-        Ok(())
-    }
-}
-
 #[allow(unsafe_code)]
 fn bytes_of(published: &[AtomicU16]) -> &[u8] {
     // SAFETY: they are plain numbers, and their owner does not write them again before its flush has
     // had the lock that the caller holds. Only a thread that has given up on a stuck write does,
     // and then the bytes go to the kernel alone, under a checksum that no longer fits.
     unsafe { std::slice::from_raw_parts(published.as_ptr().cast(), size_of_val(published)) }
-}
-
-fn create_file(folder: &Path, run: &Run) -> io::Result<(PathBuf, File)> {
-    std::fs::create_dir_all(folder)?;
-    let rank: String = run.rank.map_or_else(String::new, |rank| format!(".rank{rank}"));
-    let mut attempt: u32 = 0;
-    loop {
-        let again: String = if attempt == 0 { String::new() } else { format!("-{attempt}") };
-        let name = format!(
-            "{}-{}{again}{rank}.{}",
-            run.start_unix_s,
-            std::process::id(),
-            format::EXTENSION
-        );
-        match File::create_new(folder.join(&name)) {
-            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => attempt += 1,
-            created => return Ok((folder.join(name), created?)),
-        }
-    }
 }

@@ -85,7 +85,8 @@ impl Group {
         let (leader, bytes) = (self.events.first()?.as_raw_fd(), size_of_val(values));
         // SAFETY: the pointer and the length are those of a slice of plain numbers.
         let read = unsafe { libc::read(leader, values.as_mut_ptr().cast(), bytes) };
-        (usize::try_from(read) == Ok(bytes)).then_some(())
+        (usize::try_from(read) == Ok(bytes) && values.first() == Some(&(self.events.len() as u64)))
+            .then_some(())
     }
 }
 
@@ -96,6 +97,28 @@ impl Drop for Group {
             std::mem::forget(std::mem::take(&mut self.events));
             #[cfg(target_arch = "x86_64")]
             std::mem::forget(self.pages.take());
+        }
+        self.events.drain(..).filter(|it| !is_perf_event(it)).for_each(std::mem::forget);
+    }
+}
+
+/// False if the program has closed the descriptor, and may have given its number to a file.
+fn is_perf_event(descriptor: &OwnedFd) -> bool {
+    let mut id: u64 = 0;
+    // SAFETY: a perf event fills in `id`, and anything else refuses the request.
+    unsafe { perf_event_open_sys::ioctls::ID(descriptor.as_raw_fd(), &raw mut id) == 0 }
+}
+
+/// New files take the lowest numbers. Should the program close all descriptors, we must not then
+/// read its input.
+fn out_of_the_way(descriptor: OwnedFd) -> OwnedFd {
+    // A higher number would enlarge the kernel's table.
+    let lowest = (open_file_limit().min(1024) / 2) as libc::c_int;
+    // SAFETY: the request takes a number, and a descriptor that comes back is ours alone.
+    unsafe {
+        match libc::fcntl(descriptor.as_raw_fd(), libc::F_DUPFD_CLOEXEC, lowest) {
+            ..0 => descriptor,
+            moved => OwnedFd::from_raw_fd(moved),
         }
     }
 }
@@ -120,22 +143,24 @@ fn open(event: &Encoding, leader: Option<&OwnedFd>) -> io::Result<OwnedFd> {
     unsafe {
         match perf_event_open_sys::perf_event_open(&raw mut attributes, 0, -1, leader, flags) {
             ..0 => Err(io::Error::last_os_error()),
-            descriptor => Ok(OwnedFd::from_raw_fd(descriptor)),
+            descriptor => Ok(out_of_the_way(OwnedFd::from_raw_fd(descriptor))),
         }
     }
 }
 
-fn reserve(descriptors: usize) -> Result<usize, String> {
+fn open_file_limit() -> usize {
     let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
     // SAFETY: the call fills in `limit`.
     unsafe { libc::getrlimit(libc::RLIMIT_NOFILE, &raw mut limit) };
-    let ours: usize = usize::try_from(limit.rlim_cur).unwrap_or(usize::MAX) / SHARE_OF_DESCRIPTORS;
+    usize::try_from(limit.rlim_cur).unwrap_or(usize::MAX)
+}
+
+fn reserve(descriptors: usize) -> Result<usize, String> {
+    let limit: usize = open_file_limit();
+    let ours: usize = limit / SHARE_OF_DESCRIPTORS;
     let take = |open: usize| Some(open + descriptors).filter(|&then| then <= ours);
     DESCRIPTORS.fetch_update(Relaxed, Relaxed, take).map(|_| descriptors).map_err(|_| {
-        format!(
-            "counters may have only {ours} of the {} open files; raise `ulimit -n`",
-            limit.rlim_cur
-        )
+        format!("counters may have only {ours} of the {limit} open files; raise `ulimit -n`")
     })
 }
 

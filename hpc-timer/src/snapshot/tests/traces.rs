@@ -1,7 +1,7 @@
 //! A trace, written to a file and read back, must give the profile that the run itself gave.
 
 use super::*;
-use crate::profile::data::{Data, Run};
+use crate::profile::data::{Data, Note, Run};
 use crate::record::{Buffer, Events, Recording, Sink};
 use crate::trace::format::{BLOCK_HEAD_BYTES, STATUS_BYTES, block_head};
 use crate::trace::read::{Span, Trace, WHOLE, What};
@@ -53,14 +53,14 @@ impl Traced {
             },
         };
         let writer = Writer::create(folder.path(), [4000, limit], clock, header).unwrap();
+        let slow: &Slow = Box::leak(Box::new(Slow(writer, ticks)));
         // The same instant twice, so that a tick is a nanosecond of the job's time too.
-        writer.align(Anchor {
+        slow.0.align(Anchor {
             tick: 1000,
             instant: std::time::Instant::now(),
             job_ns: 0,
             is_measured: true,
         });
-        let slow: &Slow = Box::leak(Box::new(Slow(writer, ticks)));
         let policy = Policy { counters, trace: Some(slow), ..Policy::default() };
         let registry = Registry::new(
             clock,
@@ -77,7 +77,7 @@ impl Traced {
     }
 
     /// The live profile, and the writer's note.
-    fn finish(&self) -> (Data, Option<String>) {
+    fn finish(&self) -> (Data, Option<Note>) {
         let (data, taken) = self.rig.registry.snapshot(None).unwrap();
         let run = Run { processes: 1, ..data.run.clone() };
         (
@@ -210,6 +210,51 @@ fn a_flush_is_in_the_trace_and_in_no_regions_time_and_a_pause_is_a_gap() {
 }
 
 #[test]
+fn a_flush_after_an_untimed_event_takes_none_of_the_programs_time() {
+    let traced = Traced::new(false, u64::MAX);
+    let mut main = traced.rig.thread("main");
+    let outer = enter(&mut main, site("outer"), plain());
+    for _ in 0..2000 {
+        traced.rig.advance(10);
+        main.trace_other(crate::record::code::MARK, false, &[0]);
+    }
+    exit(&mut main, outer);
+    assert_eq!(traced.finish().0.paths[0].exclusive_ns, 20_000);
+}
+
+#[test]
+fn a_long_call_that_a_window_cuts_has_no_more_work_than_a_whole_one() {
+    let traced = Traced::new(false, u64::MAX);
+    let (mut main, step) = (traced.rig.thread("main"), site("step"));
+    for ticks in [10, 10, 5000] {
+        traced.rig.call(&mut main, step, Options { work: [Some(7.0), None], ..plain() }, ticks);
+    }
+    traced.finish();
+    assert_eq!(rebuilt(&traced.open(), &(0..=4000)).region("step").unwrap().flops(), Some(21.0));
+}
+
+#[test]
+fn a_checkpoint_leaves_the_trace_unfinished_and_an_ended_thread_is_reset() {
+    let traced = Traced::new(false, u64::MAX);
+    let (rig, recording) = (&traced.rig, traced.rig.registry.recording);
+    let [mut main, mut early] = ["main", "early"].map(|name| rig.thread(name));
+    rig.call(&mut early, site("warm-up"), plain(), 500);
+    rig.registry.end_thread(early);
+    recording.control.reset();
+    rig.call(&mut main, site("step"), plain(), 10);
+    let (data, taken) = rig.registry.snapshot(None).unwrap();
+    traced.writer.complete(
+        recording,
+        (Run { processes: 1, ..data.run }, taken.instant, taken.rate),
+        false,
+    );
+
+    let profile = rebuilt(&traced.open(), &WHOLE);
+    assert!(has_note(&profile, &["was not finished"]) && has_note(&profile, &["last reset"]));
+    assert!(profile.region("step").is_some() && profile.region("warm-up").is_none());
+}
+
+#[test]
 fn at_the_limit_every_event_is_either_in_the_file_or_counted_as_lost() {
     let traced = Traced::new(false, 32_000);
     let (mut main, step) = (traced.rig.thread("main"), site("step"));
@@ -220,9 +265,9 @@ fn at_the_limit_every_event_is_either_in_the_file_or_counted_as_lost() {
 
     let profile = rebuilt(&traced.open(), &WHOLE);
     let step = profile.region("step").unwrap();
-    let lost =
-        format!("{} events were lost", 40_000 - 2 * step.calls() + u64::from(step.is_open()));
-    assert!(note.unwrap().contains(&lost) && has_note(&profile, &[&lost]), "{lost}");
+    let lost = 40_000 - 2 * step.calls() + u64::from(step.is_open());
+    assert_eq!(note.unwrap().count, Some(lost));
+    assert!(has_note(&profile, &[&format!("{lost} events were lost")]));
 }
 
 #[test]

@@ -209,8 +209,12 @@ impl Cursor<'_> {
                 Ok(None) => {}
                 Ok(Some(what)) => return Ok(Some(Event { tick: self.tick, what })),
                 Err(Halt::Fault(error)) => return Err(error),
-                // An idle thread learns of a reset only at its next probe.
-                Err(Halt::End) if self.resets < status.resets && self.trace.is_whole() => {
+                // An idle thread learns of a reset only at its next probe. Where events are missing,
+                // its open calls may have ended before.
+                Err(Halt::End)
+                    if self.resets < status.resets
+                        && (self.trace.is_whole() || self.open.is_empty()) =>
+                {
                     (self.resets, self.tick) = (status.resets, self.tick.max(status.reset_at));
                     return Ok(Some(Event { tick: self.tick, what: What::Reset }));
                 }

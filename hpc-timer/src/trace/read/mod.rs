@@ -101,7 +101,12 @@ impl Trace {
                 "{file} was not finished: its process was killed, or is still running"
             )),
         };
-        lost.into_iter().chain(unfinished).collect()
+        let stale = (self.status.resets > 0 && !self.is_whole()).then(|| {
+            format!(
+                "{file} may end before the run's last reset, and then has figures from before it"
+            )
+        });
+        lost.into_iter().chain(unfinished).chain(stale).collect()
     }
 
     /// The job's time of a recorded tick. It never falls as the tick rises.

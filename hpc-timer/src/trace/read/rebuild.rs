@@ -71,8 +71,8 @@ impl Trace {
             data.run = Run { wall_ns, user_ns: None, system_ns: None, mpi: None, ..data.run };
         }
         let of_window = (!is_whole_run).then(|| {
-            "a call that reaches past the window counts with its time inside it, and its work is that \
-             of the whole calls for so long"
+            "a call that reaches past the window counts with its time inside it, and its work is \
+             estimated: that of the whole calls for so long, and at most their mean"
                 .to_owned()
         });
         data.notes
@@ -182,8 +182,10 @@ impl Sums {
     ) -> Reading {
         let is_recursive: bool = shape.nesting == Nesting::Recursive;
         if is_window && !is_recursive && self.whole.sum > 0 {
-            self.work.amounts =
-                self.work.amounts.map(|it| it * self.ticks as f64 / self.whole.sum as f64);
+            // A cut call may be far longer than the whole ones without doing more.
+            let by_calls: f64 = self.calls as f64 / self.whole.count as f64;
+            let factor: f64 = by_calls.min(self.ticks as f64 / self.whole.sum as f64);
+            self.work.amounts = self.work.amounts.map(|it| it * factor);
         }
         self.whole.histogram =
             self.buckets.into_iter().map(|(ticks, calls)| (ticks as f64, calls)).collect();

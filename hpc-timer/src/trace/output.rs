@@ -1,0 +1,125 @@
+//! A trace's file, up to its limit.
+
+use super::format;
+use crate::profile::data::Run;
+use std::fs::File;
+use std::io::{self, IoSlice, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
+
+/// It only ever ends after a whole write.
+pub(super) struct Output {
+    /// `None` once the trace is closed.
+    file: Option<File>,
+    identity: Option<[u64; 2]>,
+    pub(super) length: u64,
+    limit: u64,
+    /// Why nothing more is appended.
+    pub(super) stopped: Option<String>,
+}
+
+impl Output {
+    /// It never takes the name of a file that is there.
+    pub(super) fn create(folder: &Path, run: &Run, limit: u64) -> io::Result<(PathBuf, Self)> {
+        let (path, file) = create_file(folder, run)?;
+        let length = format::STATUS_BYTES as u64;
+        Ok((
+            path,
+            Self { identity: identity(&file), file: Some(file), length, limit, stopped: None },
+        ))
+    }
+
+    pub(super) fn is_open(&self) -> bool {
+        self.file.is_some()
+    }
+
+    /// Appends all these blocks or none.
+    pub(super) fn append<'a>(
+        &mut self,
+        kind: u64,
+        thread: u64,
+        payloads: impl Iterator<Item = &'a [u8]>,
+    ) -> bool {
+        if self.stopped.is_some() {
+            return false;
+        }
+        let blocks: Vec<_> =
+            payloads.map(|it| (format::block_head(kind, thread, it), it)).collect();
+        let parts = || blocks.iter().flat_map(|(head, payload)| [&head[..], payload]);
+        let length: u64 = self.length + parts().map(|part| part.len() as u64).sum::<u64>();
+        if length > self.limit {
+            self.stopped = Some("at HPC_TIMER_TRACE_LIMIT".to_owned());
+        } else if let Err(error) = self.write_at(self.length, parts()) {
+            self.stopped = Some(format!("at an error, {error}"));
+            // If this fails too, readers find the block cut short, and stop there.
+            let _ = self.own_file().map(|file| file.set_len(self.length));
+        } else {
+            self.length = length;
+        }
+        self.stopped.is_none()
+    }
+
+    /// The program may have closed our descriptor, and opened a file of its own under that number.
+    fn own_file(&self) -> io::Result<&File> {
+        let file: Option<&File> = self.file.as_ref().filter(|it| identity(it) == self.identity);
+        file.ok_or_else(|| io::Error::other("the program closed its descriptor"))
+    }
+
+    pub(super) fn close(&mut self) {
+        match self.own_file() {
+            Ok(_) => self.file = None,
+            Err(_) => std::mem::forget(self.file.take()),
+        }
+    }
+
+    /// In one call, which lets the kernel take large pages.
+    pub(super) fn write_at<'a>(
+        &self,
+        offset: u64,
+        parts: impl Iterator<Item = &'a [u8]>,
+    ) -> io::Result<()> {
+        let mut file: &File = self.own_file()?;
+        file.seek(SeekFrom::Start(offset))?;
+        let mut parts: Vec<IoSlice<'a>> = parts.map(IoSlice::new).collect();
+        let mut rest: &mut [IoSlice<'a>] = &mut parts;
+        while !rest.is_empty() {
+            match file.write_vectored(rest) {
+                Ok(0) => return Err(io::ErrorKind::WriteZero.into()),
+                Ok(written) => IoSlice::advance_slices(&mut rest, written),
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The device and the inode.
+#[cfg(unix)]
+fn identity(file: &File) -> Option<[u64; 2]> {
+    use std::os::unix::fs::MetadataExt;
+    file.metadata().ok().map(|it| [it.dev(), it.ino()])
+}
+
+#[cfg(not(unix))]
+fn identity(_: &File) -> Option<[u64; 2]> {
+    None
+}
+
+fn create_file(folder: &Path, run: &Run) -> io::Result<(PathBuf, File)> {
+    std::fs::create_dir_all(folder)?;
+    let rank: String = run.rank.map_or_else(String::new, |rank| format!(".rank{rank}"));
+    let mut attempt: u32 = 0;
+    loop {
+        let again: String = if attempt == 0 { String::new() } else { format!("-{attempt}") };
+        let name = format!(
+            "{}-{}{again}{rank}.{}",
+            run.start_unix_s,
+            std::process::id(),
+            format::EXTENSION
+        );
+        match File::create_new(folder.join(&name)) {
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => attempt += 1,
+            created => return Ok((folder.join(name), created?)),
+        }
+    }
+}
