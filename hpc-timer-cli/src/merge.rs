@@ -6,7 +6,7 @@ use anyhow::Result;
 use hpc_timer::__tools as tools;
 use hpc_timer::__tools::style::counted;
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 /// Adds profiles up into one, by call path
 ///
@@ -30,7 +30,12 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     output::check_writable(&arguments.output)?;
     let mut sum = Run::default();
     let mut programs: BTreeSet<String> = BTreeSet::new();
-    input::each_run(&files::find(&arguments.inputs, Some(&arguments.output))?, |run| {
+    // A profile that is named lives on in the sum, so it may be replaced.
+    let target: Option<PathBuf> = arguments.output.canonicalize().ok();
+    let is_added_to: bool =
+        target.is_some() && arguments.inputs.iter().any(|it| it.canonicalize().ok() == target);
+    let guarded: Option<&Path> = (!is_added_to).then_some(&arguments.output);
+    input::each_run(&files::find(&arguments.inputs, guarded)?, |run| {
         run.warn_of_missing_ranks();
         programs.insert(run.facts().program.clone());
         sum.add(run)

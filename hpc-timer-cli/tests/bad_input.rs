@@ -154,3 +154,24 @@ fn a_closed_pipe_ends_quietly() {
         assert_eq!((output.status.code(), &output.stderr[..]), (Some(0), &[][..]), "{command}");
     }
 }
+
+#[test]
+fn an_output_replaces_no_input() {
+    let folder = Folder::new();
+    (0..2).for_each(|it| folder.save(&format!("runs/{it}.json"), run(&[("main", 1, MS)])));
+    for (command, output) in [
+        ("export fixture.json -f csv", "./fixture.json"),
+        ("html fixture.json", "fixture.json"),
+        ("html fixture.json -m machine.json", "machine.json"),
+        ("html runs -b fixture.json", "fixture.json"),
+        ("html fixture.json -b runs", "runs/0.json"),
+        ("roofline fixture.json -m machine.json", "machine.json"),
+        ("merge runs", "runs/1.json"),
+    ] {
+        let before = folder.read(output);
+        assert!(folder.fail(&format!("{command} -o {output}")).contains("is one of the inputs"));
+        assert_eq!(folder.read(output), before);
+    }
+    folder.succeed("merge runs/0.json runs/1.json -o runs/0.json");
+    assert_eq!(folder.load("runs/0.json").region("main").unwrap().calls(), 2);
+}

@@ -78,3 +78,48 @@ fn a_sum_of_repeats_is_compared_as_their_mean() {
     let diff = folder.succeed("diff old new.json --fail-above 1%");
     assert_eq!(diff.row("call path", "main > solve"), ["100 ms", "100 ms", "+0.0"]);
 }
+
+#[test]
+fn an_empty_run_or_one_that_lacks_ranks_cannot_pass() {
+    let folder = Folder::new();
+    folder.save("old.json", run(&[("main", 1, MS)]));
+    folder.save("empty.json", run(&[]));
+    folder.save("part.json", run(&[("main", 1, MS)]).rank("job", 0, 2));
+    for (new, cause) in [("empty", "no region was recorded"), ("part", "ranks are missing")] {
+        folder.succeed(&format!("diff old.json {new}.json"));
+        let diff = folder.run(&format!("diff old.json {new}.json --fail-above 5%"));
+        assert!(diff.status == 2 && diff.stderr.contains(&format!("run: {cause}")), "{diff:?}");
+    }
+}
+
+#[test]
+fn thread_time_is_judged_only_at_the_same_width() {
+    let folder = Folder::new();
+    for (name, width, wall, busy) in
+        [("two", 2, 100, 190), ("four", 4, 60, 230), ("slow", 2, 100, 199)]
+    {
+        let (wall, busy) = (wall * MS, busy * MS);
+        let parallel = serde_json::json!({
+            "width": width, "busy_ns": busy, "capacity_ns": width * wall, "lost_ns": 0,
+        });
+        let made = run(&[("main", 1, wall), ("work", 1, busy)])
+            .set("/paths/0/parallel", parallel)
+            .set("/paths/1/parent", 0)
+            .set("/paths/1/on_workers", true);
+        folder.save(name, made);
+    }
+    let diff = folder.succeed("diff two four --fail-above 2%");
+    assert_eq!(diff.row("call path", "main > work (thread time)")[..2], ["190 ms", "230 ms"]);
+    assert!(diff.says("different numbers of threads: main > work."));
+    assert_eq!(folder.run("diff two slow --fail-above 2%").status, 1);
+}
+
+#[test]
+fn a_large_rise_within_the_noise_is_inconclusive() {
+    let folder = Folder::new();
+    side(&folder, "old", &[90_000, 110_000], 1);
+    side(&folder, "new", &[170_000, 206_000], 1);
+    let diff = folder.succeed("diff old new --fail-above 50%");
+    assert!(diff.says("inconclusive") && diff.says("noise: main > solve. Give more repeats"));
+    assert!(!diff.says("no call path"));
+}

@@ -160,3 +160,59 @@ fn past_64_ranks_the_lowest_keep_their_rows_and_the_file_stops_growing() {
         ["190", "10.0 ms", "955 ms", "1.90 s", "1.99", "rank 189 main"]
     );
 }
+
+#[test]
+fn a_job_is_replaced_only_beside_its_ranks() {
+    let folder = Folder::new();
+    job(&folder, "job", 0..2, 2);
+    for _ in 0..2 {
+        assert!(folder.succeed("merge job -o job/all.json").stderr.contains("2 files, 1 run"));
+    }
+    folder.write("jobs/a.json", folder.read("job/all.json"));
+    folder.save("jobs/b.json", rank("other", 0, 1));
+    assert!(folder.fail("merge jobs -o jobs/a.json").contains("is one of the inputs"));
+}
+
+#[test]
+fn a_sum_beside_its_parts_is_named() {
+    let folder = Folder::new();
+    for name in ["flat/0.json", "flat/1.json", "deep/0/p.json", "deep/1/p.json"] {
+        folder.save(name, run(&[("main", 3, MS)]));
+    }
+    for name in ["flat", "deep", "deep"] {
+        let stderr = folder.succeed(&format!("merge {name} -o {name}/all.json")).stderr;
+        assert!(stderr.starts_with("hpc-timer: merged 2 files"), "{stderr}");
+    }
+    assert!(folder.succeed("report flat").stderr.contains("its parts: flat/all.json"));
+    folder.save("deep/2/p.json", run(&[("main", 3, MS)]));
+    let report = folder.succeed("report deep");
+    assert!(report.stderr.contains("subfolders of runs: deep/all.json"));
+    assert_eq!(report.row("call tree", "main")[0], "9");
+}
+
+#[test]
+fn a_profile_in_a_folder_is_known_by_its_content() {
+    let folder = Folder::new();
+    let text = run(&[("main", 3, MS)]).0.to_string();
+    let format = r#""format":"hpc-timer-profile""#;
+    let rest = text[..text.len() - 1].replace(&format!("{format},"), &" ".repeat(9));
+    folder.write("runs/0/reordered", format!("{rest},{}{format}}}", " ".repeat(5000)));
+    folder.write("runs/machine.json", folder.read("machine.json"));
+    folder.write("runs/runs.jsonl", "{\"run\":1}\n{\"run\":2}\n");
+    folder.write("runs/0/train.log", "{\"loss\":1}\n{\"loss\"");
+    assert_eq!(folder.succeed("report runs").row("call tree", "main")[0], "3");
+    for length in [5, 200] {
+        folder.write("runs/0/cut", &text[..length]);
+        assert!(folder.fail("report runs").contains("truncated"));
+    }
+}
+
+#[test]
+fn too_many_interleaved_jobs_get_one_warning() {
+    let folder = Folder::new();
+    for (job, it) in (0..66).flat_map(|job| [(job, 0), (job, 1)]) {
+        folder.save(&format!("mixed/{it}-{job}.json"), rank(&job.to_string(), it, 2));
+    }
+    let stderr = folder.succeed("merge mixed -o sum.json").stderr;
+    assert_eq!(stderr.matches("more than 64 jobs").count(), 1);
+}

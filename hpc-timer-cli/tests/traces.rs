@@ -100,9 +100,40 @@ fn the_wrong_kind_of_input_or_window_is_explained() {
         ("merge trace/rank0.trace -o out", "is a trace, and this command takes profiles"),
         ("export fixture.json -f chrome -o out", "fixture.json: it is not an hpc-timer trace"),
         ("report trace --from 2s --to 1s", "--from must come before --to"),
+        ("merge trace -o out", "these are traces, and this command takes profiles"),
+        ("report fixture.json --from 1s", "--from and --to need a trace"),
+        ("export trace -f chrome -o trace/rank0.trace", "is a trace: choose another output"),
+        ("export trace -f paraver -o trace/", "give a name in it"),
         ("report trace --from 1h", "past the end of the trace"),
         ("export trace -f otf2 -o out --otf2-library absent.so", "needs version 3 of its library"),
     ] {
         assert!(folder().fail(command).contains(message), "{command}");
     }
+}
+
+#[test]
+fn exports_may_lie_beside_their_traces() {
+    let folder = folder();
+    let expected = folder.succeed("report trace").stdout;
+    folder.write("trace/machine.json", folder.read("machine.json"));
+    for _ in 0..2 {
+        folder.succeed("export trace -f chrome -o trace/timeline.json");
+        folder.succeed("html trace -o trace/report.html");
+    }
+    assert_eq!(folder.succeed("report trace").stdout, expected);
+    folder.succeed("export trace -f paraver -o trace");
+    assert!(folder.read("trace.prv").starts_with("#Paraver"));
+}
+
+#[test]
+fn a_trace_that_is_cut_short_says_so_and_cannot_pass() {
+    let folder = folder();
+    folder.succeed("diff trace trace --fail-above 5%");
+    let whole = std::fs::read(folder.path("trace/rank1.trace")).unwrap();
+    folder.write("trace/rank1.trace", &whole[..whole.len() - 9]);
+    for command in ["export trace -f folded -o -", "score trace", "diff trace trace"] {
+        assert!(folder.succeed(command).stderr.contains("is cut short"), "{command}");
+    }
+    let diff = folder.run("diff trace trace --fail-above 5%");
+    assert!(diff.status == 2 && diff.stderr.contains("run: trace/rank1.trace is cut"), "{diff:?}");
 }

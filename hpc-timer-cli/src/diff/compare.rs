@@ -2,7 +2,8 @@
 
 use super::noise::{margin, mean};
 use crate::call_paths::CallPaths;
-use crate::input::{self, Subject, files};
+use crate::input::{self, Run, Subject, files};
+use crate::scaling::series::concurrency;
 use crate::trace::{Job, Span};
 use anyhow::Result;
 use hpc_timer::__tools::data::{Run as Facts, Section};
@@ -17,6 +18,8 @@ pub struct Figures {
     pub calls: f64,
     /// Of an estimate under a budget.
     error_ns: f64,
+    /// How many threads share the time.
+    width: f64,
 }
 
 /// One or more repeats.
@@ -29,6 +32,8 @@ pub struct Side {
     /// Of the first run.
     pub facts: Facts,
     pub has_open_regions: bool,
+    /// Why its times are too low, as sentences without their full stops.
+    pub gaps: Vec<String>,
 }
 
 pub struct Change {
@@ -49,18 +54,26 @@ impl Side {
     pub fn of_files(files: &[files::File], paths: &mut CallPaths) -> Result<Self> {
         let mut side = Self::default();
         if Job::is_meant(files, Span::default()) {
-            side.add(
-                tools::recorded(&Subject::within(files, Span::default())?.warned().profile),
-                paths,
-            );
+            let subject = Subject::within(files, Span::default())?;
+            side.gaps.clone_from(&subject.losses);
+            side.add_run(&subject.warned(), paths);
             return Ok(side);
         }
         input::each_run(files, |run| {
             run.warn_of_missing_ranks();
-            side.add(tools::recorded(&run.profile), paths);
+            side.add_run(&run, paths);
             Ok(())
         })?;
         Ok(side)
+    }
+
+    fn add_run(&mut self, run: &Run, paths: &mut CallPaths) {
+        let profile: &Recorded = tools::recorded(&run.profile);
+        self.gaps.extend(run.note_of_missing_ranks());
+        if profile.data.paths.is_empty() {
+            self.gaps.push(format!("no region was recorded in {}", run.name()));
+        }
+        self.add(profile, paths);
     }
 
     pub fn add(&mut self, profile: &Recorded, paths: &mut CallPaths) {
@@ -71,6 +84,7 @@ impl Side {
         let mut run: Vec<Option<Figures>> = vec![None; paths.all.len()];
         let mut whole = Figures::default();
         let (runs, facts) = (profile.data.run.runs() as f64, &profile.data.run);
+        let widths: Vec<f64> = concurrency(&profile.data);
         for (at, path) in profile.data.paths.iter().enumerate() {
             let stats = profile.path_stats(at);
             let total_ns: f64 = tools::slowest_rank_ns(&stats) / runs;
@@ -80,6 +94,7 @@ impl Side {
                 own_ns: stats.exclusive().as_nanos() as f64 * share,
                 calls: stats.calls() as f64 / runs,
                 error_ns: stats.error().unwrap_or_default().as_nanos() as f64 * share,
+                width: widths[at],
             };
             run[numbers[at]] = Some(figures);
             self.has_open_regions |= stats.is_open();
@@ -120,6 +135,7 @@ impl Change {
                 own_ns: of(|it| it.own_ns),
                 calls: of(|it| it.calls),
                 error_ns: of(|it| it.error_ns),
+                width: samples.iter().map(|it| it.width).fold(0.0, f64::max),
             })
         });
         let totals = samples.map(|it| it.iter().map(|it| it.total_ns).collect::<Vec<f64>>());
@@ -147,6 +163,16 @@ impl Change {
 
     pub fn larger_ns(&self) -> f64 {
         [self.old, self.new].into_iter().flatten().map(|it| it.total_ns).fold(0.0, f64::max)
+    }
+
+    /// Whether its time is a sum over several threads.
+    pub fn is_thread_time(&self) -> bool {
+        [self.old, self.new].into_iter().flatten().any(|it| it.width > 1.0)
+    }
+
+    /// More workers may take more time between them, and still finish sooner.
+    pub fn differs_in_width(&self) -> bool {
+        self.old.zip(self.new).is_some_and(|(old, new)| old.width.round() != new.width.round())
     }
 
     pub fn is_noise(&self) -> bool {

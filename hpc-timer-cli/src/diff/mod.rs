@@ -6,7 +6,7 @@ mod noise;
 use crate::call_paths::CallPaths;
 use crate::output::{self, listed};
 use crate::percentage;
-use anyhow::Result;
+use anyhow::{Result, bail};
 use compare::{Change, Figures, Side};
 use hpc_timer::__tools::data::Run as Facts;
 use hpc_timer::__tools::style::{Paint, Style, counted, grouped};
@@ -56,6 +56,9 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     let mut paths = CallPaths::default();
     let (old, new) =
         (Side::read(&arguments.old, &mut paths)?, Side::read(&arguments.new, &mut paths)?);
+    if let Some(gap) = new.gaps.first().filter(|_| arguments.fail_above.is_some()) {
+        bail!("--fail-above cannot judge an incomplete run: {gap}");
+    }
     let whole = Change::of(None, &old, &new);
     let numbers = (0..paths.all.len()).filter(|&number| !paths.all[number].is_heading);
     let mut changes: Vec<Change> = numbers.map(|it| Change::of(Some(it), &old, &new)).collect();
@@ -68,19 +71,25 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     changes.insert(0, whole);
 
     let is_above = |change: &Change, percent: f64| 100.0 * change.larger_ns() >= percent * base_ns;
-    let regressed = |change: &Change| {
-        let is_over = |limit: f64| change.percent(change.rise_ns()) > Some(limit);
-        arguments.fail_above.is_some_and(is_over)
-            && !change.is_noise()
+    let is_over = |change: &Change| {
+        arguments.fail_above.is_some_and(|limit| change.percent(change.rise_ns()) > Some(limit))
             && is_above(change, arguments.ignore_below)
     };
+    let is_suspect = |change: &Change| is_over(change) && !change.differs_in_width();
+    let regressed = |change: &Change| is_suspect(change) && !change.is_noise();
     let style: Style = output::style();
     let mut table = Table::new("call path", &[COLUMNS]);
     let (shown, folded): (Vec<&Change>, Vec<&Change>) =
         changes.iter().partition(|it| regressed(it) || is_above(it, arguments.threshold));
     for change in shown {
         let (verdict, paint) = verdict(change, regressed(change));
-        table.row("", style.escape(&name(change, &paths)), cells(change, verdict, style), paint);
+        let kind: &str = if change.is_thread_time() { " (thread time)" } else { "" };
+        table.row(
+            "",
+            style.escape(&(name(change, &paths) + kind)),
+            cells(change, verdict, style),
+            paint,
+        );
     }
     if !folded.is_empty() {
         let count = |test: fn(&&&Change) -> bool| folded.iter().filter(test).count();
@@ -89,15 +98,32 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
         table.row("", text, Vec::new(), Paint::Dim);
     }
 
-    let failures: Vec<String> =
-        changes.iter().filter(|it| regressed(it)).map(|it| name(it, &paths)).collect();
+    let names = |test: &dyn Fn(&Change) -> bool| -> Option<String> {
+        let found: Vec<&Change> = changes.iter().filter(|it| test(it)).collect();
+        (!found.is_empty()).then(|| listed(found.iter().map(|it| name(it, &paths))))
+    };
+    let failures: Option<String> = names(&regressed);
     let mut notes: Vec<String> = notes(&old, &new);
-    notes.extend(arguments.fail_above.map(|limit| match failures.is_empty() {
-        true => format!("no call path is slower by more than {limit}%."),
-        false => format!("slower by more than {limit}%: {}.", listed(failures.iter())),
+    notes.extend(names(&Change::differs_in_width).map(|names| {
+        format!("not judged, as their time is summed over different numbers of threads: {names}.")
     }));
+    if let Some(limit) = arguments.fail_above {
+        let doubts: Option<String> = names(&|it| is_suspect(it) && it.is_noise());
+        if failures.is_none() && doubts.is_none() {
+            let other: &str = if changes.iter().any(is_over) { "other " } else { "" };
+            notes.push(format!("no {other}call path is slower by more than {limit}%."));
+        }
+        notes.extend(doubts.map(|names| {
+            format!(
+                "inconclusive, as slower by more than {limit}% but within the noise: {names}. \
+                 Give more repeats."
+            )
+        }));
+        notes
+            .extend(failures.iter().map(|names| format!("slower by more than {limit}%: {names}.")));
+    }
     output::print_page(&[table], &notes)?;
-    Ok(ExitCode::from(u8::from(!failures.is_empty())))
+    Ok(ExitCode::from(u8::from(failures.is_some())))
 }
 
 pub fn name(change: &Change, paths: &CallPaths) -> String {
@@ -115,6 +141,7 @@ fn verdict(change: &Change, regressed: bool) -> (&'static str, Paint) {
         Change { old: None, .. } => ("added", Paint::Plain),
         Change { new: None, .. } => ("removed", Paint::Plain),
         _ if regressed => ("regression", Paint::Yellow),
+        _ if change.differs_in_width() => ("", Paint::Plain),
         _ if change.noise_ns.is_none() || change.rise_ns() == 0.0 => ("", Paint::Plain),
         _ if change.is_noise() => ("noise", Paint::Dim),
         _ => (if change.rise_ns() > 0.0 { "slower" } else { "faster" }, Paint::Plain),

@@ -78,8 +78,21 @@ type TimelineWriter<'a> = &'a dyn Fn(&Timeline<'_>, &[Arrow], &[String]) -> Resu
 pub fn run(arguments: &Arguments) -> Result<()> {
     let Arguments { inputs, format, output, param, span, otf2_library } = arguments;
     ensure!(param.is_empty() || *format == Format::Extrap, "--param is for --format extrap alone");
-    if *format != Format::Otf2 {
-        output::check_writable(output)?;
+    match format {
+        Format::Otf2 => {}
+        // The name is only the stem of its files.
+        Format::Paraver if output.is_dir() => {
+            let mut records = output.clone().into_os_string();
+            records.push(".prv");
+            let records: PathBuf = records.into();
+            ensure!(
+                records.parent() == output.parent(),
+                "{} is a folder: give a name in it, such as run.prv",
+                output.display()
+            );
+            output::check_writable(&records)?;
+        }
+        _ => output::check_writable(output)?,
     }
     let files: Vec<File> = files::find(inputs, Some(output))?;
     let sum = || Subject::within(&files, *span).map(Subject::warned);

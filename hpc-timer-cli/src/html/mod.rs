@@ -72,11 +72,11 @@ const SCRIPTS: [&str; 9] = [
 ];
 
 pub fn run(arguments: &Arguments) -> Result<()> {
-    output::check_writable(&arguments.output)?;
     ensure!(
         arguments.baseline.is_none() || arguments.span.is_whole(),
         "--baseline compares whole runs, and cannot go with --from or --to"
     );
+    files::check_output(&arguments.output, arguments.machine.iter().chain(&arguments.baseline))?;
     let machine: Option<Machine> = arguments.machine.as_deref().map(Machine::load).transpose()?;
     let (traces, others): (Vec<_>, Vec<_>) =
         files::find(&arguments.inputs, Some(&arguments.output))?

@@ -1,12 +1,14 @@
 //! Finds the profiles among files and folders, and loads each once.
 
 use crate::output::{self, listed};
-use anyhow::{Context, Result, bail};
+use crate::trace::is_trace;
+use anyhow::{Context, Result, bail, ensure};
 use hpc_timer::__tools::data::Data;
 use hpc_timer::__tools::trace::Trace;
 use hpc_timer::{__tools as tools, Profile};
 use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -16,38 +18,93 @@ pub struct File {
     pub is_named: bool,
 }
 
-/// By name, so that the order of the arguments does not matter. A file that is about to be replaced
-/// by the `output` is taken only if it is named.
+/// By name, so that the order of the arguments does not matter. It refuses an `output` that would
+/// replace a measurement, and passes over an earlier output in a folder.
 pub fn find(inputs: &[PathBuf], output: Option<&Path>) -> Result<Vec<File>> {
+    let replaced: Option<PathBuf> =
+        output.filter(|it| it.is_file()).and_then(|it| it.canonicalize().ok());
+    let is_replaced = |path: &Path| replaced.is_some() && path.canonicalize().ok() == replaced;
     let mut files: Vec<File> = Vec::new();
     for input in inputs {
         if input.is_dir() {
-            let paths: Vec<PathBuf> = in_folder(input)?;
-            if paths.is_empty() {
+            let found: Vec<File> = in_folder(input, &is_replaced)?;
+            if found.is_empty() {
                 bail!("{}: the folder holds no profile or trace", input.display());
             }
-            files.extend(paths.into_iter().map(|path| File { path, is_named: false }));
+            files.extend(found);
         } else {
             files.push(File { path: input.clone(), is_named: true });
         }
     }
-    if let Some(output) = output.and_then(|it| it.canonicalize().ok()) {
-        files.retain(|it| it.is_named || it.path.canonicalize().ok().as_ref() != Some(&output));
+    if let Some(output) = output {
+        let name = output.display();
+        ensure!(!Trace::is_trace(output), "{name} is a trace: choose another output");
+        for file in files.extract_if(.., |it| is_replaced(&it.path)).collect::<Vec<File>>() {
+            let is_empty: bool = file.path.metadata().is_ok_and(|it| it.len() == 0);
+            ensure!(
+                !file.is_named && (is_empty || !is_profile(&file.path) || is_merge(&file, &files)),
+                "{name} is one of the inputs: choose another output"
+            );
+        }
     }
     files.sort();
     Ok(files)
 }
 
-/// Its own files or, if none of them is JSON, its subfolders' too: each may hold one run's ranks.
-fn in_folder(folder: &Path) -> Result<Vec<PathBuf>> {
-    let mut paths: Vec<PathBuf> = entries(folder)?;
-    if !paths.iter().any(|path| is_json(path)) {
-        for subfolder in paths.extract_if(.., |path| path.is_dir()).collect::<Vec<PathBuf>>() {
-            paths.extend(entries(&subfolder)?);
+/// That `output` can be written, and replaces none of the inputs that options name.
+pub fn check_output<'a>(output: &Path, inputs: impl Iterator<Item = &'a PathBuf>) -> Result<()> {
+    output::check_writable(output)?;
+    if output.is_file() {
+        find(&inputs.cloned().collect::<Vec<PathBuf>>(), Some(output))?;
+    }
+    Ok(())
+}
+
+/// A profile of one run is a merge only beside its parts: an MPI job saves such a file itself.
+fn is_merge(file: &File, others: &[File]) -> bool {
+    let Ok(Some((sum, print))) = load(file) else { return false };
+    let facts = &tools::recorded(&sum).data.run;
+    let is_part = |(other, other_print): (Profile, u64)| {
+        let part = &tools::recorded(&other).data.run;
+        let is_same_job: bool = (&part.job, part.job_size) == (&facts.job, facts.job_size);
+        other_print == print
+            || (is_same_job && part.ranks().is_some() && part.processes < facts.processes)
+    };
+    facts.runs() > 1 || others.iter().filter_map(|it| load(it).ok()?).any(is_part)
+}
+
+fn holds_several_runs(path: &Path) -> bool {
+    Profile::load(path).is_ok_and(|it| tools::recorded(&it).data.run.runs() > 1)
+}
+
+/// Its own files or, if no run's profile is among them, its subfolders' too: each may hold one
+/// run's ranks.
+fn in_folder(folder: &Path, is_replaced: &dyn Fn(&Path) -> bool) -> Result<Vec<File>> {
+    let (subfolders, mut paths): (Vec<PathBuf>, Vec<PathBuf>) =
+        entries(folder)?.into_iter().partition(|path| path.is_dir());
+    let is_input = |path: &PathBuf| is_profile(path) && !is_replaced(path);
+    if !subfolders.is_empty()
+        && paths.iter().filter(|it| is_input(it)).all(|it| holds_several_runs(it))
+    {
+        let below: Vec<PathBuf> =
+            subfolders.iter().map(|it| entries(it)).collect::<Result<Vec<_>>>()?.concat();
+        if below.iter().any(is_input) {
+            let sums: Vec<PathBuf> = paths.extract_if(.., |it| is_input(it)).collect();
+            if !sums.is_empty() {
+                let names: String = listed(sums.iter().map(|it| it.display()));
+                output::warn(&format!("left out, as sums beside subfolders of runs: {names}"));
+            }
         }
+        paths.extend(below);
     }
     paths.retain(|path| path.is_file());
-    Ok(paths)
+    let mut files: Vec<File> =
+        paths.into_iter().map(|path| File { path, is_named: false }).collect();
+    // Other JSON beside traces, such as their export, must not pass for their profile.
+    if !files.iter().any(|it| is_profile(&it.path)) && files.iter().any(is_trace) {
+        files.retain(is_trace);
+    }
+    Ok(files)
 }
 
 /// Not the hidden ones, among which are unfinished writes.
@@ -60,6 +117,31 @@ fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
 
 pub fn is_json(path: &Path) -> bool {
     path.extension().is_some_and(|it| it.eq_ignore_ascii_case("json"))
+}
+
+/// Whether it is a profile, whole or damaged. A pipe is not read, as that would use it up.
+pub fn is_profile(path: &Path) -> bool {
+    path.is_file() && begins_as_profile(path).unwrap_or_else(|_| is_json(path))
+}
+
+fn begins_as_profile(path: &Path) -> io::Result<bool> {
+    const FORMAT: &[u8] = br#""hpc-timer-profile""#;
+    const OTHER_KEYS: [&str; 7] =
+        ["version", "run", "threads", "regions", "paths", "never_ran", "notes"];
+    let names_format = |text: &[u8]| text.windows(FORMAT.len()).any(|it| it == FORMAT);
+    let mut head: Vec<u8> = Vec::new();
+    std::fs::File::open(path)?.take(4096).read_to_end(&mut head)?;
+    head.retain(|byte| !byte.is_ascii_whitespace());
+    let head: &[u8] = head.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&head);
+    if [br#"{"format":"#, FORMAT].concat().starts_with(head) {
+        // It was cut short, unless it is an empty log.
+        return Ok(!head.is_empty() || is_json(path));
+    }
+    // Another tool may have put the keys in another order.
+    let is_reordered =
+        || OTHER_KEYS.iter().any(|key| head.starts_with(format!("{{\"{key}\"").as_bytes()));
+    Ok((head.starts_with(b"{") && names_format(head))
+        || (is_reordered() && names_format(&std::fs::read(path)?)))
 }
 
 /// In order, holding only a few profiles at a time.
@@ -87,7 +169,12 @@ pub fn load_each(
     })?;
     progress.finish_and_clear();
     if seen.is_empty() {
-        bail!("there is no profile among {}", listed(files.iter().map(|it| it.path.display())));
+        let names: String = listed(files.iter().map(|it| it.path.display()));
+        ensure!(
+            files.is_empty() || !files.iter().all(is_trace),
+            "these are traces, and this command takes profiles: {names}"
+        );
+        bail!("there is no profile among {names}");
     }
     if !foreign.is_empty() {
         output::warn(&format!(
@@ -127,10 +214,11 @@ fn load_ahead<'a>(
 
 /// With its fingerprint. `None` for something else in a folder. A damaged profile is an error even there.
 fn load(file: &File) -> Result<Option<(Profile, u64)>> {
-    let is_empty_log =
-        || !is_json(&file.path) && file.path.metadata().is_ok_and(|it| it.len() == 0);
+    if !file.is_named && matches!(begins_as_profile(&file.path), Ok(false)) {
+        return Ok(None);
+    }
     match Profile::load(&file.path) {
-        Err(error) if !file.is_named && (tools::is_foreign(&error) || is_empty_log()) => Ok(None),
+        Err(error) if !file.is_named && tools::is_foreign(&error) => Ok(None),
         Err(_) if Trace::is_trace(&file.path) => {
             bail!("{} is a trace, and this command takes profiles", file.path.display())
         }

@@ -50,18 +50,29 @@ impl Run {
         self.facts().job_size > Some(1) || self.facts().several_ranks().is_some()
     }
 
+    /// A sentence without its full stop.
+    pub fn note_of_missing_ranks(&self) -> Option<String> {
+        let ranks: String = tools::stretches(&self.missing_ranks().filter(|it| !it.is_empty())?);
+        Some(format!("ranks are missing from the run in {}: {ranks}", self.name()))
+    }
+
     pub fn warn_of_missing_ranks(&self) {
-        if let Some(missing) = self.missing_ranks().filter(|it| !it.is_empty()) {
-            let ranks: String = tools::stretches(&missing);
-            output::warn(&format!("ranks are missing from the run in {}: {ranks}", self.name()));
-        }
+        self.note_of_missing_ranks().iter().for_each(|note| output::warn(note));
     }
 }
 
 pub fn each_run(files: &[File], mut visit: impl FnMut(Run) -> Result<()>) -> Result<()> {
     let mut open: Vec<Run> = Vec::new();
+    let mut has_given_up: bool = false;
+    // For each folder, how many profiles were found there, and which are sums of runs.
+    let mut found: BTreeMap<Option<PathBuf>, (usize, Vec<PathBuf>)> = BTreeMap::new();
     files::load_each(files, |file, profile| {
         let mut run = Run { profile, files: vec![file.clone()] };
+        if !file.is_named {
+            let (count, sums) = found.entry(file.path.parent().map(Path::to_owned)).or_default();
+            *count += 1;
+            sums.extend((run.facts().runs() > 1).then(|| file.path.clone()));
+        }
         let is_same = |it: &Run| it.facts().relation_to(run.facts()) == Relation::SameRun;
         if let Some(at) = open.iter().rposition(is_same) {
             let rank: Run = std::mem::replace(&mut run, open.remove(at));
@@ -71,8 +82,26 @@ pub fn each_run(files: &[File], mut visit: impl FnMut(Run) -> Result<()>) -> Res
             return visit(run);
         }
         open.push(run);
-        if open.len() > MOST_OPEN_RUNS { visit(open.remove(0)) } else { Ok(()) }
+        if open.len() <= MOST_OPEN_RUNS {
+            return Ok(());
+        }
+        if !std::mem::replace(&mut has_given_up, true) {
+            output::warn(&format!(
+                "more than {MOST_OPEN_RUNS} jobs lack ranks at once, so one job's ranks may count \
+                 as several runs. Put each job's files in a folder of its own"
+            ));
+        }
+        visit(open.remove(0))
     })?;
+    let sums: Vec<PathBuf> =
+        found.into_values().filter(|(count, _)| *count > 1).flat_map(|(_, sums)| sums).collect();
+    if !sums.is_empty() {
+        output::warn(&format!(
+            "a sum of several runs lies beside other profiles, which count twice if they are its \
+             parts: {}",
+            listed(sums.iter().map(|it| it.display()))
+        ));
+    }
     open.into_iter().try_for_each(visit)
 }
 
@@ -82,6 +111,8 @@ pub struct Subject {
     pub run: Run,
     /// A sentence without its full stop.
     pub left_out: Option<String>,
+    /// What its traces have lost, likewise. The profile has these among its notes.
+    pub losses: Vec<String>,
 }
 
 impl Subject {
@@ -93,7 +124,7 @@ impl Subject {
     pub fn within(files: &[File], span: Span) -> Result<Self> {
         if Job::is_meant(files, span) {
             let job = Job::open(files, span)?;
-            return Ok(Self { run: job.rebuild()?, left_out: job.left_out });
+            return Ok(Self { run: job.rebuild()?, losses: job.losses(), left_out: job.left_out });
         }
         let mut sum = Run::default();
         let mut by_folder: BTreeMap<PathBuf, Run> = BTreeMap::new();
@@ -118,7 +149,7 @@ impl Subject {
             let names: String = listed(left_out.iter().map(|file| file.path.display()));
             format!("from another job, and left out: {names}. To sum jobs, name their files")
         });
-        Ok(Self { run: sum, left_out })
+        Ok(Self { run: sum, left_out, losses: Vec::new() })
     }
 
     /// With a note on whatever was left out.
@@ -129,7 +160,7 @@ impl Subject {
 
     /// The same for an output that has no notes.
     pub fn warned(self) -> Run {
-        self.left_out.iter().for_each(|note| output::warn(note));
+        self.left_out.iter().chain(&self.losses).for_each(|note| output::warn(note));
         self.run.warn_of_missing_ranks();
         self.run
     }

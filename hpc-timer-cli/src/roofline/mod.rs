@@ -3,7 +3,7 @@
 pub mod model;
 pub mod plot;
 
-use crate::input::Subject;
+use crate::input::{Subject, files};
 use crate::machine::file::Machine;
 use crate::output::{self, listed};
 use anyhow::{Result, ensure};
@@ -76,6 +76,9 @@ const COLUMNS: &[Column] = &[
 ];
 
 pub fn run(arguments: &Arguments) -> Result<()> {
+    if let Some(file) = &arguments.output {
+        files::check_output(file, [&arguments.machine].into_iter())?;
+    }
     let machine = Machine::load(&arguments.machine)?;
     let roofs: Roofs<'_> = arguments.roofs.under(&machine)?;
     let run = Subject::read(&arguments.inputs, arguments.output.as_deref())?.warned();

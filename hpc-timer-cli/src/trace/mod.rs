@@ -68,7 +68,7 @@ impl Job {
     /// Whether the inputs are to be read as traces. Beside a profile, a trace is the slower way to
     /// the same figures, unless a window is asked for.
     pub fn is_meant(files: &[File], span: Span) -> bool {
-        let has_profiles: bool = files.iter().any(|file| files::is_json(&file.path));
+        let has_profiles: bool = files.iter().any(|file| files::is_profile(&file.path));
         !span.is_whole()
             || files.iter().any(|file| is_trace(file) && (file.is_named || !has_profiles))
     }
@@ -76,6 +76,15 @@ impl Job {
     /// Of several runs' traces, it takes the latest.
     pub fn open(files: &[File], span: Span) -> Result<Self> {
         ensure!(span.from < span.to || span.to.is_none(), "--from must come before --to");
+        let profile: Option<&File> =
+            files.iter().find(|file| file.is_named && files::is_profile(&file.path));
+        if let Some(file) = profile.filter(|_| !span.is_whole()) {
+            bail!(
+                "{} is a profile, and --from and --to need a trace; a run records one with \
+                 HPC_TIMER_TRACE=DIR",
+                file.path.display()
+            );
+        }
         let chosen = files.iter().filter(|file| file.is_named || is_trace(file));
         let paths: BTreeSet<&PathBuf> = chosen.map(|file| &file.path).collect();
         let mut all: Vec<Trace> =
@@ -143,8 +152,12 @@ impl Job {
             .then(|| format!("there are traces of only {} of the {size} ranks", self.traces.len()));
         let unaligned = (self.traces.len() > 1 && !self.traces.iter().all(Trace::is_aligned))
             .then(|| "ranks are aligned only by their wall clocks".to_owned());
-        let of_ranks = self.traces.iter().flat_map(Trace::notes).take(8);
-        self.left_out.iter().cloned().chain(missing).chain(unaligned).chain(of_ranks).collect()
+        self.left_out.iter().cloned().chain(missing).chain(unaligned).chain(self.losses()).collect()
+    }
+
+    /// Of the first few traces that lack events.
+    pub fn losses(&self) -> Vec<String> {
+        self.traces.iter().flat_map(Trace::notes).take(8).collect()
     }
 
     /// The profile of all ranks, within the window.

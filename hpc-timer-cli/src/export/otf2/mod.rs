@@ -31,11 +31,7 @@ pub fn export(
     };
     let parts: [String; 3] = ["", ".def", ".otf2"].map(|extension| format!("{name}{extension}"));
     let events: PathBuf = folder.join(name);
-    ensure!(
-        !events.exists() || is_earlier_archive(&events),
-        "{} is in the way of the archive",
-        events.display()
-    );
+    check_place(folder, name)?;
 
     let draft: PathBuf = folder.join(format!(".hpc-timer-{}.tmp", std::process::id()));
     let write = || -> Result<()> {
@@ -56,9 +52,54 @@ pub fn export(
     outcome.with_context(|| format!("cannot write {}", target.display()))
 }
 
-/// Only such a folder is replaced.
-fn is_earlier_archive(folder: &Path) -> bool {
-    let is_ours =
-        |entry: fs::DirEntry| entry.path().extension().is_some_and(|it| it == "evt" || it == "def");
+/// Only an earlier archive is replaced, which is known by its anchor file.
+fn check_place(folder: &Path, name: &str) -> Result<()> {
+    let [events, definitions, anchor] =
+        ["", ".def", ".otf2"].map(|extension| folder.join(format!("{name}{extension}")));
+    let is_free = |path: &Path| path.symlink_metadata().is_err();
+    ensure!(
+        is_free(&events) || (anchor.is_file() && holds_only_events(&events)),
+        "{} is in the way: OTF2 needs a folder of that name, so choose another output",
+        events.display()
+    );
+    ensure!(
+        is_free(&definitions) || (anchor.is_file() && definitions.is_file()),
+        "{} is in the way: OTF2 needs a file of that name, so choose another output",
+        definitions.display()
+    );
+    Ok(())
+}
+
+fn holds_only_events(folder: &Path) -> bool {
+    let is_ours = |entry: fs::DirEntry| {
+        let name = entry.file_name();
+        let parts: Option<(&str, &str)> = name.to_str().and_then(|it| it.split_once('.'));
+        entry.file_type().is_ok_and(|it| it.is_file())
+            && matches!(parts, Some((number, "evt" | "def")) if number.parse::<u64>().is_ok())
+    };
     fs::read_dir(folder).is_ok_and(|mut entries| entries.all(|entry| entry.is_ok_and(is_ours)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_an_earlier_archive_may_be_replaced() {
+        for (files, is_allowed) in [
+            ("other.def", true),
+            ("run.otf2 run.def run/0.evt run/4294967296.def", true),
+            ("run.def", false),
+            ("run/0.def", false),
+            ("run.otf2 run/mine.def", false),
+            ("run.otf2 run/0.def/mine", false),
+        ] {
+            let folder = tempfile::tempdir().unwrap();
+            for path in files.split(' ').map(|it| folder.path().join(it)) {
+                fs::create_dir_all(path.parent().unwrap()).unwrap();
+                fs::write(path, "").unwrap();
+            }
+            assert_eq!(check_place(folder.path(), "run").is_ok(), is_allowed, "{files}");
+        }
+    }
 }
