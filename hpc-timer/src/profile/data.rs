@@ -37,7 +37,7 @@ pub struct Run {
     pub clock: String,
     pub job: Option<String>,
     /// Whether that is only a batch job's id, which all the launches in it share.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "std::ops::Not::not"))]
     pub job_is_batch: bool,
     pub rank: Option<u32>,
     /// How many ranks the job has.
