@@ -43,8 +43,9 @@ unsafe extern "C" fn MPI_Finalize() -> c_int {
         job::die("a panic");
     } else if let Some(patience) = job::end() {
         let mut link: Option<Private> = local::idly(|| Private::connect(patience));
-        local::idly(|| link.as_mut().and_then(Offset::measure).map(job::align));
-        if !link.is_some_and(|mut link| job::finish_together(&mut link)) {
+        let offset: Option<Offset> =
+            local::idly(|| link.as_mut().and_then(Offset::measure).inspect(|&it| job::align(it)));
+        if !link.is_some_and(|mut link| job::finish_together(&mut link, offset)) {
             job::note_unreduced(patience);
         }
     }

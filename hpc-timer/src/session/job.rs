@@ -97,7 +97,6 @@ pub(crate) fn end() -> Option<Duration> {
 }
 
 pub(crate) fn align(offset: Offset) {
-    with_session(|session, _| identify(&mut session.run, offset));
     if let Some((writer, registry)) = tracing::writer().zip(REGISTRY.get()) {
         writer.align(offset.anchor(registry.recording.clock));
     }
@@ -110,7 +109,7 @@ pub(crate) fn die(cause: &'static str) {
 }
 
 /// False if the output is still to be done, by each rank for itself.
-pub(crate) fn finish_together(link: &mut impl Link) -> bool {
+pub(crate) fn finish_together(link: &mut impl Link, offset: Option<Offset>) -> bool {
     let own = with_session(|session, thread| {
         (!ending::has_finished()).then(|| session.conclude(thread, false))
     });
@@ -129,6 +128,8 @@ pub(crate) fn finish_together(link: &mut impl Link) -> bool {
         });
     }
     if let Some(taken) = taken.flatten().filter(|_| ending::has_finished()) {
+        // Only now is it sure that no rank has written anything without this id.
+        offset.filter(|_| is_done).inspect(|&offset| identify(&mut facts.run, offset));
         tracing::complete(&mut facts, taken, true);
     }
     is_done
