@@ -115,7 +115,6 @@ onPage("kernels", "a selected region has its source, callers, durations and poin
 });
 
 onPage("changes", "a baseline gives changes in the table and colours in the graph", async (page) => {
-  await page.fill("#search", "matmul");
   const rows = await gridRows(page);
   assert.equal(rows.find((it) => it[0] === "matmul").find((it) => it.endsWith("%")), "+100.0%");
   assert.match(await page.innerText("#notes"), /removed: gone \(/);

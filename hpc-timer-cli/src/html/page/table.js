@@ -142,11 +142,13 @@ function chooseColumns() {
 }
 
 function reveal() {
+  // The page opens with a region selected, and with the table at its top.
+  const isOpening = selectedPath === null;
   selectedPath = state.path ?? data.paths.filter((it) => it.region === state.region).sort((a, b) => b.span - a.span)[0];
   for (let path = selectedPath?.above; path; path = path.above) opened.add(path);
   listRows();
   const [grid, at] = [byId("grid"), table.rows.findIndex(isSelected)];
-  if (at < 0) return;
+  if (at < 0 || isOpening) return;
   grid.scrollTop = Math.min(at * ROW_HEIGHT, Math.max(grid.scrollTop, (at + 2) * ROW_HEIGHT - grid.clientHeight));
   drawRows();
 }
