@@ -1,7 +1,7 @@
 //! The counters' tables: one after each view that has a row for them to follow.
 
 use super::cells;
-use super::outline::{Entry, outline};
+use super::outline::{Entry, fill, outline};
 use super::style::{Paint, amount, size, three_digits};
 use super::table::{Column, Table};
 use super::{Kind, Page};
@@ -84,17 +84,11 @@ fn blank(page: &Page<'_>, title: &'static str) -> Table {
 
 fn by_path(page: &Page<'_>) -> Table {
     let mut table: Table = blank(page, "counters, total");
-    for (indent, entry) in outline(page) {
-        match entry {
-            Entry::Heading(text) => table.text(text),
-            Entry::More(paths) => table.row(&indent, cells::more(paths.len()), vec![], Paint::Dim),
-            Entry::Path(at) => {
+    fill(&mut table, page, |at| {
                 let stats: Stats = page.profile.path_stats(at);
                 let name: String = page.name(page.profile.data.paths[at].region, &stats);
-                table.row(&indent, name, Subject::of(&stats, false).cells(page), Paint::Plain);
-            }
-        }
-    }
+                (name, Subject::of(&stats, false).cells(page))
+    });
     table
 }
 

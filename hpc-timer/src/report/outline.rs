@@ -1,6 +1,8 @@
 //! The order, the folding and the branch lines of call paths, for the views that show a tree.
 
-use super::Page;
+use super::style::Paint;
+use super::table::Table;
+use super::{Page, cells};
 use crate::profile::data::{Grouping, Path, Section};
 
 /// Deeper rows are not indented further, and carry their level as a number.
@@ -20,6 +22,20 @@ struct Pending {
     /// The lines of the ancestors' later siblings.
     trunk: String,
     is_last: bool,
+}
+
+/// For a table whose folded paths have no figures. `row` gives a path's name and cells.
+pub(super) fn fill(table: &mut Table, page: &Page<'_>, row: impl Fn(usize) -> (String, Vec<String>)) {
+    for (indent, entry) in outline(page) {
+        match entry {
+            Entry::Heading(text) => table.text(text),
+            Entry::More(paths) => table.row(&indent, cells::more(paths.len()), vec![], Paint::Dim),
+            Entry::Path(at) => {
+                let (name, cells) = row(at);
+                table.row(&indent, name, cells, Paint::Plain);
+            }
+        }
+    }
 }
 
 /// Each entry, after the branch lines that lead to it.

@@ -1,9 +1,8 @@
 //! How each call path's time varies over ranks, and what that says of the job.
 
 use super::Page;
-use super::cells;
-use super::outline::{Entry, outline};
-use super::style::{Paint, grouped};
+use super::outline::fill;
+use super::style::grouped;
 use super::table::{Column, Table};
 use crate::profile::data::Run;
 use crate::profile::ranks::{MpiTimes, Ranks};
@@ -24,11 +23,7 @@ const MOST_STRETCHES: usize = 20;
 pub(super) fn table(page: &Page<'_>) -> Option<Table> {
     let ranks: &Ranks = page.profile.data.run.several_ranks()?;
     let mut table = Table::new("time per rank", &[COLUMNS]);
-    for (indent, entry) in outline(page) {
-        match entry {
-            Entry::Heading(text) => table.text(text),
-            Entry::More(paths) => table.row(&indent, cells::more(paths.len()), vec![], Paint::Dim),
-            Entry::Path(at) => {
+    fill(&mut table, page, |at| {
                 let (path, stats) = (&page.profile.data.paths[at], page.profile.path_stats(at));
                 let time = |nanoseconds: u128| page.sum(&stats, nanoseconds, stats.is_estimate());
                 let cells: Vec<String> = path.over_ranks.map_or_else(Vec::new, |it| {
@@ -48,10 +43,8 @@ pub(super) fn table(page: &Page<'_>) -> Option<Table> {
                     ]
                 });
                 let name = page.label(path.region) + if stats.is_open() { " (open)" } else { "" };
-                table.row(&indent, name, cells, Paint::Plain);
-            }
-        }
-    }
+                (name, cells)
+    });
     table.text(
         "min, mean and max are over the ranks that ran the path, each with its threads summed",
     );

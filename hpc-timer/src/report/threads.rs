@@ -1,9 +1,8 @@
 //! How each call path's time varies over threads. Its size does not depend on their number.
 
 use super::Page;
-use super::cells;
-use super::outline::{Entry, outline};
-use super::style::{Paint, cut, grouped};
+use super::outline::fill;
+use super::style::{cut, grouped};
 use super::table::{Column, Table};
 use crate::Stats;
 use crate::profile::data::{Path, Spread, ThreadShare};
@@ -22,17 +21,11 @@ const LONGEST_THREAD_NAME: usize = 28;
 
 pub(super) fn table(page: &Page<'_>) -> Table {
     let mut table = Table::new("time per thread", &[COLUMNS]);
-    for (indent, entry) in outline(page) {
-        match entry {
-            Entry::Heading(text) => table.text(text),
-            Entry::More(paths) => table.row(&indent, cells::more(paths.len()), vec![], Paint::Dim),
-            Entry::Path(at) => {
+    fill(&mut table, page, |at| {
                 let (path, stats) = (&page.profile.data.paths[at], page.profile.path_stats(at));
                 let name = page.label(path.region) + if stats.is_open() { " (open)" } else { "" };
-                table.row(&indent, name, cells(page, path, &stats), Paint::Plain);
-            }
-        }
-    }
+                (name, cells(page, path, &stats))
+    });
     table
 }
 

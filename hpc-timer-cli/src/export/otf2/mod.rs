@@ -29,7 +29,6 @@ pub fn export(
         Some(name) => (target.parent().unwrap_or(target), name),
         None => (target, "traces"),
     };
-    let parts: [String; 3] = ["", ".def", ".otf2"].map(|extension| format!("{name}{extension}"));
     let events: PathBuf = folder.join(name);
     check_place(folder, name)?;
 
@@ -44,7 +43,7 @@ pub fn export(
         if events.exists() {
             fs::remove_dir_all(&events)?;
         }
-        Ok(parts.iter().try_for_each(|part| fs::rename(draft.join(part), folder.join(part)))?)
+        Ok(parts(name).iter().try_for_each(|part| fs::rename(draft.join(part), folder.join(part)))?)
     };
     let outcome: Result<()> = write();
     // There may be nothing to remove.
@@ -52,10 +51,14 @@ pub fn export(
     outcome.with_context(|| format!("cannot write {}", target.display()))
 }
 
+/// The folder of events, the definitions and the anchor.
+fn parts(name: &str) -> [String; 3] {
+    ["", ".def", ".otf2"].map(|extension| format!("{name}{extension}"))
+}
+
 /// Only an earlier archive is replaced, which is known by its anchor file.
 fn check_place(folder: &Path, name: &str) -> Result<()> {
-    let [events, definitions, anchor] =
-        ["", ".def", ".otf2"].map(|extension| folder.join(format!("{name}{extension}")));
+    let [events, definitions, anchor] = parts(name).map(|part| folder.join(part));
     let is_free = |path: &Path| path.symlink_metadata().is_err();
     ensure!(
         is_free(&events) || (anchor.is_file() && holds_only_events(&events)),
