@@ -122,6 +122,20 @@ fn live_threads_open_regions_and_counters_are_rebuilt() {
 }
 
 #[test]
+fn short_threads_keep_their_events_apart_and_their_buffers_count_as_overhead() {
+    let traced = Traced::of("short threads", &["TRACE_BUFFER=20MB"]);
+    traced.assert_equals_live(&["calls", "inclusive_ns"]);
+    let text = std::fs::read_to_string(traced.0.path().join("live.json")).unwrap();
+    let file: Value = serde_json::from_str(&text).unwrap();
+    let figure = |name: &str| file["run"][name].as_u64().unwrap();
+    let of_probes: u64 = (traced.columns("live.json", &["overhead_ns"]).iter())
+        .map(|row| row.last().unwrap().parse::<u64>().unwrap())
+        .sum();
+    // No machine writes 20 MB of fresh pages in 100 µs.
+    assert!(figure("overhead_ns") > of_probes + 100_000, "{text}");
+}
+
+#[test]
 fn after_sigkill_the_whole_blocks_are_read() {
     let killed = Traced::signalled(libc::SIGKILL);
     let calls = killed

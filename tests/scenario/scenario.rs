@@ -234,6 +234,7 @@ fn main() {
             drop(hpc_timer::snapshot());
         }
         "configure" => configure(),
+        "short threads" => inside(|| (0..50).for_each(|_| _ = std::thread::spawn(step).join())),
         "timeline" => timeline(),
         "close descriptors" => close_descriptors(),
         other => panic!("there is no scenario {other:?}"),

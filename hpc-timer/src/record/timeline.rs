@@ -10,7 +10,7 @@ pub(crate) struct Timeline {
     pub(super) version: u64,
     pub(crate) resets: u64,
     pub(crate) reset_at: u64,
-    pub(super) paused_at: Option<u64>,
+    pub(crate) paused_at: Option<u64>,
     pub(super) paused_ticks: u64,
 }
 

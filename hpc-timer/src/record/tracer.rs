@@ -33,7 +33,8 @@ pub(crate) mod code {
 
 /// Where events go. A thread waits for it, and it must not wait for ever.
 pub(crate) trait Sink: Sync {
-    fn buffer_bytes(&self) -> usize;
+    /// An empty buffer, for a thread that starts.
+    fn lend(&self, recording: &Recording) -> Events;
 
     fn open(&'static self, buffer: &Arc<Buffer>, events: &Events, thread_name: &str);
 
@@ -46,6 +47,18 @@ pub(crate) struct Events {
     pub(crate) units: Arc<[AtomicU16]>,
     /// Since the thread began, wrapping: the units in the low half, and the events in the high one.
     pub(crate) published: Arc<Word>,
+}
+
+impl Events {
+    /// Every page is written now, so that no region meets a page fault of ours.
+    pub(crate) fn new(bytes: usize) -> Self {
+        let length: usize = (bytes / 2).max(2 * RESERVE);
+        Self::in_units((0..length).map(|_| AtomicU16::new(u16::MAX)).collect())
+    }
+
+    pub(crate) fn in_units(units: Arc<[AtomicU16]>) -> Self {
+        Self { units, published: Arc::default() }
+    }
 }
 
 pub(super) struct Tracer {
@@ -94,12 +107,8 @@ pub(super) fn float_field(value: f64) -> u64 {
 }
 
 impl Tracer {
-    /// Every page is written now, so that no region meets a page fault of ours.
-    pub(super) fn new(bytes: usize) -> Self {
-        let length: usize = (bytes / 2).max(2 * RESERVE);
-        let units: Arc<[AtomicU16]> = (0..length).map(|_| AtomicU16::new(u16::MAX)).collect();
+    pub(super) fn new(events: Events) -> Self {
         let (work, counts) = Default::default();
-        let events = Events { units, published: Arc::default() };
         Self { events, next: 0, time: 0, work, counts }
     }
 

@@ -85,9 +85,9 @@ fn blank(page: &Page<'_>, title: &'static str) -> Table {
 fn by_path(page: &Page<'_>) -> Table {
     let mut table: Table = blank(page, "counters, total");
     fill(&mut table, page, |at| {
-                let stats: Stats = page.profile.path_stats(at);
-                let name: String = page.name(page.profile.data.paths[at].region, &stats);
-                (name, Subject::of(&stats, false).cells(page))
+        let stats: Stats = page.profile.path_stats(at);
+        let name: String = page.name(page.profile.data.paths[at].region, &stats);
+        (name, Subject::of(&stats, false).cells(page))
     });
     table
 }

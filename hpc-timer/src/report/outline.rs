@@ -25,7 +25,11 @@ struct Pending {
 }
 
 /// For a table whose folded paths have no figures. `row` gives a path's name and cells.
-pub(super) fn fill(table: &mut Table, page: &Page<'_>, row: impl Fn(usize) -> (String, Vec<String>)) {
+pub(super) fn fill(
+    table: &mut Table,
+    page: &Page<'_>,
+    row: impl Fn(usize) -> (String, Vec<String>),
+) {
     for (indent, entry) in outline(page) {
         match entry {
             Entry::Heading(text) => table.text(text),

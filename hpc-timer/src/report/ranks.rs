@@ -24,26 +24,26 @@ pub(super) fn table(page: &Page<'_>) -> Option<Table> {
     let ranks: &Ranks = page.profile.data.run.several_ranks()?;
     let mut table = Table::new("time per rank", &[COLUMNS]);
     fill(&mut table, page, |at| {
-                let (path, stats) = (&page.profile.data.paths[at], page.profile.path_stats(at));
-                let time = |nanoseconds: u128| page.sum(&stats, nanoseconds, stats.is_estimate());
-                let cells: Vec<String> = path.over_ranks.map_or_else(Vec::new, |it| {
-                    let ratio: f64 = it.max_ns as f64 / it.mean_ns() as f64;
-                    vec![
-                        format!("{} of {}", grouped(it.ranks), grouped(ranks.wall.ranks)),
-                        time(it.min_ns),
-                        it.min_rank.to_string(),
-                        time(it.mean_ns()),
-                        time(it.max_ns),
-                        it.max_rank.to_string(),
-                        if it.ranks > 1 && ratio.is_finite() {
-                            format!("{ratio:.2}")
-                        } else {
-                            String::new()
-                        },
-                    ]
-                });
-                let name = page.label(path.region) + if stats.is_open() { " (open)" } else { "" };
-                (name, cells)
+        let (path, stats) = (&page.profile.data.paths[at], page.profile.path_stats(at));
+        let time = |nanoseconds: u128| page.sum(&stats, nanoseconds, stats.is_estimate());
+        let cells: Vec<String> = path.over_ranks.map_or_else(Vec::new, |it| {
+            let ratio: f64 = it.max_ns as f64 / it.mean_ns() as f64;
+            vec![
+                format!("{} of {}", grouped(it.ranks), grouped(ranks.wall.ranks)),
+                time(it.min_ns),
+                it.min_rank.to_string(),
+                time(it.mean_ns()),
+                time(it.max_ns),
+                it.max_rank.to_string(),
+                if it.ranks > 1 && ratio.is_finite() {
+                    format!("{ratio:.2}")
+                } else {
+                    String::new()
+                },
+            ]
+        });
+        let name = page.label(path.region) + if stats.is_open() { " (open)" } else { "" };
+        (name, cells)
     });
     table.text(
         "min, mean and max are over the ranks that ran the path, each with its threads summed",

@@ -22,9 +22,9 @@ const LONGEST_THREAD_NAME: usize = 28;
 pub(super) fn table(page: &Page<'_>) -> Table {
     let mut table = Table::new("time per thread", &[COLUMNS]);
     fill(&mut table, page, |at| {
-                let (path, stats) = (&page.profile.data.paths[at], page.profile.path_stats(at));
-                let name = page.label(path.region) + if stats.is_open() { " (open)" } else { "" };
-                (name, cells(page, path, &stats))
+        let (path, stats) = (&page.profile.data.paths[at], page.profile.path_stats(at));
+        let name = page.label(path.region) + if stats.is_open() { " (open)" } else { "" };
+        (name, cells(page, path, &stats))
     });
     table
 }

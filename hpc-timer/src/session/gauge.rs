@@ -34,8 +34,8 @@ fn body() {
 pub(super) struct Nowhere;
 
 impl Sink for Nowhere {
-    fn buffer_bytes(&self) -> usize {
-        64 << 10
+    fn lend(&self, _recording: &Recording) -> Events {
+        Events::new(64 << 10)
     }
 
     fn open(&self, _buffer: &Arc<Buffer>, _events: &Events, _thread_name: &str) {}

@@ -166,7 +166,7 @@ impl Session {
             user_ns: usage.map(|usage| usage.user.as_nanos()),
             system_ns: usage.map(|usage| usage.system.as_nanos()),
             peak_memory_bytes: os::peak_memory_bytes(),
-            overhead_ns: data.run.overhead_ns,
+            overhead_ns: data.run.overhead_ns.map(|probes| probes + tracing::waited_ns()),
             probe: data.run.probe,
             end_unix_s: Some(facts::unix_seconds(SystemTime::now())),
             ..self.run.clone()
@@ -259,6 +259,7 @@ pub(crate) fn metadata(key: &str, value: &dyn std::fmt::Display) {
 pub(crate) fn reset() {
     with_session(|session, _| {
         session.stopwatch.reset();
+        tracing::reset();
         #[cfg(feature = "mpi")]
         session.job.reset();
         REGISTRY.get().inspect(|registry| registry.recording.control.reset());

@@ -10,6 +10,7 @@ use crate::snapshot::{Costs, Taken};
 use crate::trace::{Anchor, Header, Writer};
 use std::path::PathBuf;
 use std::sync::OnceLock;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 /// It fits a core's own cache, and takes about 170,000 regions.
@@ -23,6 +24,15 @@ static WRITER: OnceLock<Writer> = OnceLock::new();
 #[inline(always)]
 pub(crate) fn writer() -> Option<&'static Writer> {
     WRITER.get()
+}
+
+/// What filling and writing buffers has cost the threads.
+pub(super) fn waited_ns() -> u128 {
+    writer().map_or(0, |it| it.waited_ns.load(Relaxed).into())
+}
+
+pub(super) fn reset() {
+    writer().inspect(|it| it.waited_ns.store(0, Relaxed));
 }
 
 impl Session {

@@ -2,6 +2,7 @@
 //!
 //! `record/tracer.rs` encodes the events, and `docs/trace-format.md` describes the whole.
 
+mod buffers;
 pub(crate) mod format;
 mod output;
 #[cfg(any(feature = "__tools", all(test, not(loom))))]

@@ -1,5 +1,6 @@
 //! Writes one process's trace. Past the limit, or after an error, it only counts what is lost.
 
+use super::buffers::Buffers;
 use super::format::{self, Communicator, Definitions, Status, ThreadDefinitions};
 use super::output::Output;
 use crate::clock::{Calibration, Clock, Rate};
@@ -12,7 +13,7 @@ use crate::snapshot::{Costs, Legend};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU16, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU16, AtomicU64, Ordering::Relaxed};
 use std::time::Instant;
 
 /// Pauses wait in memory for the next flush, or until there are this many.
@@ -39,7 +40,9 @@ pub(crate) struct Header {
 
 pub(crate) struct Writer {
     pub(crate) path: PathBuf,
-    buffer_bytes: usize,
+    buffers: Buffers,
+    /// How long threads have waited for buffers and for flushes, since the last reset.
+    pub(crate) waited_ns: AtomicU64,
     /// Set if a write never came back. It may hold the lock for ever.
     is_stuck: AtomicBool,
     state: Lock<State>,
@@ -97,8 +100,17 @@ impl Writer {
             threads: BTreeMap::new(),
         };
         // A buffer that does not fit is lost whole, so several must.
-        let buffer_bytes = buffer_bytes.min(limit / 8) as usize;
-        Ok(Self { path, buffer_bytes, is_stuck: AtomicBool::new(false), state: Lock::new(state) })
+        let buffers = Buffers::new(buffer_bytes.min(limit / 8) as usize);
+        let (waited_ns, is_stuck) = Default::default();
+        Ok(Self { path, buffers, waited_ns, is_stuck, state: Lock::new(state) })
+    }
+
+    fn waiting<T>(&self, recording: &Recording, action: impl FnOnce() -> T) -> T {
+        let (start, result): (Instant, T) = (Instant::now(), action());
+        if recording.control.timeline().is_some_and(|it| it.paused_at.is_none()) {
+            self.waited_ns.fetch_add(start.elapsed().as_nanos() as u64, Relaxed);
+        }
+        result
     }
 
     /// For what does not touch the file. A write that holds the lock may never come back.
@@ -205,8 +217,8 @@ impl Writer {
 }
 
 impl Sink for Writer {
-    fn buffer_bytes(&self) -> usize {
-        self.buffer_bytes
+    fn lend(&self, recording: &Recording) -> Events {
+        self.waiting(recording, || self.buffers.lend())
     }
 
     fn open(&'static self, buffer: &Arc<Buffer>, events: &Events, name: &str) {
@@ -219,14 +231,16 @@ impl Sink for Writer {
     }
 
     fn flush(&'static self, recording: &'static Recording, number: u64, is_last: bool) {
-        self.with_file(move |state| {
+        let write = move |state: &mut State| {
             state.take_events(recording, number);
             state.write_status(recording, None);
-            match state.threads.get_mut(&number) {
-                Some(thread) if !is_last => thread.flushed = thread.taken,
-                _ => _ = state.threads.remove(&number),
+            if !is_last {
+                state.threads.entry(number).and_modify(|thread| thread.flushed = thread.taken);
+            } else if let Some(thread) = state.threads.remove(&number) {
+                self.buffers.take_back(thread.events);
             }
-        });
+        };
+        self.waiting(recording, || self.with_file(write));
     }
 }
 

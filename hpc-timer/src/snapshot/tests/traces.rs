@@ -14,8 +14,8 @@ const FLUSH_TICKS: u64 = 1_000_003;
 struct Slow(Writer, &'static AtomicU64);
 
 impl Sink for Slow {
-    fn buffer_bytes(&self) -> usize {
-        self.0.buffer_bytes()
+    fn lend(&self, recording: &Recording) -> Events {
+        self.0.lend(recording)
     }
 
     fn open(&'static self, buffer: &Arc<Buffer>, events: &Events, name: &str) {

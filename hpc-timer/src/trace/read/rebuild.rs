@@ -61,7 +61,9 @@ impl Trace {
         }
         let mut data: data::Data = sum.into_data(&self.legend, Limits::default(), &method);
         data.threads.iter_mut().for_each(|thread| thread.rank = self.run.rank);
-        let (overhead_ns, probe) = (data.run.overhead_ns, data.run.probe);
+        // The run's own figure also has its waits for the trace.
+        let of_run: Option<u128> = self.run.overhead_ns.filter(|_| is_whole_run && self.is_whole());
+        let (overhead_ns, probe) = (of_run.or(data.run.overhead_ns), data.run.probe);
         data.run = Run { overhead_ns, probe, ..self.run.clone() };
         if !is_whole_run || !self.is_whole() {
             let first: u64 = if is_whole_run { self.status.reset_at } else { *window.start() };
