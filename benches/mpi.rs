@@ -1,9 +1,14 @@
 //! What intercepting costs: `cargo bench --features mpi --bench mpi`. One process calls itself, so
-//! that the calls are as short as MPI's can be.
+//! that the calls are as short as MPI's can be. Then, how a trace of many messages exports.
 
 #![allow(unsafe_code)]
 
+#[path = "overhead/command.rs"]
+mod command;
+
 use mpi::ffi;
+use mpi::traits::*;
+use std::process::Command;
 use std::time::Instant;
 
 const CALLS: u32 = 2000;
@@ -41,9 +46,41 @@ macro_rules! compare {
     };
 }
 
+fn send_messages(count: usize) {
+    let universe = mpi::initialize().expect("MPI starts");
+    let world = universe.world();
+    let (own, mut room) = (world.this_process(), 0_u8);
+    for _ in 0..count {
+        mpi::point_to_point::send_receive_into(&1_u8, &own, &mut room, &own);
+    }
+}
+
+fn exports() {
+    for messages in [1_000_000, 10_000_000] {
+        let folder = command::scratch();
+        let mut child = Command::new(std::env::current_exe().expect("the benchmark has a path"));
+        child.arg(messages.to_string()).env("HPC_TIMER_TRACE", folder.path().join("trace"));
+        assert!(child.status().expect("the child starts").success());
+        println!("{messages} messages");
+        command::read_trace(folder.path(), messages, "messages");
+    }
+}
+
 fn main() -> Result<(), hpc_timer::Error> {
-    let _universe = mpi::initialize();
     hpc_timer::Config::new().report("off").apply()?;
+    match std::env::args().nth(1).and_then(|it| it.parse().ok()) {
+        Some(count) => send_messages(count),
+        None => {
+            // First, since a child of a process that has started MPI would join its job.
+            exports();
+            calls();
+        }
+    }
+    Ok(())
+}
+
+fn calls() {
+    let _universe = mpi::initialize();
     // SAFETY: these are constants.
     let (comm, double, sum, no_status, no_request) = unsafe {
         (
@@ -81,5 +118,4 @@ fn main() -> Result<(), hpc_timer::Error> {
     );
     let calls: Option<u64> = hpc_timer::snapshot().region("MPI_Send").map(|it| it.calls());
     assert_eq!(calls, Some(u64::from(CALLS) * ROUNDS as u64), "the calls were intercepted");
-    Ok(())
 }

@@ -3,6 +3,7 @@
 //! Settings last for a process, so each measurement runs in a child.
 
 mod accuracy;
+mod command;
 mod counters;
 mod floors;
 mod footprint;
@@ -110,6 +111,7 @@ fn main() {
         ["child", "budget", how] => accuracy::budget(how),
         ["child", "counters", setting] => counters::run(setting),
         ["child", "traced"] => trace::serve(),
+        ["child", "short threads", how] => trace::short_threads(how),
         ["child", "memory"] => scale::memory(),
         ["child", "snapshot", threads, paths, state] => {
             scale::snapshot(number(threads), number(paths), state)

@@ -2,11 +2,12 @@
 //!
 //! A process traces or does not, so two children take turns, round by round.
 
+use crate::command::{read_trace, scratch};
 use crate::floors::floor;
 use crate::scale::megabytes;
-use crate::{child_command, median, seconds, shapes};
+use crate::{child, child_command, median, seconds, shapes};
 use std::io::{BufRead, BufReader, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Child, Command, Stdio};
 
 /// Enough for several flushes in each round.
@@ -62,10 +63,6 @@ fn bytes_in(folder: &Path) -> f64 {
     files.filter_map(|file| file.metadata().ok()).map(|it| it.len() as f64).sum()
 }
 
-fn scratch() -> tempfile::TempDir {
-    tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).expect("there is room")
-}
-
 pub fn run() {
     for clock in ["fenced", "fast"] {
         println!(
@@ -88,44 +85,29 @@ pub fn run() {
             );
         }
     }
+    let folder = scratch();
+    for (how, trace) in [("untraced", ""), ("traced", folder.path().to_str().expect("it is text"))]
+    {
+        child(&["short threads", how], &[("TRACE", trace)]);
+    }
     exports();
 }
 
-/// Gives its seconds and its peak megabytes.
-#[allow(unsafe_code)]
-fn cost(command: &mut Command) -> (f64, f64) {
-    // SAFETY: `rusage` is plain integers.
-    let (mut status, mut usage): (libc::c_int, libc::rusage) = (-1, unsafe { std::mem::zeroed() });
-    let time: f64 = seconds(|| {
-        let process: u32 =
-            command.stdout(Stdio::null()).spawn().map(|it| it.id()).expect("it starts");
-        // SAFETY: the call fills in both.
-        unsafe { libc::wait4(process as libc::pid_t, &raw mut status, 0, &raw mut usage) };
-    });
-    assert_eq!(status, 0, "{command:?} failed");
-    (time, usage.ru_maxrss as f64 * 1024.0 / 1e6)
+/// Threads that live for one region, one after another.
+pub fn short_threads(how: &str) {
+    const THREADS: usize = 2000;
+    let live = || std::thread::spawn(|| shapes::leaf(1)).join().expect("it ends");
+    live();
+    let each: f64 = seconds(|| (0..THREADS).for_each(|_| live())) / THREADS as f64;
+    println!("A thread with one region, {how}: {:.0} µs", each * 1e6);
 }
 
 fn exports() {
-    let builds: PathBuf = Path::new(env!("CARGO_TARGET_TMPDIR")).join("builds");
-    let build = ["build", "--quiet", "--release", "-p", "hpc-timer-cli", "--target-dir"];
-    cost(Command::new(env!("CARGO")).args(build).arg(&builds));
     for regions in [10_000_000, 100_000_000] {
         let folder = scratch();
         let (_, recording) =
             Server::start("fenced", Some(&folder.path().join("trace"))).run(1, regions);
         println!("{regions} regions: recording takes {recording:.0} MB");
-        // Chrome's 15 GB go nowhere, so the disk is not what is measured there.
-        for arguments in
-            ["report", "export -f chrome -o -", "export -f paraver -o out", "export -f otf2 -o out"]
-        {
-            let mut command = Command::new(builds.join("release/hpc-timer"));
-            let (time, megabytes) =
-                cost(command.args(arguments.split(' ')).arg("trace").current_dir(&folder));
-            println!(
-                "  {arguments:<26} {:>5.1} million regions a second, {megabytes:.0} MB",
-                regions as f64 / time / 1e6
-            );
-        }
+        read_trace(folder.path(), regions, "regions");
     }
 }

@@ -9,6 +9,8 @@ from support import HERE, LAUNCHERS, Case
 RANKS, ROUNDS = 3, 3
 MESSAGES = 4 * RANKS * ROUNDS
 SIZES = {"one": 1, "two": 2, "three": 3, "four": 4}
+# A measured offset is off by up to half a round trip, which can be more than a message takes.
+AT_MOST_A_SMALL_MOVE = r"\A(.*moved by up to ([\d.]+ [nµu]s|\d\.\d+ ms), .*\n)?\Z"
 
 
 class Exports(Case):
@@ -25,7 +27,7 @@ class Exports(Case):
         return calls
 
     def export(self, format, name):
-        self.assertEqual(self.shell(f"hpc-timer export trace --format {format} -o {name}").stderr, "")
+        self.assertRegex(self.shell(f"hpc-timer export trace --format {format} -o {name}").stderr, AT_MOST_A_SMALL_MOVE)
 
     def assertCalls(self, found, expected):
         """Formats without quoting show an awkward name with escapes."""
@@ -60,7 +62,7 @@ class Exports(Case):
             length, threads = re.search(r"\):(\d+)_ns:.*\((.*)\),1", header).groups()
             threads = [int(task.split(":")[0]) for task in threads.split(",")]
             times = [record[5] for record in records]
-            self.assertTrue(times == sorted(times) and times[-1] <= int(length))
+            self.assertTrue(times == sorted(times) and (records[0][0], times[0]) == (2, 0) and times[-1] <= int(length))
             self.assertTrue(all(1 <= it[4] <= threads[it[3] - 1] for it in records))
             self.assertIn(f"LEVEL THREAD SIZE {sum(threads)}\n", (self.folder / "t.row").read_text())
 
@@ -126,7 +128,7 @@ class Messages(Case):
             # One rank's clocks are a minute behind, and lose a tenth of a second in each second.
             skewed = "-n 1 faketime -f '-60s x0.9' scenario. messages"
             self.mpi(library, f"-n {RANKS - 1} scenario. messages : {skewed}", trace="trace", clock="os", mpi="align")
-            self.assertEqual(self.arrows(), "")
+            self.assertRegex(self.arrows(), AT_MOST_A_SMALL_MOVE)
             self.shell("rm -r trace")
 
     def test_by_default_an_offset_is_measured_at_the_end(self):

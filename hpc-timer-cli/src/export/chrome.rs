@@ -4,7 +4,7 @@
 //! duration could make two overlap.
 
 use crate::output;
-use crate::trace::messages::{Arrow, End};
+use crate::trace::messages::{Arrow, Arrows, End};
 use crate::trace::timeline::{Timeline, Track, region_of};
 use anyhow::Result;
 use hpc_timer::__tools::trace::{Message, Span, What};
@@ -28,7 +28,7 @@ fn ids([trace, thread]: [usize; 2]) -> String {
 
 pub fn export(
     timeline: &Timeline<'_>,
-    arrows: &[Arrow],
+    arrows: &Arrows,
     notes: &[String],
     file: &Path,
 ) -> Result<()> {
@@ -43,11 +43,13 @@ pub fn export(
         for track in timeline.tracks() {
             write_track(timeline, track, &names, out)?;
         }
-        for (id, Arrow { from, to, bytes, tag }) in (1..).zip(arrows) {
+        let mut arrows = arrows.read()?;
+        for id in 1_u64.. {
+            let Some(Arrow { from, to, bytes, tag }) = arrows.next_record()? else { break };
             for (phase, End { place, nanosecond, .. }) in
                 [(r#""s""#, from), (r#""f","bp":"e""#, to)]
             {
-                let (ids, stamp) = (ids(*place), Stamp(*nanosecond));
+                let (ids, stamp) = (ids(place), Stamp(nanosecond));
                 write!(
                     out,
                     ",\n{{\"ph\":{phase},\"cat\":\"mpi\",\"name\":\"message\",\"id\":{id},{ids},\"ts\":{stamp},"

@@ -13,7 +13,7 @@ mod paraver;
 use crate::input::Subject;
 use crate::input::files::{self, File};
 use crate::output;
-use crate::trace::messages::Arrow;
+use crate::trace::messages::Arrows;
 use crate::trace::timeline::Timeline;
 use crate::trace::{Job, Span};
 use anyhow::{Result, bail, ensure};
@@ -73,7 +73,7 @@ enum Format {
 }
 
 /// It gets the messages and the notes too.
-type TimelineWriter<'a> = &'a dyn Fn(&Timeline<'_>, &[Arrow], &[String]) -> Result<()>;
+type TimelineWriter<'a> = &'a dyn Fn(&Timeline<'_>, &Arrows, &[String]) -> Result<()>;
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     let Arguments { inputs, format, output, param, span, otf2_library } = arguments;

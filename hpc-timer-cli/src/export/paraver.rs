@@ -3,7 +3,7 @@
 
 use super::unquoted;
 use crate::output;
-use crate::trace::messages::{Arrow, End};
+use crate::trace::messages::{Arrow, Arrows, End};
 use crate::trace::timeline::{Timeline, Track, region_of};
 use anyhow::{Result, ensure};
 use hpc_timer::__tools::trace::What;
@@ -13,6 +13,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 // The types of events. A region's value is its number plus one, and 0 ends it.
+const ORIGIN: usize = 70_000_000;
 const REGION: usize = 70_000_001;
 const MARK: usize = 70_000_002;
 const FIRST_VALUE: usize = 71_000_000;
@@ -27,7 +28,7 @@ struct Legend<'a> {
     rows_before: Vec<usize>,
 }
 
-pub fn export(timeline: &Timeline<'_>, arrows: &[Arrow], file: &Path) -> Result<()> {
+pub fn export(timeline: &Timeline<'_>, arrows: &Arrows, file: &Path) -> Result<()> {
     ensure!(
         !output::is_stdout(file),
         "a Paraver trace is three files: give a name, such as run.prv"
@@ -114,20 +115,21 @@ impl<'a> Legend<'a> {
         format!("{}:1:{}:{}", self.rows_before[trace] + thread + 1, trace + 1, thread + 1)
     }
 
-    fn write_records(&self, arrows: &[Arrow], out: &mut dyn Write) -> Result<()> {
+    fn write_records(&self, arrows: &Arrows, out: &mut dyn Write) -> Result<()> {
         let (traces, [first, last]) = (&self.timeline.job.traces, self.timeline.job.bounds());
         let tasks: Vec<String> =
             traces.iter().map(|it| format!("{}:1", it.threads.len().max(1))).collect();
         let (date, rows, count) =
             (date(traces[0].run.start_unix_s), self.rows_before[traces.len()], tasks.len());
-        // `ptd comptar` cuts the length into 256 equal parts, and needs every record in one.
-        let length: u64 = (last + 1).next_multiple_of(256);
-        writeln!(out, "#Paraver ({date}):{length}_ns:1({rows}):1:{count}({}),1", tasks.join(","))?;
+        writeln!(out, "#Paraver ({date}):{last}_ns:1({rows}):1:{count}({}),1", tasks.join(","))?;
         writeln!(
             out,
             "c:1:1:{count}{}",
             (1..=count).map(|task| format!(":{task}")).collect::<String>()
         )?;
+
+        // `ptd comptar` sizes its bins by the first event's time, and overruns them unless that is round.
+        writeln!(out, "2:{}:0:{ORIGIN}:1", self.object([0, 0]))?;
 
         let mut sources: Vec<Source<'a>> = Vec::new();
         let mut due: BinaryHeap<Reverse<(u64, usize)>> = BinaryHeap::new();
@@ -141,10 +143,10 @@ impl<'a> Legend<'a> {
             due.push(Reverse((first, sources.len())));
             sources.push(Source { track, object, next: None, counters });
         }
-        let mut arrows = arrows.iter().peekable();
+        let mut arrows = arrows.read()?;
         while let Some(Reverse((nanosecond, at))) = due.pop() {
-            while let Some(arrow) = arrows.next_if(|it| it.from.nanosecond < nanosecond) {
-                self.write_arrow(arrow, out)?;
+            while let Some(arrow) = arrows.next_if(|it| it.from.nanosecond < nanosecond)? {
+                self.write_arrow(&arrow, out)?;
             }
             self.write_event(&mut sources[at], nanosecond, out)?;
             if let Some((next, what)) = sources[at].track.next_event()? {
@@ -152,7 +154,10 @@ impl<'a> Legend<'a> {
                 due.push(Reverse((next.max(first).min(last), at)));
             }
         }
-        Ok(arrows.try_for_each(|arrow| self.write_arrow(arrow, out))?)
+        while let Some(arrow) = arrows.next_record()? {
+            self.write_arrow(&arrow, out)?;
+        }
+        Ok(())
     }
 
     fn write_arrow(&self, arrow: &Arrow, out: &mut dyn Write) -> io::Result<()> {
@@ -192,6 +197,7 @@ impl<'a> Legend<'a> {
             "DEFAULT_SEMANTIC\n\nTHREAD_FUNC State As Is\n\n\nSTATES\n0 Idle\n1 Running\n\n\n"
         )?;
         write!(out, "STATES_COLOR\n0 {{200,200,200}}\n1 {{37,99,216}}\n\n\n")?;
+        write!(out, "EVENT_TYPE\n0 {ORIGIN} First probe of the job\n\n\n")?;
         for (kind, title) in [(REGION, "Region"), (MARK, "Mark")] {
             write!(out, "EVENT_TYPE\n0 {kind} {title}\nVALUES\n0 End\n")?;
             (0..self.timeline.regions.len())

@@ -83,7 +83,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
             .into_iter()
             .partition(crate::trace::is_trace);
     // A profile is whole even where its trace has stopped at the limit.
-    let has_profiles: bool = others.iter().any(|it| it.is_named || files::is_json(&it.path));
+    let has_profiles: bool = others.iter().any(|it| it.is_named || files::is_profile(&it.path));
     let of_figures = if traces.is_empty() || (has_profiles && arguments.span.is_whole()) {
         &others
     } else {

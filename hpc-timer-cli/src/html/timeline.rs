@@ -2,6 +2,7 @@
 
 use super::rows::text;
 use crate::trace::Job;
+use crate::trace::messages::Arrow;
 use crate::trace::timeline::{Timeline, Track, region_of};
 use anyhow::Result;
 use hpc_timer::__tools::Recorded;
@@ -109,14 +110,14 @@ pub fn reduced(mut job: Job, profile: &Recorded, room: usize) -> Result<Value> {
         tracks.push(json!({"name": name, "levels": levels, "marks": marks}));
     }
     let step: usize = arrows.len().div_ceil(MOST_MESSAGES).max(1);
-    let messages = arrows.iter().step_by(step).filter_map(|it| {
-        Some(json!([
-            places.get(&it.from.place)?,
-            it.from.nanosecond,
-            places.get(&it.to.place)?,
-            it.to.nanosecond
-        ]))
-    });
+    let (mut reader, mut messages): (_, Vec<Value>) = (arrows.read()?, Vec::new());
+    for at in 0..arrows.len() {
+        if let Some(Arrow { from, to, .. }) = reader.next_record()?.filter(|_| at % step == 0)
+            && let Some((sender, receiver)) = places.get(&from.place).zip(places.get(&to.place))
+        {
+            messages.push(json!([sender, from.nanosecond, receiver, to.nanosecond]));
+        }
+    }
     let grain: String = Style::default().time(dropped.grain_ns.into());
     let reductions = [
         (dropped.grain_ns > 0).then(|| format!("calls closer together than {grain} may be drawn as one striped block; --from and --to give a window in full")),
@@ -129,7 +130,7 @@ pub fn reduced(mut job: Job, profile: &Recorded, room: usize) -> Result<Value> {
     Ok(json!({
         "bounds": job.bounds(),
         "regions": regions,
-        "messages": messages.collect::<Value>(),
+        "messages": messages,
         "tracks": tracks,
         "notes": notes.map(|note| text(&note) + ".").collect::<Value>(),
     }))

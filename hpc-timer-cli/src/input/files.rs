@@ -115,7 +115,7 @@ fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
     Ok(visible.map(std::fs::DirEntry::path).collect())
 }
 
-pub fn is_json(path: &Path) -> bool {
+fn is_json(path: &Path) -> bool {
     path.extension().is_some_and(|it| it.eq_ignore_ascii_case("json"))
 }
 

@@ -1,6 +1,7 @@
 //! The traces of one job, on one time axis that starts with its first probe.
 
 pub mod messages;
+pub mod sorter;
 pub mod timeline;
 
 use crate::input::Run;

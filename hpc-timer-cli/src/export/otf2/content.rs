@@ -2,7 +2,8 @@
 
 use super::library::{Archive, Definitions, Events, UNDEFINED};
 use crate::export::communicator_name;
-use crate::trace::messages::Arrow;
+use crate::trace::messages::{Arrows, End};
+use crate::trace::sorter::{Reader, Sorted, Sorter};
 use crate::trace::timeline::{FLUSH, Timeline, Track, region_of};
 use anyhow::Result;
 use hpc_timer::__tools::data::Region;
@@ -54,10 +55,37 @@ impl<T: Clone + Eq + Hash> Numbering<T> {
     }
 }
 
+/// The ends of the messages that are drawn, each by `key`, as the tracks come to them.
+struct Drawn<'a> {
+    ahead: Reader<'a, [u64; 4]>,
+    /// Those of one nanosecond may come in any order.
+    due: HashSet<[u64; 4]>,
+}
+
+fn key(End { place: [trace, thread], nanosecond, order }: End) -> [u64; 4] {
+    [trace as u64, thread as u64, nanosecond, order]
+}
+
+impl Drawn<'_> {
+    fn has(&mut self, end: End) -> Result<bool> {
+        while let Some(due) = self.ahead.next_if(|it| it[..3] <= key(end)[..3])? {
+            self.due.insert(due);
+        }
+        Ok(self.due.remove(&key(end)))
+    }
+}
+
+fn ends_by_track(arrows: &Arrows) -> Result<Sorted<[u64; 4]>> {
+    let (mut arrows, mut ends) = (arrows.read()?, Sorter::new());
+    while let Some(arrow) = arrows.next_record()? {
+        [arrow.from, arrow.to].into_iter().try_for_each(|end| ends.push(key(end)))?;
+    }
+    ends.sort()
+}
+
 struct Content<'a> {
     timeline: &'a Timeline<'a>,
-    /// The messages that are drawn, by their trace and their order in it.
-    drawn: HashSet<(usize, u64)>,
+    drawn: Drawn<'a>,
     strings: Numbering<String>,
     /// Each by its name, and whether it is a counter rather than a mark's value.
     metrics: Numbering<(&'a str, bool)>,
@@ -68,11 +96,11 @@ struct Content<'a> {
     locations: Vec<(usize, &'a str, u64)>,
 }
 
-pub fn write<'a>(archive: Archive<'_>, timeline: &'a Timeline<'a>, arrows: &[Arrow]) -> Result<()> {
-    let ends = arrows.iter().flat_map(|arrow| [arrow.from, arrow.to]);
+pub fn write(archive: Archive<'_>, timeline: &Timeline<'_>, arrows: &Arrows) -> Result<()> {
+    let ends: Sorted<[u64; 4]> = ends_by_track(arrows)?;
     let mut content = Content {
         timeline,
-        drawn: ends.map(|end| (end.place[0], end.order)).collect(),
+        drawn: Drawn { ahead: ends.read()?, due: HashSet::new() },
         strings: Numbering::new(),
         metrics: Numbering::new(),
         communicators: Numbering::new(),
@@ -85,7 +113,7 @@ pub fn write<'a>(archive: Archive<'_>, timeline: &'a Timeline<'a>, arrows: &[Arr
         while content.locations.last().is_none_or(|it| it.0 != at)
             || tracks.peek().is_some_and(|it| it.place[0] == at)
         {
-            let track: Option<Track<'a>> = tracks.next_if(|track| track.place[0] == at);
+            let track: Option<Track<'_>> = tracks.next_if(|track| track.place[0] == at);
             let (name, location) =
                 (track.as_ref().map_or("main", |it| &it.thread.name), content.locations.len());
             let fill = |events: &Events<'_>| {
@@ -133,7 +161,11 @@ impl<'a> Content<'a> {
                     )?;
                 }
                 What::Send(it) | What::Receive(it)
-                    if self.drawn.contains(&(track.place[0], it.order)) =>
+                    if self.drawn.has(End {
+                        place: track.place,
+                        nanosecond: time,
+                        order: it.order,
+                    })? =>
                 {
                     let Message { peer, tag, communicator, bytes, .. } = it;
                     let (comm, peer) = self.rank_in(&trace.communicators[communicator], Some(peer));

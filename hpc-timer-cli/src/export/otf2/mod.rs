@@ -4,7 +4,7 @@ mod content;
 mod library;
 
 use crate::output;
-use crate::trace::messages::Arrow;
+use crate::trace::messages::Arrows;
 use crate::trace::timeline::Timeline;
 use anyhow::{Context, Result, ensure};
 use library::Archive;
@@ -16,7 +16,7 @@ use std::path::{Path, PathBuf};
 pub fn export(
     library: &Library,
     timeline: &Timeline<'_>,
-    arrows: &[Arrow],
+    arrows: &Arrows,
     notes: &[String],
     target: &Path,
 ) -> Result<()> {
@@ -43,7 +43,9 @@ pub fn export(
         if events.exists() {
             fs::remove_dir_all(&events)?;
         }
-        Ok(parts(name).iter().try_for_each(|part| fs::rename(draft.join(part), folder.join(part)))?)
+        Ok(parts(name)
+            .iter()
+            .try_for_each(|part| fs::rename(draft.join(part), folder.join(part)))?)
     };
     let outcome: Result<()> = write();
     // There may be nothing to remove.
