@@ -28,6 +28,13 @@ pub struct CountingAllocator<A = System> {
 
 impl<A> CountingAllocator<A> {
     /// Counts what goes through `inner`.
+    ///
+    /// ```
+    /// # use hpc_timer::CountingAllocator;
+    /// #[global_allocator]
+    /// static ALLOCATOR: CountingAllocator = CountingAllocator::new(std::alloc::System);
+    /// # fn main() { assert_eq!(vec![1; 100].len(), 100) }
+    /// ```
     pub const fn new(inner: A) -> Self {
         Self { inner }
     }

@@ -33,9 +33,7 @@ impl Clock {
             ClockKind::Fenced => Self::Fenced,
             ClockKind::Fast => Self::Fast,
         };
-        let sources = "/sys/devices/system/clocksource/clocksource0/available_clocksource";
-        let sources: Option<String> = std::fs::read_to_string(sources).ok();
-        if cfg!(target_arch = "x86_64") && !trusts_tsc(sources.as_deref()) {
+        if cfg!(target_arch = "x86_64") && !trusts_tsc(crate::os::clock_sources().as_deref()) {
             (Self::Os, Some("the kernel distrusts the TSC"))
         } else if QUANTA.delta_as_nanos(0, 1 << 40) == 1 << 40 {
             // quanta has fallen back to nanoseconds.

@@ -3,6 +3,11 @@ use std::fmt;
 /// Why a profile could not be read or written, or a setting could not be applied.
 ///
 /// The message names the file or the setting, and the cause.
+///
+/// ```
+/// let error = hpc_timer::Profile::load("absent.json").unwrap_err();
+/// assert!(error.to_string().contains("absent.json"));
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Error {
     message: String,

@@ -116,6 +116,12 @@ pub use report::{Order, View};
 pub use hpc_timer_macros::timed;
 
 /// Whether this build records: that is, whether the `enabled` feature is on.
+///
+/// ```
+/// if hpc_timer::ENABLED {
+///     println!("{}", hpc_timer::snapshot().tree());
+/// }
+/// ```
 pub const ENABLED: bool = cfg!(feature = "enabled");
 
 /// Everything recorded so far, on all threads, which need not stop.
@@ -132,6 +138,12 @@ pub fn snapshot() -> Profile {
 ///
 /// Open regions start again at this instant, without the work that they had declared. Metadata
 /// stays.
+///
+/// ```
+/// hpc_timer::region!("warm up", {});
+/// hpc_timer::reset();
+/// assert!(hpc_timer::snapshot().region("warm up").is_none());
+/// ```
 #[inline]
 pub fn reset() {
     backend::reset();
@@ -153,6 +165,13 @@ pub fn pause() {
 }
 
 /// Ends a [`pause`], if there is one.
+///
+/// ```
+/// hpc_timer::pause();
+/// hpc_timer::region!("write output", {});
+/// hpc_timer::resume();
+/// assert!(hpc_timer::snapshot().region("write output").is_none());
+/// ```
 #[inline]
 pub fn resume() {
     backend::resume();
@@ -171,6 +190,12 @@ pub fn metadata(key: impl AsRef<str>, value: impl std::fmt::Display) {
 
 /// Prints the report and writes the profile file now, in place of at exit. Only the first call
 /// does anything.
+///
+/// ```
+/// hpc_timer::region!("solve", {});
+/// hpc_timer::finish();
+/// eprintln!("This comes after the report.");
+/// ```
 #[inline]
 pub fn finish() {
     backend::finish();

@@ -25,7 +25,9 @@ use std::path::Path;
 
 /// The `HPC_TIMER_*` variables, set from code. Where both are set, the environment wins.
 ///
-/// ```no_run
+/// ```
+/// # let folder = tempfile::tempdir().unwrap();
+/// # std::env::set_current_dir(&folder).unwrap();
 /// hpc_timer::Config::new().report("tree,callers").out("profile-%p.json").apply()?;
 /// # Ok::<(), hpc_timer::Error>(())
 /// ```
@@ -37,47 +39,91 @@ pub struct Config {
 
 impl Config {
     /// No settings.
+    ///
+    /// ```
+    /// hpc_timer::Config::new().apply()?;
+    /// # Ok::<(), hpc_timer::Error>(())
+    /// ```
     pub fn new() -> Self {
         Self::default()
     }
 
     /// The views to print at the end: any of `tree,flat,callers,threads,ranks`, or `off`. The default
     /// is `tree,flat`, and `ranks` where there are several.
+    ///
+    /// ```
+    /// hpc_timer::Config::new().report("tree,threads").apply()?;
+    /// # Ok::<(), hpc_timer::Error>(())
+    /// ```
     pub fn report(self, views: impl AsRef<str>) -> Self {
         self.with("report", views.as_ref())
     }
 
     /// The profile file to write at the end. `%r` stands for the rank, `%p` for the process id, `%h`
     /// for the host and `%%` for a percent sign.
+    ///
+    /// ```
+    /// # let folder = tempfile::tempdir().unwrap();
+    /// # std::env::set_current_dir(&folder).unwrap();
+    /// hpc_timer::Config::new().out("run-%p.json").apply()?;
+    /// # Ok::<(), hpc_timer::Error>(())
+    /// ```
     pub fn out(self, file: impl AsRef<Path>) -> Self {
         self.with("out", file.as_ref())
     }
 
     /// `fenced` (the default), `fast` or `os`. It must come before the first probe.
+    ///
+    /// ```
+    /// hpc_timer::Config::new().clock("fast").apply()?;
+    /// # Ok::<(), hpc_timer::Error>(())
+    /// ```
     pub fn clock(self, clock: impl AsRef<str>) -> Self {
         self.with("clock", clock.as_ref())
     }
 
     /// How often to rewrite the profile file, such as `30s` or `10m`. It must come before the first
     /// probe.
+    ///
+    /// ```
+    /// # let folder = tempfile::tempdir().unwrap();
+    /// # std::env::set_current_dir(&folder).unwrap();
+    /// hpc_timer::Config::new().out("run.json").interval("10m").apply()?;
+    /// # Ok::<(), hpc_timer::Error>(())
+    /// ```
     pub fn interval(self, interval: impl AsRef<str>) -> Self {
         self.with("interval", interval.as_ref())
     }
 
     /// `on` (the default) reports on SIGTERM, SIGINT and SIGXCPU; `usr1` also reports on SIGUSR1 and
     /// carries on; `off` installs no handler. It must come before the first probe.
+    ///
+    /// ```
+    /// hpc_timer::Config::new().signals("usr1").apply()?;
+    /// # Ok::<(), hpc_timer::Error>(())
+    /// ```
     pub fn signals(self, signals: impl AsRef<str>) -> Self {
         self.with("signals", signals.as_ref())
     }
 
     /// Which regions to time: globs with commas between, where a leading `-` excludes, as in
     /// `solver::*,-*::len`. It must come before the first probe.
+    ///
+    /// ```
+    /// hpc_timer::Config::new().filter("solver::*,-*::len").apply()?;
+    /// # Ok::<(), hpc_timer::Error>(())
+    /// ```
     pub fn filter(self, patterns: impl AsRef<str>) -> Self {
         self.with("filter", patterns.as_ref())
     }
 
     /// The overhead to stay under, such as `2%`. Call paths that are too short and frequent for it
     /// are still counted, but only a sample is timed. It must come before the first probe.
+    ///
+    /// ```
+    /// hpc_timer::Config::new().budget("2%").apply()?;
+    /// # Ok::<(), hpc_timer::Error>(())
+    /// ```
     pub fn budget(self, percentage: impl AsRef<str>) -> Self {
         self.with("budget", percentage.as_ref())
     }
@@ -85,24 +131,44 @@ impl Config {
     /// What to count in every region: names of counters and of groups, with commas between, as in
     /// `ipc,cache,page-faults`. One that cannot be counted is no error: the first probe warns of it,
     /// and the report says why. It must come before the first probe.
+    ///
+    /// ```
+    /// hpc_timer::Config::new().counters("ipc,page-faults").apply()?;
+    /// # Ok::<(), hpc_timer::Error>(())
+    /// ```
     pub fn counters(self, names: impl AsRef<str>) -> Self {
         self.with("counters", names.as_ref())
     }
 
     /// The folder for a trace of every call, which is made if it is not there. It must come before the
     /// first probe.
+    ///
+    /// ```
+    /// hpc_timer::Config::new().trace("trace").apply()?;
+    /// # Ok::<(), hpc_timer::Error>(())
+    /// ```
     pub fn trace(self, folder: impl AsRef<Path>) -> Self {
         self.with("trace", folder.as_ref())
     }
 
     /// The size of each thread's trace buffer, such as `4MB`. The default is `1MB`. It must come
     /// before the first probe.
+    ///
+    /// ```
+    /// hpc_timer::Config::new().trace("trace").trace_buffer("4MB").apply()?;
+    /// # Ok::<(), hpc_timer::Error>(())
+    /// ```
     pub fn trace_buffer(self, size: impl AsRef<str>) -> Self {
         self.with("trace_buffer", size.as_ref())
     }
 
     /// The size at which tracing stops, for all ranks together, such as `2GB`. The default is `10GB`.
     /// It must come before the first probe.
+    ///
+    /// ```
+    /// hpc_timer::Config::new().trace("trace").trace_limit("2GB").apply()?;
+    /// # Ok::<(), hpc_timer::Error>(())
+    /// ```
     pub fn trace_limit(self, size: impl AsRef<str>) -> Self {
         self.with("trace_limit", size.as_ref())
     }
@@ -111,11 +177,21 @@ impl Config {
     /// and `files` has each rank save its own. `reduce,5m` waits that long for late ranks, in place of
     /// 20 s. `align` is `reduce` for a job in which every rank is traced: it also corrects the drift
     /// between their clocks.
+    ///
+    /// ```
+    /// hpc_timer::Config::new().mpi("files").apply()?;
+    /// # Ok::<(), hpc_timer::Error>(())
+    /// ```
     pub fn mpi(self, mode: impl AsRef<str>) -> Self {
         self.with("mpi", mode.as_ref())
     }
 
     /// Makes the settings take effect. With timing off, it only checks the values.
+    ///
+    /// ```
+    /// let error = hpc_timer::Config::new().clock("sundial").apply().unwrap_err();
+    /// assert!(error.to_string().starts_with("`clock` cannot be \"sundial\""));
+    /// ```
     ///
     /// # Errors
     ///

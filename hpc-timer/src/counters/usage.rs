@@ -1,54 +1,9 @@
 //! What the kernel accounts to the calling thread anyway. It needs no PMU and no privilege.
-//!
-//! Each `unsafe` block is one C call that fills in a local.
 
-#![allow(unsafe_code)]
+pub(super) use crate::os::{thread_cpu_time as cpu_time, thread_usage as usage};
 
 /// In the order in which `usage` gives them.
 pub(super) const NAMES: [&str; 5] =
     ["user-time", "system-time", "page-faults", "major-faults", "context-switches"];
 /// The first of them are times.
 pub(super) const TIMES: usize = 2;
-
-#[cfg(target_os = "linux")]
-#[inline(always)]
-pub(super) fn cpu_time() -> Option<u64> {
-    let mut time = std::mem::MaybeUninit::<libc::timespec>::uninit();
-    // SAFETY: the call fills in `time` when it succeeds.
-    let time: libc::timespec = unsafe {
-        let status = libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, time.as_mut_ptr());
-        (status == 0).then(|| time.assume_init())?
-    };
-    Some(time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64)
-}
-
-/// The times are up to date only just after `cpu_time`.
-#[cfg(target_os = "linux")]
-#[inline(always)]
-pub(super) fn usage() -> Option<[u64; NAMES.len()]> {
-    let mut usage = std::mem::MaybeUninit::<libc::rusage>::zeroed();
-    // SAFETY: `rusage` is plain integers, which the call fills in.
-    let usage: &libc::rusage = unsafe {
-        let status = libc::getrusage(libc::RUSAGE_THREAD, usage.as_mut_ptr());
-        (status == 0).then(|| usage.assume_init_ref())?
-    };
-    let nanoseconds =
-        |it: libc::timeval| it.tv_sec as u64 * 1_000_000_000 + it.tv_usec as u64 * 1000;
-    Some([
-        nanoseconds(usage.ru_utime),
-        nanoseconds(usage.ru_stime),
-        usage.ru_minflt as u64 + usage.ru_majflt as u64,
-        usage.ru_majflt as u64,
-        usage.ru_nvcsw as u64 + usage.ru_nivcsw as u64,
-    ])
-}
-
-#[cfg(not(target_os = "linux"))]
-pub(super) fn cpu_time() -> Option<u64> {
-    None
-}
-
-#[cfg(not(target_os = "linux"))]
-pub(super) fn usage() -> Option<[u64; NAMES.len()]> {
-    None
-}

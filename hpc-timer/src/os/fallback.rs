@@ -8,6 +8,22 @@ pub(crate) fn usage() -> Option<Usage> {
     None
 }
 
+pub(crate) fn thread_cpu_time() -> Option<u64> {
+    None
+}
+
+pub(crate) fn thread_usage() -> Option<[u64; 5]> {
+    None
+}
+
+pub(crate) fn file_identity(_file: &std::fs::File) -> Option<[u64; 2]> {
+    None
+}
+
+pub(crate) fn clock_sources() -> Option<String> {
+    None
+}
+
 pub(crate) fn peak_memory_bytes() -> Option<u64> {
     None
 }

@@ -34,6 +34,50 @@ pub(crate) fn usage() -> Option<Usage> {
     Some(Usage { user: duration(usage.ru_utime), system: duration(usage.ru_stime) })
 }
 
+#[inline(always)]
+pub(crate) fn thread_cpu_time() -> Option<u64> {
+    let mut time = std::mem::MaybeUninit::<libc::timespec>::uninit();
+    // SAFETY: the call fills in `time` when it succeeds.
+    let time: libc::timespec = unsafe {
+        let status = libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, time.as_mut_ptr());
+        (status == 0).then(|| time.assume_init())?
+    };
+    Some(time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64)
+}
+
+/// User and system time, faults, major faults and switches. The times are up to date only just after
+/// `thread_cpu_time`.
+#[inline(always)]
+pub(crate) fn thread_usage() -> Option<[u64; 5]> {
+    let mut usage = std::mem::MaybeUninit::<libc::rusage>::zeroed();
+    // SAFETY: `rusage` is plain integers, which the call fills in.
+    let usage: &libc::rusage = unsafe {
+        let status = libc::getrusage(libc::RUSAGE_THREAD, usage.as_mut_ptr());
+        (status == 0).then(|| usage.assume_init_ref())?
+    };
+    let nanoseconds =
+        |it: libc::timeval| it.tv_sec as u64 * 1_000_000_000 + it.tv_usec as u64 * 1000;
+    Some([
+        nanoseconds(usage.ru_utime),
+        nanoseconds(usage.ru_stime),
+        usage.ru_minflt as u64 + usage.ru_majflt as u64,
+        usage.ru_majflt as u64,
+        usage.ru_nvcsw as u64 + usage.ru_nivcsw as u64,
+    ])
+}
+
+/// The device and the inode.
+pub(crate) fn file_identity(file: &std::fs::File) -> Option<[u64; 2]> {
+    use std::os::unix::fs::MetadataExt;
+    file.metadata().ok().map(|it| [it.dev(), it.ino()])
+}
+
+/// Those that the kernel finds steady.
+pub(crate) fn clock_sources() -> Option<String> {
+    std::fs::read_to_string("/sys/devices/system/clocksource/clocksource0/available_clocksource")
+        .ok()
+}
+
 /// Not `ru_maxrss`, which starts from the size of the process that launched this one.
 pub(crate) fn peak_memory_bytes() -> Option<u64> {
     let kibibytes: u64 = field("/proc/self/status", "VmHWM")?.strip_suffix(" kB")?.parse().ok()?;

@@ -38,12 +38,27 @@ pub struct Guard {
 
 impl Guard {
     /// Adds flops that are known only as the region runs. They may be any primitive number.
+    ///
+    /// ```
+    /// let guard = hpc_timer::region!("iterate");
+    /// let mut residual = 1.0;
+    /// while residual > 1e-6 {
+    ///     residual *= 0.5;
+    ///     guard.add_flops(1);
+    /// }
+    /// ```
     #[inline(always)]
     pub fn add_flops(&self, flops: impl Amount) {
         self.call.declare([Some(flops.to_f64()), None]);
     }
 
     /// Adds bytes that are known only as the region runs. They may be any primitive number.
+    ///
+    /// ```
+    /// let guard = hpc_timer::region!("pack");
+    /// let halo: Vec<f64> = vec![0.0; 512];
+    /// guard.add_bytes(size_of_val(&halo[..]));
+    /// ```
     #[inline(always)]
     pub fn add_bytes(&self, bytes: impl Amount) {
         self.call.declare([None, Some(bytes.to_f64())]);
@@ -64,6 +79,12 @@ pub const fn unrecorded_guard() -> Guard {
 }
 
 /// A place in the call tree, from [`context`]. Give it to a probe as `parent =`, on any thread.
+///
+/// ```
+/// let _guard = hpc_timer::region!("assemble");
+/// let here: hpc_timer::Context = hpc_timer::context();
+/// std::thread::spawn(move || hpc_timer::region!("elements", parent = here, {})).join().unwrap();
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct Context(backend::Context);
 

@@ -2,6 +2,7 @@
 
 #[cfg(feature = "serde")]
 pub mod atomic_file;
+mod count;
 pub(crate) mod counter_names;
 pub mod data;
 pub(crate) mod durations;
@@ -13,22 +14,26 @@ pub(crate) mod merge;
 pub mod names;
 mod overhead;
 pub(crate) mod ranks;
+mod recorded;
 #[cfg(all(feature = "enabled", any(feature = "mpi", test)))]
 pub(crate) mod reduction;
 mod rows;
 mod stats;
+mod sum;
 #[cfg(feature = "serde")]
 pub(crate) mod validate;
 
+pub use count::Count;
+pub use recorded::Recorded;
 pub use rows::Row;
-pub use stats::{Count, Stats};
+pub use stats::Stats;
 
 use crate::Error;
 use data::{Data, Grouping};
 use index::Index;
 use ranks::Relation;
 use std::path::Path;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 /// What was recorded up to some instant, from [`snapshot`](crate::snapshot) or from a file.
 ///
@@ -51,62 +56,6 @@ pub struct Profile {
     pub(crate) recorded: Option<Arc<Recorded>>,
 }
 
-/// A profile's data, with what is worked out from it.
-#[derive(Debug)]
-pub struct Recorded {
-    /// What the file holds.
-    pub data: Data,
-    index: OnceLock<Index>,
-}
-
-impl PartialEq for Recorded {
-    fn eq(&self, other: &Self) -> bool {
-        self.data == other.data
-    }
-}
-
-impl Recorded {
-    pub(crate) fn new(data: Data) -> Self {
-        Self { data, index: OnceLock::new() }
-    }
-
-    /// It is built at first use.
-    pub fn index(&self) -> &Index {
-        self.index.get_or_init(|| Index::new(&self.data))
-    }
-
-    /// The sum of all exclusive time.
-    pub fn timed_ns(&self) -> f64 {
-        self.data.paths.iter().map(|path| path.exclusive_ns as f64).sum()
-    }
-
-    /// What a row must be a visible share of. Many threads must not hide the serial regions, nor an
-    /// untimed start all of them.
-    pub fn threshold_base_ns(&self) -> f64 {
-        self.timed_ns().min(self.data.run.wall_ns as f64)
-    }
-
-    /// The region's name as views show it.
-    pub fn label(&self, region: usize) -> String {
-        self.index().names.label(&self.data.regions[region])
-    }
-
-    /// Which of `paths` end in the region that `query` names, and whether it names one tag.
-    pub(crate) fn matching(
-        &self,
-        paths: impl Iterator<Item = usize>,
-        query: &str,
-    ) -> Option<(Vec<usize>, bool)> {
-        let (name, tag) = self.index().names.look_up(query)?;
-        let matches = |&path: &usize| {
-            let region = &self.data.regions[self.data.paths[path].region];
-            region.name == name && (tag.is_none() || tag == region.tag.as_deref())
-        };
-        let found: Vec<usize> = paths.filter(matches).collect();
-        (!found.is_empty()).then_some((found, tag.is_some()))
-    }
-}
-
 impl Profile {
     pub(crate) fn new(data: Data) -> Self {
         Self { recorded: Some(Arc::new(Recorded::new(data))) }
@@ -116,6 +65,15 @@ impl Profile {
     ///
     /// `"smooth"` covers all its tags, and `"smooth[2]"` one. The answer is `None` if the name is
     /// ambiguous or the region did not run.
+    ///
+    /// ```
+    /// # use hpc_timer::{region, snapshot};
+    /// (0..3).for_each(|level| region!("smooth", tag = level, {}));
+    /// let calls = |name| snapshot().region(name).map(|it| it.calls());
+    /// if hpc_timer::ENABLED {
+    ///     assert_eq!([calls("smooth"), calls("smooth[2]"), calls("sweep")], [Some(3), Some(1), None]);
+    /// }
+    /// ```
     pub fn region(&self, name: &str) -> Option<Stats> {
         let profile: &Recorded = self.recorded.as_ref()?;
         let (paths, one_tag) = profile.matching(0..profile.data.paths.len(), name)?;
@@ -124,6 +82,15 @@ impl Profile {
 
     /// The figures of a call path, given from its outermost region down, in names as for
     /// [`region`](Self::region).
+    ///
+    /// ```
+    /// # use hpc_timer::{region, snapshot};
+    /// region!("solve", { region!("dot", {}) });
+    /// region!("check", { region!("dot", {}) });
+    /// if let Some(dot) = snapshot().path(&["solve", "dot"]) {
+    ///     assert_eq!(dot.calls(), 1);
+    /// }
+    /// ```
     pub fn path(&self, names: &[&str]) -> Option<Stats> {
         let profile: &Recorded = self.recorded.as_ref()?;
         let index: &Index = profile.index();
@@ -137,16 +104,37 @@ impl Profile {
     }
 
     /// One row for each region and tag, by falling exclusive time.
+    ///
+    /// ```
+    /// # use hpc_timer::{region, snapshot};
+    /// region!("step", {});
+    /// if let Some(hottest) = snapshot().flat_rows().first() {
+    ///     assert_eq!(hottest.name(), "step");
+    /// }
+    /// ```
     pub fn flat_rows(&self) -> Vec<Row> {
         self.recorded.as_ref().map_or_else(Vec::new, |profile| profile.flat_rows())
     }
 
     /// One row for each call path, depth first, with siblings by falling inclusive time.
+    ///
+    /// ```
+    /// # use hpc_timer::{region, snapshot};
+    /// region!("step", { region!("halo", {}) });
+    /// for row in snapshot().tree_rows() {
+    ///     println!("{}{}", "  ".repeat(row.depth()), row.name());
+    /// }
+    /// ```
     pub fn tree_rows(&self) -> Vec<Row> {
         self.recorded.as_ref().map_or_else(Vec::new, |profile| profile.tree_rows())
     }
 
     /// The value that the run gave to [`metadata`](crate::metadata) for this key.
+    ///
+    /// ```
+    /// hpc_timer::metadata("size", 512);
+    /// assert_eq!(hpc_timer::snapshot().metadata("size"), hpc_timer::ENABLED.then_some("512"));
+    /// ```
     pub fn metadata(&self, key: &str) -> Option<&str> {
         self.recorded.as_ref()?.data.run.metadata.get(key).map(String::as_str)
     }
@@ -155,6 +143,18 @@ impl Profile {
     ///
     /// Repeated runs are summed, thread by thread, and the ranks of one run stay ranks. Of repeated
     /// parallel runs, merge each one's ranks first.
+    ///
+    /// ```
+    /// # use hpc_timer::{region, snapshot};
+    /// let mut sum = hpc_timer::Profile::default();
+    /// for _ in 0..2 {
+    ///     hpc_timer::reset();
+    ///     region!("step", {});
+    ///     sum.merge(&snapshot())?;
+    /// }
+    /// assert_eq!(sum.region("step").map(|it| it.calls()), hpc_timer::ENABLED.then_some(2));
+    /// # Ok::<(), hpc_timer::Error>(())
+    /// ```
     ///
     /// # Errors
     ///
@@ -186,6 +186,13 @@ impl Profile {
 
     /// Writes the profile as JSON. The file is replaced whole or not at all.
     ///
+    /// ```
+    /// # let folder = tempfile::tempdir().unwrap();
+    /// # std::env::set_current_dir(&folder).unwrap();
+    /// hpc_timer::snapshot().save("warm-up.json")?;
+    /// # Ok::<(), hpc_timer::Error>(())
+    /// ```
+    ///
     /// # Errors
     ///
     /// If the file cannot be written.
@@ -194,6 +201,16 @@ impl Profile {
     }
 
     /// Reads a profile that this or an earlier release wrote.
+    ///
+    /// ```
+    /// # let folder = tempfile::tempdir().unwrap();
+    /// # std::env::set_current_dir(&folder).unwrap();
+    /// # hpc_timer::snapshot().save("run.json").unwrap();
+    /// match hpc_timer::Profile::load("run.json") {
+    ///     Ok(profile) => println!("{}", profile.flat()),
+    ///     Err(error) => eprintln!("{error}"),
+    /// }
+    /// ```
     ///
     /// # Errors
     ///

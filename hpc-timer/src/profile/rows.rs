@@ -27,36 +27,92 @@ impl Row {
     }
 
     /// The name as views show it: as short as is unambiguous, with the tag.
+    ///
+    /// ```
+    /// # use hpc_timer::{region, snapshot};
+    /// region!("smooth", tag = 2, {});
+    /// for row in snapshot().flat_rows() {
+    ///     assert_eq!(row.name(), "smooth[2]");
+    /// }
+    /// ```
     pub fn name(&self) -> &str {
         &self.name
     }
 
     /// The full name with the tag, which is the same in every profile of the program.
+    ///
+    /// ```
+    /// # use hpc_timer::{region, snapshot};
+    /// region!("smooth", tag = 2, {});
+    /// for row in snapshot().flat_rows() {
+    ///     assert_eq!(row.key(), "smooth[2]");
+    /// }
+    /// ```
     pub fn key(&self) -> String {
         self.region.tagged(&self.region.name)
     }
 
     /// The tag alone.
+    ///
+    /// ```
+    /// # use hpc_timer::{region, snapshot};
+    /// region!("smooth", tag = 2, {});
+    /// for row in snapshot().flat_rows() {
+    ///     assert_eq!(row.tag(), Some("2"));
+    /// }
+    /// ```
     pub fn tag(&self) -> Option<&str> {
         self.region.tag.as_deref()
     }
 
     /// The source file of the region's first probe.
+    ///
+    /// ```
+    /// # use hpc_timer::{region, snapshot};
+    /// region!("smooth", tag = 2, {});
+    /// for row in snapshot().flat_rows() {
+    ///     assert_eq!(row.file(), file!());
+    /// }
+    /// ```
     pub fn file(&self) -> &str {
         &self.region.file
     }
 
     /// The line of the region's first probe.
+    ///
+    /// ```
+    /// # use hpc_timer::{region, snapshot};
+    /// let line = region!("smooth", { line!() });
+    /// for row in snapshot().flat_rows() {
+    ///     assert_eq!(row.line(), line);
+    /// }
+    /// ```
     pub fn line(&self) -> u32 {
         self.region.line
     }
 
     /// How many rows enclose this one; 0 in the flat profile.
+    ///
+    /// ```
+    /// # use hpc_timer::{region, snapshot};
+    /// region!("step", { region!("halo", {}) });
+    /// for row in snapshot().tree_rows() {
+    ///     assert_eq!(row.depth(), if row.name() == "step" { 0 } else { 1 });
+    /// }
+    /// ```
     pub fn depth(&self) -> usize {
         self.depth
     }
 
     /// The row's figures.
+    ///
+    /// ```
+    /// # use hpc_timer::{region, snapshot};
+    /// region!("smooth", tag = 2, {});
+    /// for row in snapshot().flat_rows() {
+    ///     assert_eq!(row.stats().calls(), 1);
+    /// }
+    /// ```
     pub fn stats(&self) -> &Stats {
         &self.stats
     }

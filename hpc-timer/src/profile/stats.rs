@@ -1,11 +1,9 @@
 //! The figures of one region or one call path.
 
-use super::Recorded;
+use super::Count;
 use super::counter_names::usual_name;
-use super::data::{Calls, Counter, Grouping, Parallel, Path, Work};
+use super::data::{Calls, Counter, Parallel};
 use super::durations::Durations;
-use super::merge::both;
-use super::ranks::OverRanks;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
@@ -22,9 +20,9 @@ use std::time::Duration;
 /// ```
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Stats {
-    calls: u64,
-    open: bool,
-    threads: u64,
+    pub(super) calls: u64,
+    pub(super) open: bool,
+    pub(super) threads: u64,
     pub(crate) counters: BTreeMap<String, Counter>,
     pub(crate) outermost: Calls,
     pub(crate) exclusive_ns: u128,
@@ -42,91 +40,93 @@ pub struct Stats {
 }
 
 impl Stats {
-    pub(crate) fn sum(profile: &Recorded, paths: &[usize], grouping: Grouping) -> Self {
-        let mut stats = Self::default();
-        let mut threads: BTreeMap<usize, u64> = BTreeMap::new();
-        for &at in paths {
-            let path: &Path = &profile.data.paths[at];
-            stats.calls = stats.calls.saturating_add(path.calls());
-            stats.open |= path.outermost_in(Grouping::Path).any(|calls| calls.open > 0);
-            stats.exclusive_ns = stats.exclusive_ns.saturating_add(path.exclusive_ns);
-            stats.overhead_ns +=
-                (path.overhead_share() * path.inclusive_ns(grouping) as f64).round() as u128;
-            stats.probes_ns = stats.probes_ns.saturating_add(path.overhead.probes_ns);
-            stats.own_overhead_ns =
-                stats.own_overhead_ns.saturating_add(path.overhead.exclusive_ns);
-            stats.has_workers |= profile.index().has_workers[at];
-            let mut children =
-                profile.index().children[at].iter().map(|&it| &profile.data.paths[it]);
-            stats.encloses_estimate |=
-                children.any(|it| it.outermost.error_ns.is_some() && !it.on_workers);
-            stats.parallel = both(stats.parallel, path.parallel, Parallel::plus);
-            // Under another tag on another thread, its work is already in that ancestor's.
-            let mut ancestors =
-                std::iter::successors(path.parent, |&it| profile.data.paths[it].parent);
-            let is_covered = grouping == Grouping::Name
-                && path.outermost.count > 0
-                && ancestors.any(|it| paths.binary_search(&it).is_ok());
-            for calls in path.outermost_in(grouping).filter(|calls| calls.count > 0) {
-                let work: [Option<Work>; 2] = stats.outermost.work();
-                stats.outermost.add(calls);
-                if is_covered {
-                    [stats.outermost.flops, stats.outermost.bytes] = work;
-                    continue;
-                }
-                for (kind, work) in calls.work().into_iter().enumerate() {
-                    stats.partial_work[kind] |=
-                        work.is_none() || profile.index().partial_work[at][kind];
-                }
-            }
-            for share in &path.threads {
-                let count: &mut u64 = threads.entry(share.thread).or_default();
-                *count = share.thread_count().max(*count);
-            }
-            for (name, counter) in &path.counters {
-                stats
-                    .counters
-                    .entry(name.clone())
-                    .or_default()
-                    .add(&counter.outermost_in(grouping));
-            }
-        }
-        stats.over_ranks = over_ranks(profile, paths, grouping);
-        stats.threads = threads.into_values().fold(0, u64::saturating_add);
-        stats
-    }
-
     /// Every call, recursive and open ones included.
+    ///
+    /// ```
+    /// # use hpc_timer::{region, snapshot};
+    /// (0..3).for_each(|_| region!("step", {}));
+    /// if let Some(step) = snapshot().region("step") {
+    ///     assert_eq!(step.calls(), 3);
+    /// }
+    /// ```
     pub fn calls(&self) -> u64 {
         self.calls
     }
 
     /// The calls that no other of these calls encloses on their thread.
+    ///
+    /// ```
+    /// # use hpc_timer::{region, snapshot};
+    /// region!("step", { region!("step", {}) });
+    /// if let Some(step) = snapshot().region("step") {
+    ///     assert_eq!((step.outermost_calls(), step.calls()), (1, 2));
+    /// }
+    /// ```
     pub fn outermost_calls(&self) -> u64 {
         self.outermost.count
     }
 
     /// The time from entry to exit of the outermost calls; for an open one, the time so far.
+    ///
+    /// ```
+    /// # use hpc_timer::{region, snapshot};
+    /// region!("step", { region!("halo", {}) });
+    /// if let Some(step) = snapshot().region("step") {
+    ///     println!("{:?} with the halo", step.inclusive());
+    /// }
+    /// ```
     pub fn inclusive(&self) -> Duration {
         duration(self.outermost.inclusive_ns)
     }
 
     /// The time spent as a thread's innermost open region.
+    ///
+    /// ```
+    /// # use hpc_timer::{region, snapshot};
+    /// region!("step", { region!("halo", {}) });
+    /// if let Some(step) = snapshot().region("step") {
+    ///     assert!(step.exclusive() <= step.inclusive());
+    /// }
+    /// ```
     pub fn exclusive(&self) -> Duration {
         duration(self.exclusive_ns)
     }
 
     /// The shortest finished outermost call.
+    ///
+    /// ```
+    /// # use hpc_timer::{region, snapshot};
+    /// (0..3).for_each(|_| region!("step", {}));
+    /// if let Some(step) = snapshot().region("step") {
+    ///     assert!(step.min() <= step.max());
+    /// }
+    /// ```
     pub fn min(&self) -> Option<Duration> {
         Some(Duration::from_nanos(self.durations()?.min_ns))
     }
 
     /// The longest finished outermost call.
+    ///
+    /// ```
+    /// # use hpc_timer::{region, snapshot};
+    /// (0..3).for_each(|_| region!("step", {}));
+    /// if let Some(step) = snapshot().region("step") {
+    ///     assert!(step.max() <= Some(step.inclusive()));
+    /// }
+    /// ```
     pub fn max(&self) -> Option<Duration> {
         Some(Duration::from_nanos(self.durations()?.max_ns))
     }
 
     /// The mean of the finished outermost calls.
+    ///
+    /// ```
+    /// # use hpc_timer::{region, snapshot};
+    /// let _still_open = region!("step");
+    /// if let Some(step) = snapshot().region("step") {
+    ///     assert_eq!(step.mean(), None);
+    /// }
+    /// ```
     pub fn mean(&self) -> Option<Duration> {
         let timed: u128 = self.durations()?.mean_ns();
         // The timed calls of a sampled region are no fair share of all: the first are all timed.
@@ -135,6 +135,14 @@ impl Stats {
     }
 
     /// The population standard deviation of the finished outermost calls.
+    ///
+    /// ```
+    /// # use hpc_timer::{region, snapshot};
+    /// (0..3).for_each(|_| region!("step", {}));
+    /// if let Some(step) = snapshot().region("step") {
+    ///     println!("{:?} ± {:?}", step.mean(), step.std_dev());
+    /// }
+    /// ```
     pub fn std_dev(&self) -> Option<Duration> {
         Some(duration(self.durations()?.std_dev_ns().round() as u128))
     }
@@ -142,63 +150,164 @@ impl Stats {
     /// The duration, within 4%, that this share of the finished outermost calls do not exceed.
     ///
     /// `None` if no call has finished, or if `quantile` is not in `0.0..=1.0`.
+    ///
+    /// ```
+    /// # use hpc_timer::{region, snapshot};
+    /// (0..3).for_each(|_| region!("step", {}));
+    /// if let Some(step) = snapshot().region("step") {
+    ///     assert!(step.quantile(0.5) <= step.quantile(0.99));
+    ///     assert_eq!(step.quantile(99.0), None);
+    /// }
+    /// ```
     pub fn quantile(&self, quantile: f64) -> Option<Duration> {
         self.durations()?.quantile_ns(quantile).map(Duration::from_nanos)
     }
 
     /// The flops declared here or, failing that, by the regions inside.
+    ///
+    /// ```
+    /// # use hpc_timer::{region, snapshot};
+    /// region!("step", { region!("dot", flops = 200, {}) });
+    /// if let Some(step) = snapshot().region("step") {
+    ///     assert_eq!(step.flops(), Some(200.0));
+    /// }
+    /// ```
     pub fn flops(&self) -> Option<f64> {
         Some(self.outermost.flops?.amount)
     }
 
     /// The bytes declared here or, failing that, by the regions inside.
+    ///
+    /// ```
+    /// # use hpc_timer::{region, snapshot};
+    /// region!("step", bytes = 1600, {});
+    /// if let Some(step) = snapshot().region("step") {
+    ///     assert_eq!((step.bytes(), step.flops()), (Some(1600.0), None));
+    /// }
+    /// ```
     pub fn bytes(&self) -> Option<f64> {
         Some(self.outermost.bytes?.amount)
     }
 
     /// Flops per second of inclusive time; across ranks, of the slowest one's.
+    ///
+    /// ```
+    /// # use hpc_timer::{region, snapshot};
+    /// let sum: f64 = region!("sum", flops = 1000, { (0..1000).map(f64::from).sum() });
+    /// if let Some(rate) = snapshot().region("sum").and_then(|it| it.flop_rate()) {
+    ///     println!("{sum} at {:.2} GFLOP/s", rate / 1e9);
+    /// }
+    /// ```
     pub fn flop_rate(&self) -> Option<f64> {
         self.rate(self.flops()?)
     }
 
     /// Bytes per second of inclusive time; across ranks, of the slowest one's.
+    ///
+    /// ```
+    /// # use hpc_timer::{region, snapshot};
+    /// let ones = region!("fill", bytes = 8000, { vec![1.0_f64; 1000] });
+    /// if let Some(rate) = snapshot().region("fill").and_then(|it| it.byte_rate()) {
+    ///     println!("{} values at {:.2} GB/s", ones.len(), rate / 1e9);
+    /// }
+    /// ```
     pub fn byte_rate(&self) -> Option<f64> {
         self.rate(self.bytes()?)
     }
 
     /// For a region with children on other threads, the share of the time, from 0 to 1, that the
     /// threads which took part were busy in them.
+    ///
+    /// ```
+    /// # use hpc_timer::{region, snapshot};
+    /// region!("step", parallel, { std::thread::spawn(|| region!("rows", {})).join().unwrap() });
+    /// if let Some(step) = snapshot().region("step") {
+    ///     assert!(step.efficiency().is_some_and(|share| share <= 1.0));
+    /// }
+    /// ```
     pub fn efficiency(&self) -> Option<f64> {
         let parallel: Parallel = self.parallel.filter(|parallel| parallel.capacity_ns > 0)?;
         Some(parallel.busy_ns as f64 / parallel.capacity_ns as f64)
     }
 
     /// How many threads made these calls.
+    ///
+    /// ```
+    /// # use hpc_timer::{region, snapshot};
+    /// region!("step", {});
+    /// std::thread::spawn(|| region!("step", {})).join().unwrap();
+    /// if let Some(step) = snapshot().region("step") {
+    ///     assert_eq!(step.threads(), 2);
+    /// }
+    /// ```
     pub fn threads(&self) -> usize {
         usize::try_from(self.threads).unwrap_or(usize::MAX)
     }
 
     /// Whether a call had not finished when the profile was taken.
+    ///
+    /// ```
+    /// # use hpc_timer::{region, snapshot};
+    /// let _guard = region!("step");
+    /// if let Some(step) = snapshot().region("step") {
+    ///     assert!(step.is_open());
+    /// }
+    /// ```
     pub fn is_open(&self) -> bool {
         self.open
     }
 
     /// Whether some calls were counted but not timed, so that the times are not exact.
+    ///
+    /// ```
+    /// # use hpc_timer::{region, snapshot};
+    /// hpc_timer::Config::new().budget("2%").apply().unwrap();
+    /// (0..100_000).for_each(|_| region!("step", {}));
+    /// if let Some(step) = snapshot().region("step") {
+    ///     println!("{}{:?}", if step.is_estimate() { "~" } else { "" }, step.inclusive());
+    /// }
+    /// ```
     pub fn is_estimate(&self) -> bool {
         self.outermost.untimed > 0
     }
 
     /// Where a budget made the inclusive time an estimate, how far off it may be.
+    ///
+    /// ```
+    /// # use hpc_timer::{region, snapshot};
+    /// (0..3).for_each(|_| region!("step", {}));
+    /// if let Some(step) = snapshot().region("step") {
+    ///     assert_eq!(step.error(), None, "without a budget, times are exact");
+    /// }
+    /// ```
     pub fn error(&self) -> Option<Duration> {
         self.outermost.error_ns.map(duration)
     }
 
     /// How much of the inclusive time is estimated to be the timer's own.
+    ///
+    /// ```
+    /// # use hpc_timer::{region, snapshot};
+    /// (0..3).for_each(|_| region!("step", {}));
+    /// if let Some(step) = snapshot().region("step") {
+    ///     println!("{:?} without the timer", step.inclusive().saturating_sub(step.overhead()));
+    /// }
+    /// ```
     pub fn overhead(&self) -> Duration {
         duration(self.overhead_ns)
     }
 
     /// A counter, by any of its names. `None` if it was not counted here.
+    ///
+    /// ```
+    /// # use hpc_timer::{region, snapshot};
+    /// hpc_timer::Config::new().counters("cpu-time").apply().unwrap();
+    /// region!("step", {});
+    /// if let Some(step) = snapshot().region("step") {
+    ///     println!("{:?}", step.counter("cpu-time"));
+    ///     assert_eq!(step.counter("cycles"), None);
+    /// }
+    /// ```
     pub fn counter(&self, name: &str) -> Option<Count> {
         let name: &str = usual_name(name);
         let (_, counter) = self.counters.iter().find(|(it, _)| it.eq_ignore_ascii_case(name))?;
@@ -218,58 +327,6 @@ impl Stats {
 
     pub(crate) fn slowest_rank_ns(&self) -> f64 {
         self.outermost.inclusive_ns as f64 * self.over_ranks.map_or(1.0, |(_, share)| share)
-    }
-}
-
-/// Exact for one path or one region. Of several, it takes the same rank to be the slowest in all.
-fn over_ranks(profile: &Recorded, paths: &[usize], grouping: Grouping) -> Option<(u64, f64)> {
-    let (data, paths_of) = (&profile.data, &profile.index().paths_of);
-    let region: usize = data.paths[*paths.first()?].region;
-    let is_whole_region: bool = paths.len() == paths_of[region].len()
-        && paths.iter().all(|&path| data.paths[path].region == region);
-    let spreads: Vec<OverRanks> = match grouping != Grouping::Path && is_whole_region {
-        true => Vec::from_iter(data.regions[region].over_ranks),
-        false => paths.iter().filter_map(|&path| data.paths[path].over_ranks).collect(),
-    };
-    let sum = |part: fn(&OverRanks) -> u128| spreads.iter().map(|it| part(it) as f64).sum::<f64>();
-    let share: f64 = sum(|it| it.slowest_ns) / sum(|it| it.sum_ns).max(1.0);
-    Some((spreads.iter().map(|it| it.ranks).max()?, share))
-}
-
-/// What one counter counted in a region or on a call path. Times are in nanoseconds.
-///
-/// ```
-/// hpc_timer::Config::new().counters("page-faults").apply()?;
-/// let grid = hpc_timer::region!("set up", { vec![1.0; 1 << 20] });
-///
-/// let stats = hpc_timer::snapshot().region("set up");
-/// if let Some(faults) = stats.and_then(|stats| stats.counter("page-faults")) {
-///     println!("{} faults for {} values", faults.inclusive(), grid.len());
-/// }
-/// # Ok::<(), hpc_timer::Error>(())
-/// ```
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Count {
-    inclusive: u128,
-    exclusive: u128,
-    estimate: bool,
-}
-
-impl Count {
-    /// From entry to exit of the outermost calls, on their own threads.
-    pub fn inclusive(&self) -> u128 {
-        self.inclusive
-    }
-
-    /// While this was a thread's innermost open region.
-    pub fn exclusive(&self) -> u128 {
-        self.exclusive
-    }
-
-    /// Whether the counts are not exact: scaled up from part of the time or of the calls, sampled by
-    /// the kernel, or incomplete because a call is open or some threads did not count.
-    pub fn is_estimate(&self) -> bool {
-        self.estimate
     }
 }
 

@@ -1,5 +1,6 @@
 //! The one run of this process: its settings, its start at the first probe, and its controls.
 
+mod controls;
 #[cfg(feature = "coverage")]
 pub(crate) mod coverage;
 mod ending;
@@ -13,26 +14,24 @@ mod output;
 mod stopwatch;
 pub(crate) mod tracing;
 
+pub(crate) use controls::{configure, metadata, pause, reset, resume, snapshot};
 pub(crate) use ending::finish;
 
 use crate::clock::Clock;
 use crate::config::{self, Settings};
 use crate::counters::Plan;
+use crate::os;
 use crate::profile::atomic_file;
 use crate::profile::data::{Data, Note, Run};
 use crate::record::sync::Lock;
 use crate::record::{Limits, Policy, Selection, Sink};
 use crate::snapshot::{Costs, Registry, Taken};
-use crate::{Error, Profile, os};
 use filter::Filter;
 use gauge::Gauge;
 use std::path::PathBuf;
 use std::sync::{LazyLock, OnceLock};
 use std::time::SystemTime;
 use stopwatch::{Stopwatch, Times};
-
-/// `metadata` takes this many keys.
-const MOST_KEYS: usize = 1000;
 
 /// Set by the first probe.
 static REGISTRY: OnceLock<Registry> = OnceLock::new();
@@ -210,74 +209,4 @@ fn resolved(settings: Settings) -> Settings {
 /// What a thread's first probe calls.
 fn start() -> Option<&'static Registry> {
     REGISTRY.get().or_else(|| with_session(|session, _| REGISTRY.get_or_init(|| session.start())))
-}
-
-pub(crate) fn snapshot() -> Profile {
-    with_session(|session, thread| Profile::new(session.snapshot(thread).0)).unwrap_or_else(|| {
-        let notes: Vec<Note> = vec![Note::plain("a forked child is not recorded")];
-        Profile::new(Data { notes, run: facts::gather(), ..Data::default() })
-    })
-}
-
-pub(crate) fn configure(settings: Settings) -> Result<(), Error> {
-    let apply = |session: &mut Session, _| -> Result<(), Error> {
-        let from_code: Settings = resolved(settings).or(session.from_code.clone());
-        let (old, new) =
-            (session.settings(), session.from_environment.clone().or(from_code.clone()));
-        if ending::has_finished() && new != old {
-            return Err(Error::new("settings come too late: the run has finished".to_owned()));
-        }
-        if let Some(name) = new.fixed_difference(&old).filter(|_| REGISTRY.get().is_some()) {
-            return Err(Error::new(format!(
-                "`{name}` comes too late: set it before the first probe"
-            )));
-        }
-        if let Some(pattern) = new.out.as_ref().filter(|_| new.out != old.out) {
-            atomic_file::check_writable(&config::own_file(pattern, &session.run))?;
-        }
-        session.from_code = from_code;
-        Ok(())
-    };
-    with_session(apply).unwrap_or(Ok(()))
-}
-
-pub(crate) fn metadata(key: &str, value: &dyn std::fmt::Display) {
-    // The user's `Display` runs outside our lock, and its error is no cause to panic.
-    let mut text = String::new();
-    let _ = local::unobserved(|_| std::fmt::write(&mut text, format_args!("{value}")));
-    with_session(|session, _| {
-        if session.run.metadata.len() < MOST_KEYS || session.run.metadata.contains_key(key) {
-            session.run.metadata.insert(key.to_owned(), text);
-        } else {
-            session.note(format!("metadata past the limit of {MOST_KEYS} keys was dropped"));
-        }
-    });
-}
-
-// The stopwatch starts before the regions' time does, and stops after it.
-
-pub(crate) fn reset() {
-    with_session(|session, _| {
-        session.stopwatch.reset();
-        tracing::reset();
-        #[cfg(feature = "mpi")]
-        session.job.reset();
-        REGISTRY.get().inspect(|registry| registry.recording.control.reset());
-    });
-}
-
-pub(crate) fn pause() {
-    with_session(|session, _| {
-        REGISTRY.get().inspect(|registry| registry.recording.control.pause());
-        session.stopwatch.pause();
-    });
-}
-
-pub(crate) fn resume() {
-    with_session(|session, _| {
-        session.stopwatch.resume();
-        let recording = REGISTRY.get()?.recording;
-        let pause: [u64; 2] = recording.control.resume()?;
-        tracing::writer().map(|writer| writer.paused(recording, pause))
-    });
 }

@@ -1,6 +1,7 @@
 //! A trace's file, up to its limit.
 
 use super::format;
+use crate::os;
 use crate::profile::data::Run;
 use std::fs::File;
 use std::io::{self, IoSlice, Seek, SeekFrom, Write};
@@ -24,7 +25,13 @@ impl Output {
         let length = format::STATUS_BYTES as u64;
         Ok((
             path,
-            Self { identity: identity(&file), file: Some(file), length, limit, stopped: None },
+            Self {
+                identity: os::file_identity(&file),
+                file: Some(file),
+                length,
+                limit,
+                stopped: None,
+            },
         ))
     }
 
@@ -60,7 +67,8 @@ impl Output {
 
     /// The program may have closed our descriptor, and opened a file of its own under that number.
     fn own_file(&self) -> io::Result<&File> {
-        let file: Option<&File> = self.file.as_ref().filter(|it| identity(it) == self.identity);
+        let file: Option<&File> =
+            self.file.as_ref().filter(|it| os::file_identity(it) == self.identity);
         file.ok_or_else(|| io::Error::other("the program closed its descriptor"))
     }
 
@@ -91,18 +99,6 @@ impl Output {
         }
         Ok(())
     }
-}
-
-/// The device and the inode.
-#[cfg(unix)]
-fn identity(file: &File) -> Option<[u64; 2]> {
-    use std::os::unix::fs::MetadataExt;
-    file.metadata().ok().map(|it| [it.dev(), it.ino()])
-}
-
-#[cfg(not(unix))]
-fn identity(_: &File) -> Option<[u64; 2]> {
-    None
 }
 
 fn create_file(folder: &Path, run: &Run) -> io::Result<(PathBuf, File)> {

@@ -1,0 +1,65 @@
+//! One counter's figures.
+
+/// What one counter counted in a region or on a call path. Times are in nanoseconds.
+///
+/// ```
+/// hpc_timer::Config::new().counters("page-faults").apply()?;
+/// let grid = hpc_timer::region!("set up", { vec![1.0; 1 << 20] });
+///
+/// let stats = hpc_timer::snapshot().region("set up");
+/// if let Some(faults) = stats.and_then(|stats| stats.counter("page-faults")) {
+///     println!("{} faults for {} values", faults.inclusive(), grid.len());
+/// }
+/// # Ok::<(), hpc_timer::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Count {
+    pub(super) inclusive: u128,
+    pub(super) exclusive: u128,
+    pub(super) estimate: bool,
+}
+
+impl Count {
+    /// From entry to exit of the outermost calls, on their own threads.
+    ///
+    /// ```
+    /// # use hpc_timer::{region, snapshot};
+    /// # hpc_timer::Config::new().counters("page-faults").apply().unwrap();
+    /// # region!("step", { region!("fill", { vec![1; 1 << 20] }) });
+    /// if let Some(faults) = snapshot().region("step").and_then(|it| it.counter("page-faults")) {
+    ///     println!("{} faults, with those of its children", faults.inclusive());
+    /// }
+    /// ```
+    pub fn inclusive(&self) -> u128 {
+        self.inclusive
+    }
+
+    /// While this was a thread's innermost open region.
+    ///
+    /// ```
+    /// # use hpc_timer::{region, snapshot};
+    /// # hpc_timer::Config::new().counters("page-faults").apply().unwrap();
+    /// # region!("step", { region!("fill", { vec![1; 1 << 20] }) });
+    /// if let Some(faults) = snapshot().region("step").and_then(|it| it.counter("page-faults")) {
+    ///     assert!(faults.exclusive() <= faults.inclusive());
+    /// }
+    /// ```
+    pub fn exclusive(&self) -> u128 {
+        self.exclusive
+    }
+
+    /// Whether the counts are not exact: scaled up from part of the time or of the calls, sampled by
+    /// the kernel, or incomplete because a call is open or some threads did not count.
+    ///
+    /// ```
+    /// # use hpc_timer::{region, snapshot};
+    /// # hpc_timer::Config::new().counters("page-faults").apply().unwrap();
+    /// # region!("step", { region!("fill", { vec![1; 1 << 20] }) });
+    /// if let Some(faults) = snapshot().region("step").and_then(|it| it.counter("page-faults")) {
+    ///     assert!(!faults.is_estimate());
+    /// }
+    /// ```
+    pub fn is_estimate(&self) -> bool {
+        self.estimate
+    }
+}

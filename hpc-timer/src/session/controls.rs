@@ -1,0 +1,80 @@
+//! What the public functions do to the run.
+
+use super::{REGISTRY, Session, ending, facts, local, resolved, tracing, with_session};
+use crate::config::{self, Settings};
+use crate::profile::atomic_file;
+use crate::profile::data::{Data, Note};
+use crate::{Error, Profile};
+
+/// `metadata` takes this many keys.
+const MOST_KEYS: usize = 1000;
+
+pub(crate) fn snapshot() -> Profile {
+    with_session(|session, thread| Profile::new(session.snapshot(thread).0)).unwrap_or_else(|| {
+        let notes: Vec<Note> = vec![Note::plain("a forked child is not recorded")];
+        Profile::new(Data { notes, run: facts::gather(), ..Data::default() })
+    })
+}
+
+pub(crate) fn configure(settings: Settings) -> Result<(), Error> {
+    let apply = |session: &mut Session, _| -> Result<(), Error> {
+        let from_code: Settings = resolved(settings).or(session.from_code.clone());
+        let (old, new) =
+            (session.settings(), session.from_environment.clone().or(from_code.clone()));
+        if ending::has_finished() && new != old {
+            return Err(Error::new("settings come too late: the run has finished".to_owned()));
+        }
+        if let Some(name) = new.fixed_difference(&old).filter(|_| REGISTRY.get().is_some()) {
+            return Err(Error::new(format!(
+                "`{name}` comes too late: set it before the first probe"
+            )));
+        }
+        if let Some(pattern) = new.out.as_ref().filter(|_| new.out != old.out) {
+            atomic_file::check_writable(&config::own_file(pattern, &session.run))?;
+        }
+        session.from_code = from_code;
+        Ok(())
+    };
+    with_session(apply).unwrap_or(Ok(()))
+}
+
+pub(crate) fn metadata(key: &str, value: &dyn std::fmt::Display) {
+    // The user's `Display` runs outside our lock, and its error is no cause to panic.
+    let mut text = String::new();
+    let _ = local::unobserved(|_| std::fmt::write(&mut text, format_args!("{value}")));
+    with_session(|session, _| {
+        if session.run.metadata.len() < MOST_KEYS || session.run.metadata.contains_key(key) {
+            session.run.metadata.insert(key.to_owned(), text);
+        } else {
+            session.note(format!("metadata past the limit of {MOST_KEYS} keys was dropped"));
+        }
+    });
+}
+
+// The stopwatch starts before the regions' time does, and stops after it.
+
+pub(crate) fn reset() {
+    with_session(|session, _| {
+        session.stopwatch.reset();
+        tracing::reset();
+        #[cfg(feature = "mpi")]
+        session.job.reset();
+        REGISTRY.get().inspect(|registry| registry.recording.control.reset());
+    });
+}
+
+pub(crate) fn pause() {
+    with_session(|session, _| {
+        REGISTRY.get().inspect(|registry| registry.recording.control.pause());
+        session.stopwatch.pause();
+    });
+}
+
+pub(crate) fn resume() {
+    with_session(|session, _| {
+        session.stopwatch.resume();
+        let recording = REGISTRY.get()?.recording;
+        let pause: [u64; 2] = recording.control.resume()?;
+        tracing::writer().map(|writer| writer.paused(recording, pause))
+    });
+}
