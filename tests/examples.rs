@@ -79,3 +79,14 @@ fn the_small_examples_show_what_they_promise() {
 fn the_readme_shows_the_quickstart_as_it_is() {
     assert!(include_str!("../README.md").contains(include_str!("../examples/quickstart.rs")));
 }
+
+#[test]
+fn every_stage_of_the_tuning_gives_the_same_answer() {
+    let stages = ["0", "1", "2", "3"].map(|stage| profile_of(example("tuning").arg(stage)));
+    assert!(stages.iter().all(|(answer, _)| *answer == stages[0].0));
+    let heat: f64 = stages[0].0.trim().strip_prefix("heat: ").unwrap().parse().unwrap();
+    assert!(heat > 2100.0, "no heat has left the edge");
+    let copies = stages.each_ref().map(|(_, profile)| profile.region("copy").unwrap().calls());
+    assert_eq!(copies, [40, 40, 1, 1]);
+    assert!(stages[3].1.path(&["solve", "sweep", "rows"]).is_some());
+}
