@@ -140,6 +140,8 @@ impl<'a> Tag<'a> {
     pub(super) fn text(self, digits: &'a mut [u8; Tag::LONGEST_INTEGER]) -> &'a str {
         let (negative, mut rest) = match self {
             Self::Text(text) => return text,
+            // Levels, colours and directions: most integer tags are one digit.
+            Self::Integer(false, digit @ 0..10) => return &"0123456789"[digit as usize..][..1],
             Self::Integer(negative, magnitude) => (negative, magnitude),
         };
         digits.fill(b'-');

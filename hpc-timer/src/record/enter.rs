@@ -8,7 +8,7 @@ use super::key::{Key, Nesting, Scope};
 use super::launch::Adopter;
 use super::node::{Incident, Node};
 use super::recorder::Open;
-use super::stack::{Frame, NO_STAMP, Room};
+use super::stack::{Frame, HAS_WORK, NO_STAMP, Room};
 use super::{Amounts, CallId, Mode, Parent, Recorder, Site, Work};
 use crate::clock::Clock;
 
@@ -82,7 +82,7 @@ impl Recorder {
         let call: CallId = self.last_call.advance(turn == Turn::Untimed);
         let frame: &mut Frame = room.push(Some(node), call, node.inner_scope, stamp);
         if let Some(work) = work {
-            (frame.work, frame.stamp) = (*work, NO_STAMP);
+            (frame.work, frame.stamp) = (*work, stamp | HAS_WORK);
         }
         open_name.set(Some(node));
         Some(call)
@@ -140,14 +140,14 @@ impl Recorder {
             Some(turn) => node.take_turn(turn),
             None => {}
         }
-        if node.is_directly_recursive() {
+        let now: Option<u64> = if node.is_directly_recursive() {
             node.row.reenter(0);
-        }
-        let reads_clock: bool = !node.is_directly_recursive() && !call.is_untimed();
-        let now: Option<u64> = reads_clock.then(
-            #[inline(always)]
-            || self.begin(node, turn),
-        );
+            None
+        } else if call.is_untimed() {
+            None
+        } else {
+            Some(self.begin(node, turn))
+        };
         if self.tracer.is_some() {
             self.trace_enter(node, now);
         }
@@ -157,28 +157,26 @@ impl Recorder {
     /// Reads the counters and then the clock, when all else is done. Gives the time.
     #[inline(always)]
     fn begin(&mut self, node: &Node, turn: Option<Turn>) -> u64 {
-        let counting = self
-            .counting
-            .as_mut()
-            .map(|counting| (counting.counts_of(node, turn.is_some(), &mut self.arena), counting));
-        let now = || {
-            if let Some((counts, counting)) = counting {
-                counting.read_or_give_up(true);
-                counts.begin(turn == Some(Turn::Reviewed) && node.untimed.get() > 0);
-            }
-            self.timeline.now(self.clock)
-        };
-        match node.nesting {
-            Nesting::Recursive => {
-                let now: u64 = now();
-                node.row.reenter(now);
-                now
-            }
-            _ => {
-                node.row.begin(now, &mut self.arena);
-                node.row.start()
-            }
+        if node.nesting != Nesting::Recursive {
+            node.row.count_latest(&mut self.arena);
         }
+        if self.counting.is_some() {
+            self.begin_counts(node, turn);
+        }
+        let now: u64 = self.timeline.now(self.clock);
+        match node.nesting {
+            Nesting::Recursive => node.row.reenter(now),
+            _ => node.row.begin(now),
+        }
+        now
+    }
+
+    #[inline(never)]
+    fn begin_counts(&mut self, node: &Node, turn: Option<Turn>) {
+        let Some(counting) = &mut self.counting else { return };
+        let counts: &Counts = counting.counts_of(node, turn.is_some(), &mut self.arena);
+        counting.read_or_give_up(true);
+        counts.begin(turn == Some(Turn::Reviewed) && node.untimed.get() > 0);
     }
 
     #[inline(always)]
@@ -204,7 +202,9 @@ impl Recorder {
             return node.open_name.set(Some(node));
         }
         self.stack.top().stamp = NO_STAMP;
-        self.nested.extend(Open::opened_by(node).map(|open| (open, ())));
+        if node.nesting != Nesting::Recursive {
+            self.nested.extend(Open::opened_by(node).map(|open| (open, ())));
+        }
     }
 
     #[inline(always)]

@@ -9,7 +9,7 @@ use super::key::{Key, Nesting, Scope};
 use super::lookup::{Lookup, QuickMap};
 use super::node::{Incident, Node};
 use super::row::Row;
-use super::stack::{CallId, Frame, NO_STAMP, Stack};
+use super::stack::{CallId, Frame, HAS_WORK, NO_STAMP, Stack};
 use super::sync::AtomicI32;
 use super::tags::TagCache;
 use super::tracer::Tracer;
@@ -112,7 +112,7 @@ impl Recorder {
         if !frame.work.declare(amounts) {
             node.count(Incident::BadWork, &mut self.arena);
         }
-        frame.stamp = NO_STAMP;
+        frame.stamp |= HAS_WORK;
         node.row.show_open_work(&frame.work);
     }
 

@@ -91,13 +91,17 @@ impl Row {
         counted
     }
 
-    /// Opens a call, and reads the clock when all else is done.
+    /// What must come before `begin`, and so before the clock is read.
     #[inline(always)]
-    pub(super) fn begin(&self, now: impl FnOnce() -> u64, arena: &mut Arena) {
+    pub(super) fn count_latest(&self, arena: &mut Arena) {
         if self.finishes.get() != 0 {
             self.histogram.count(self.latest.get(), arena);
         }
-        self.start.release(now());
+    }
+
+    #[inline(always)]
+    pub(super) fn begin(&self, now: u64) {
+        self.start.release(now);
     }
 
     /// Leaves so many ticks out of one open call.
@@ -203,9 +207,7 @@ impl Row {
 
     #[inline(always)]
     fn finish_work(&self, work: &Work) {
-        let mut total: Work = self.finished_work.get();
-        total.add(work);
-        self.finished_work.set(&total);
+        self.finished_work.add(work);
         self.open_work.set(&Work::default());
     }
 

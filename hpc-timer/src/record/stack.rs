@@ -39,6 +39,8 @@ impl CallId {
 
 /// The stamp of a call that must take the general way out.
 pub(super) const NO_STAMP: u64 = u64::MAX;
+/// Set in the stamp of a call that has work. `NO_STAMP` stays what it is.
+pub(super) const HAS_WORK: u64 = 1 << 63;
 
 /// An open call. Above the top of the stack, `work` and `launch` are empty.
 #[derive(Clone, Copy)]
@@ -48,7 +50,7 @@ pub(super) struct Frame {
     pub(super) call: CallId,
     /// Where the calls inside it are made from.
     pub(super) scope: Scope,
-    /// The short way out will do while `Control::changes` still has this value.
+    /// The short way out will do while `Control::changes` still has this value, `HAS_WORK` aside.
     pub(super) stamp: u64,
     pub(super) work: Work,
     /// Of this call, once others may be attached to it.
@@ -106,21 +108,21 @@ impl Stack {
     /// Takes the top frame off if it is this call's and `close` accepts it. `close` must refuse the
     /// bottom frame, whose stamp is `NO_STAMP` and which has no node.
     #[inline(always)]
-    pub(super) fn pop_if<E>(
+    pub(super) fn pop_if<T, E>(
         &mut self,
         call: CallId,
-        close: impl FnOnce(&mut Frame) -> Result<(), E>,
+        close: impl FnOnce(&mut Frame) -> Result<T, E>,
         otherwise: E,
-    ) -> Result<(), E> {
+    ) -> Result<T, E> {
         let top: *mut Frame = self.top;
         // SAFETY: by the invariant.
         let frame: &mut Frame = unsafe { &mut *top };
         if frame.call != call {
             return Err(otherwise);
         }
-        close(frame)?;
+        let closed: T = close(frame)?;
         self.top = top.wrapping_sub(1);
-        Ok(())
+        Ok(closed)
     }
 
     #[inline(always)]

@@ -128,9 +128,16 @@ impl Tracer {
         self.draft([u64::from(node) << 2 | head::ENTER, now.wrapping_sub(self.time)], now)
     }
 
+    /// It also fails if the work differs from that of the node's last call.
     #[inline(always)]
-    pub(super) fn draft_exit(&self, now: u64) -> Option<Draft> {
-        self.draft([now.wrapping_sub(self.time) << 2 | head::EXIT], now)
+    pub(super) fn draft_exit(&self, node: u32, work: Option<&Work>, now: u64) -> Option<Draft> {
+        let kind: u64 = match work.filter(|work| !work.is_nothing()) {
+            Some(work) => {
+                (self.work.get(node as usize)? == work).then_some(head::EXIT_WITH_WORK)?
+            }
+            None => head::EXIT,
+        };
+        self.draft([now.wrapping_sub(self.time) << 2 | kind], now)
     }
 
     #[inline(always)]

@@ -129,6 +129,20 @@ impl SharedWork {
         for (word, amount) in self.amounts.iter().zip(work.amounts) {
             word.set(amount.to_bits());
         }
-        self.origins.set(u16::from_le_bytes(work.origins.map(|origin| origin as u8)).into());
+        self.origins.set(origin_bits(work));
     }
+
+    /// As `Work::add`. Children and declared together are 3, which reads as declared.
+    #[inline]
+    pub(super) fn add(&self, work: &Work) {
+        for (word, amount) in self.amounts.iter().zip(work.amounts) {
+            word.set((f64::from_bits(word.get()) + amount).to_bits());
+        }
+        self.origins.set(self.origins.get() | origin_bits(work));
+    }
+}
+
+#[inline]
+fn origin_bits(work: &Work) -> u64 {
+    u16::from_le_bytes(work.origins.map(|origin| origin as u8)).into()
 }

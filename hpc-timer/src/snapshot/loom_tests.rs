@@ -9,6 +9,8 @@ use crate::{Profile, Stats};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+type Plain = crate::record::Profiling<false, false>;
+
 static STEP: Site = Site::named("step", "test.rs", 1);
 static LAUNCH: Site = Site::named("launch", "test.rs", 2);
 
@@ -22,17 +24,10 @@ impl Process {
     /// A call of 10 ns, by the short ways where they will do.
     fn quick_step(&self, thread: &mut Recorder) {
         let call = thread
-            .enter_quickly::<crate::record::Profiling<false, false>>(
-                &STEP,
-                None,
-                None,
-                thread.clock,
-            )
+            .enter_quickly::<Plain>(&STEP, None, None, thread.clock)
             .or_else(|| thread.enter(&STEP, &Options::default()));
         self.ticks.fetch_add(10, Relaxed);
-        if let Err(now) = thread
-            .exit_quickly::<crate::record::Profiling<false, false>>(call.unwrap(), thread.clock)
-        {
+        if let Err(now) = thread.exit_quickly::<Plain, false>(call.unwrap(), thread.clock) {
             thread.exit(call.unwrap(), now);
         }
     }
@@ -87,16 +82,9 @@ fn a_row_is_never_torn_on_the_short_way() {
         let mut thread = process.thread();
         (0..2).for_each(|_| process.quick_step(&mut thread));
         let reader = process.spawn(|process| assert_whole(&process.steps()));
-        let call = thread
-            .enter_quickly::<crate::record::Profiling<false, false>>(
-                &STEP,
-                None,
-                None,
-                thread.clock,
-            )
-            .unwrap();
+        let call = thread.enter_quickly::<Plain>(&STEP, None, None, thread.clock).unwrap();
         process.ticks.fetch_add(10, Relaxed);
-        thread.exit_quickly::<crate::record::Profiling<false, false>>(call, thread.clock).unwrap();
+        thread.exit_quickly::<Plain, false>(call, thread.clock).unwrap();
         reader.join().unwrap();
         assert_eq!(process.steps().calls(), 3);
     });

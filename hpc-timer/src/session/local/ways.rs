@@ -60,7 +60,7 @@ impl Ways {
             enter_slowly(local, site, Some(parent))
         }
         extern "C" fn exit(local: &Local, call: CallId) {
-            exit_slowly(local, call, None);
+            exit_slowly::<true>(local, call, None);
         }
         Self { enter, enter_under, enter_working: enter_working_slowly, exit, state }
     }
@@ -110,9 +110,29 @@ impl<const FENCED: bool, M: Mode> Short<FENCED, M> {
 
     extern "C" fn exit(local: &Local, call: CallId) {
         // SAFETY: by the invariant, since this table is in use.
-        let recorder: &mut Recorder = unsafe { local.recorder() };
-        if let Err(now) = recorder.exit_quickly::<M>(call, Self::CLOCK) {
-            exit_slowly(local, call, now);
+        if let Err(now) = unsafe { local.recorder() }.exit_quickly::<M, false>(call, Self::CLOCK) {
+            Self::exit_otherwise(local, call, now);
+        }
+    }
+
+    /// Apart from `exit`, which would have to save registers to make this choice.
+    #[inline(never)]
+    extern "C" fn exit_otherwise(local: &Local, call: CallId, now: Option<NonZeroU64>) {
+        // SAFETY: by the invariant, since this table is in use.
+        if unsafe { local.recorder() }.is_only_working() {
+            Self::exit_working(local, call);
+        } else if M::COUNTING || M::TRACED {
+            exit_slowly::<true>(local, call, now);
+        } else {
+            exit_slowly::<false>(local, call, now);
+        }
+    }
+
+    #[inline(never)]
+    extern "C" fn exit_working(local: &Local, call: CallId) {
+        // SAFETY: by the invariant, since this table is in use.
+        if let Err(now) = unsafe { local.recorder() }.exit_quickly::<M, true>(call, Self::CLOCK) {
+            exit_slowly::<true>(local, call, now);
         }
     }
 }
@@ -129,9 +149,13 @@ extern "C" fn enter_working_slowly(local: &Local, site: &'static Site, work: &Am
 }
 
 #[inline(never)]
-extern "C" fn exit_slowly(local: &Local, call: CallId, now: Option<NonZeroU64>) {
+extern "C" fn exit_slowly<const EXTRAS: bool>(
+    local: &Local,
+    call: CallId,
+    now: Option<NonZeroU64>,
+) {
     local.with_recorder(
         #[inline(always)]
-        |recorder| recorder.exit(call, now),
+        |recorder| recorder.exit_with::<EXTRAS>(call, now),
     );
 }

@@ -126,11 +126,21 @@ fn exit(thread: &mut Recorder, call: CallId) {
     let quick = match thread.recording.policy.counters {
         _ if call == CallId::NONE => Ok(()),
         Some(_) if is_traced(thread) => Err(None),
-        None if is_traced(thread) => thread.exit_quickly::<Tracing>(call, thread.clock),
-        _ => thread.exit_quickly::<Profiling<true, true>>(call, thread.clock),
+        None if is_traced(thread) => exit_quickly::<Tracing>(thread, call),
+        _ => exit_quickly::<Profiling<true, true>>(thread, call),
     };
     if let Err(now) = quick {
         thread.exit(call, now);
+    }
+}
+
+fn exit_quickly<M: crate::record::Mode>(
+    thread: &mut Recorder,
+    call: CallId,
+) -> Result<(), Option<std::num::NonZeroU64>> {
+    match thread.exit_quickly::<M, false>(call, thread.clock) {
+        Err(None) => thread.exit_quickly::<M, true>(call, thread.clock),
+        outcome => outcome,
     }
 }
 
