@@ -19,8 +19,16 @@ pub fn command(program: impl AsRef<Path>) -> Command {
     command
 }
 
+/// For a program that was built with the tests, perhaps for another processor.
+fn own_command(program: impl AsRef<Path>) -> Command {
+    let Some(emulator) = std::env::var_os("TEST_EMULATOR") else { return command(program) };
+    let mut command = command(emulator);
+    command.arg(program.as_ref());
+    command
+}
+
 pub fn scenario(name: &str) -> Command {
-    let mut command = command(env!("CARGO_BIN_EXE_scenario"));
+    let mut command = own_command(env!("CARGO_BIN_EXE_scenario"));
     command.arg(name);
     command
 }
@@ -37,7 +45,7 @@ pub fn isolated_with<Body: FnOnce()>(variables: &[(&str, &str)], body: Body) {
         return ONCE.call_once(body);
     }
     let test = std::any::type_name::<Body>().split("::").nth(1).unwrap();
-    let mut child = command(std::env::current_exe().unwrap());
+    let mut child = own_command(std::env::current_exe().unwrap());
     child.args(["--exact", test]).env("ISOLATED_TEST", "1").envs(variables.iter().copied());
     let (stdout, _) = succeed(&mut child);
     assert!(stdout.contains(" 1 passed"), "{test} did not run: {stdout}");
