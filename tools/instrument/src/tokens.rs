@@ -1,0 +1,27 @@
+//! Questions about single tokens.
+
+use proc_macro2::{Delimiter, Group, TokenTree};
+
+pub fn is_word(token: &TokenTree, words: &[&str]) -> bool {
+    matches!(token, TokenTree::Ident(word) if words.iter().any(|it| word == it))
+}
+
+pub fn is_punct(token: &TokenTree, symbol: char) -> bool {
+    matches!(token, TokenTree::Punct(punct) if punct.as_char() == symbol)
+}
+
+pub fn is_group(token: &TokenTree, delimiter: Delimiter) -> bool {
+    matches!(token, TokenTree::Group(group) if group.delimiter() == delimiter)
+}
+
+pub fn inside(group: &Group) -> Vec<TokenTree> {
+    group.stream().into_iter().collect()
+}
+
+/// Whether one of these tokens is `word`, at any depth.
+pub fn mentions(tokens: &[TokenTree], word: &str) -> bool {
+    tokens.iter().any(|token| match token {
+        TokenTree::Group(group) => mentions(&inside(group), word),
+        _ => is_word(token, &[word]),
+    })
+}
