@@ -4,8 +4,10 @@
 //! `#[timed]` then expands first and removes the mark, so it wins under any alias or `cfg_attr`.
 
 use crate::options::Options;
-use proc_macro2::{Span, TokenStream};
+use crate::tokens::{self, attributes_length, is_fragment, open, outline, taken_by};
+use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
+use syn::parse::{Parse, ParseStream, Parser};
 use syn::{
     Attribute, Block, Error, Expr, ImplItem, Item, ItemFn, Path, Result, Stmt, TraitItem,
     parse_quote,
@@ -21,17 +23,15 @@ pub(crate) enum Origin {
 
 /// On an error the item is kept, so that the error is the only one.
 pub(crate) fn expand(options: TokenStream, item: TokenStream, origin: Origin) -> TokenStream {
-    let Ok(mut parsed) = syn::parse2::<Item>(item.clone()) else {
-        let error = not_timeable().into_compile_error();
-        return quote!(#error #item);
-    };
-    let error = instrument(options, &mut parsed, origin).err().map(Error::into_compile_error);
-    quote!(#error #parsed)
+    let mut item: Vec<TokenTree> = open(item);
+    let error = instrument(options, &mut item, origin).err().map(Error::into_compile_error);
+    quote!(#error #(#item)*)
 }
 
-fn instrument(options: TokenStream, item: &mut Item, origin: Origin) -> Result<()> {
-    let inherited: Options = take_mark(attributes(item).ok_or_else(not_timeable)?)?;
-    let mut options: Options = syn::parse2(options)?;
+fn instrument(options: TokenStream, item: &mut Vec<TokenTree>, origin: Origin) -> Result<()> {
+    let parsed: Item = syn::parse2(outline(item)).map_err(|_| not_timeable())?;
+    let inherited: Options = take_mark(item, attributes(&parsed).ok_or_else(not_timeable)?)?;
+    let mut options: Options = syn::parse2(open(options).into_iter().collect())?;
     if options.skip {
         return Ok(());
     }
@@ -39,16 +39,19 @@ fn instrument(options: TokenStream, item: &mut Item, origin: Origin) -> Result<(
         .or(inherited.crate_path)
         .unwrap_or_else(|| parse_quote!(::hpc_timer));
 
-    let Item::Fn(function) = item else {
-        options.check_for_group()?;
-        mark_members(item, &crate_path);
-        return Ok(());
+    let body: TokenStream = tokens::body(item);
+    let edited: TokenStream = match &parsed {
+        Item::Fn(function) => match obstacle(function, body.clone()) {
+            Some(error) if origin == Origin::Written => return Err(error),
+            Some(_) => return Ok(()),
+            None => with_probe(body, &options, &crate_path)?,
+        },
+        group => {
+            options.check_for_group()?;
+            with_marks(body, group, &crate_path)?
+        }
     };
-    match obstacle(function) {
-        Some(error) if origin == Origin::Written => return Err(error),
-        Some(_) => {}
-        None => insert_probe(&mut function.block, &options, &crate_path),
-    }
+    tokens::set_body(item, edited);
     Ok(())
 }
 
@@ -59,58 +62,63 @@ fn not_timeable() -> Error {
 }
 
 /// The attributes of an item that `#[timed]` can go on.
-fn attributes(item: &mut Item) -> Option<&mut Vec<Attribute>> {
+fn attributes(item: &Item) -> Option<&[Attribute]> {
     match item {
-        Item::Fn(item) => Some(&mut item.attrs),
-        Item::Impl(item) => Some(&mut item.attrs),
-        Item::Trait(item) => Some(&mut item.attrs),
-        Item::Mod(item) if item.content.is_some() => Some(&mut item.attrs),
+        Item::Fn(item) => Some(&item.attrs),
+        Item::Impl(item) => Some(&item.attrs),
+        Item::Trait(item) => Some(&item.attrs),
+        Item::Mod(item) if item.content.is_some() => Some(&item.attrs),
         _ => None,
     }
 }
 
-fn mark_members(group: &mut Item, crate_path: &Path) {
-    let mark = || -> Attribute {
-        parse_quote!(#[#crate_path::__private::timed_member(crate = #crate_path)])
+fn with_marks(members: TokenStream, group: &Item, crate_path: &Path) -> Result<TokenStream> {
+    let is_timeable = |input: ParseStream<'_>| -> Result<bool> {
+        Ok(match group {
+            Item::Impl(_) => matches!(input.parse()?, ImplItem::Fn(_)),
+            Item::Trait(_) => matches!(input.parse()?, TraitItem::Fn(it) if it.default.is_some()),
+            _ => attributes(&input.parse()?).is_some(),
+        })
     };
-    match group {
-        Item::Impl(group) => {
-            for member in &mut group.items {
-                if let ImplItem::Fn(function) = member {
-                    function.attrs.push(mark());
-                }
-            }
+    let mark = quote!(#[#crate_path::__private::timed_member(crate = #crate_path)]);
+    let members: Vec<TokenTree> = open(members);
+    // Where the attributes of each timeable member end.
+    let find_places = |input: ParseStream<'_>| -> Result<Vec<usize>> {
+        let mut places: Vec<usize> = Vec::new();
+        let mut start: usize = taken_by(Attribute::parse_inner, input)?.1.len();
+        while !input.is_empty() {
+            let (timeable, member) = taken_by(is_timeable, input)?;
+            places.extend(timeable.then(|| start + attributes_length(&member)));
+            start += member.len();
         }
-        Item::Trait(group) => {
-            for member in &mut group.items {
-                if let TraitItem::Fn(function) = member
-                    && function.default.is_some()
-                {
-                    function.attrs.push(mark());
-                }
-            }
-        }
-        Item::Mod(group) => {
-            if let Some((_, members)) = &mut group.content {
-                members.iter_mut().filter_map(attributes).for_each(|list| list.push(mark()));
-                // So that `#[timed(skip)]` needs no import in there.
-                members.push(parse_quote!(use #crate_path::__private::attribute::*;));
-            }
-        }
-        _ => {}
+        Ok(places)
+    };
+    let mut places = find_places.parse2(outline(&members))?.into_iter().peekable();
+    let mut marked = TokenStream::new();
+    for (at, token) in members.into_iter().enumerate() {
+        marked.extend(places.next_if_eq(&at).map(|_| mark.clone()));
+        marked.extend([token]);
     }
+    if matches!(group, Item::Mod(_)) {
+        // So that `#[timed(skip)]` needs no import in there.
+        marked.extend(quote!(use #crate_path::__private::attribute::*;));
+    }
+    Ok(marked)
 }
 
 /// Removes the mark that an enclosing group left, and gives its options.
-fn take_mark(attributes: &mut Vec<Attribute>) -> Result<Options> {
+fn take_mark(item: &mut Vec<TokenTree>, attributes: &[Attribute]) -> Result<Options> {
     match attributes.iter().position(|attribute| ends_in(attribute.path(), "timed_member")) {
-        Some(index) => attributes.remove(index).parse_args(),
+        Some(index) => {
+            item.drain(2 * index..2 * index + 2);
+            attributes[index].parse_args()
+        }
         None => Ok(Options::default()),
     }
 }
 
 /// Why a probe in this function would not compile, or would give a false time.
-fn obstacle(function: &ItemFn) -> Option<Error> {
+fn obstacle(function: &ItemFn, body: TokenStream) -> Option<Error> {
     const ASYNC: &str = "`#[timed]` cannot time an `async fn`, which may pause and change threads; \
                          time the plain functions that it calls";
     let signature = &function.sig;
@@ -119,7 +127,7 @@ fn obstacle(function: &ItemFn) -> Option<Error> {
         Some(Error::new(keyword.span, message))
     } else if let Some(keyword) = &signature.asyncness {
         Some(Error::new(keyword.span, ASYNC))
-    } else if only_makes_a_future(&function.block) {
+    } else if only_makes_a_future(body) {
         Some(Error::new(signature.ident.span(), ASYNC))
     } else {
         let naked = function.attrs.iter().find(|attribute| is_naked(attribute))?;
@@ -128,8 +136,12 @@ fn obstacle(function: &ItemFn) -> Option<Error> {
 }
 
 /// `async { … }` or `Box::pin(async { … })`, which is what `#[async_trait]` makes of a method.
-fn only_makes_a_future(body: &Block) -> bool {
-    match body.stmts.as_slice() {
+fn only_makes_a_future(body: TokenStream) -> bool {
+    let statements = |input: ParseStream<'_>| {
+        Attribute::parse_inner(input)?;
+        Block::parse_within(input)
+    };
+    match statements.parse2(outline(&open(body))).unwrap_or_default().as_slice() {
         [Stmt::Expr(Expr::Async(_), None)] => true,
         [Stmt::Expr(Expr::Call(call), None)] => {
             matches!(&*call.func, Expr::Path(callee) if ends_in(&callee.path, "pin"))
@@ -144,13 +156,30 @@ fn is_naked(attribute: &Attribute) -> bool {
         && attribute.parse_args::<Path>().is_ok_and(|inner| inner.is_ident("naked"))
 }
 
-fn insert_probe(body: &mut Block, options: &Options, crate_path: &Path) {
+fn with_probe(body: TokenStream, options: &Options, crate_path: &Path) -> Result<TokenStream> {
     let name: TokenStream = options.name.to_token_stream();
     let forwarded = &options.forwarded;
-    let probe: Stmt = parse_quote!(#crate_path::__probe!(function [#name] #(#forwarded),*););
+    let probe = quote!(#crate_path::__probe!(function [#name] #(#forwarded),*););
+    let statements: Vec<TokenTree> = open(body.clone());
+    let (attributes, items) = preamble.parse2(outline(&statements))?;
+    // Only a body that stays unopened is sure to keep the meaning of all its fragments.
+    if attributes == 0 && body.clone().into_iter().any(|tree| is_fragment(&tree)) {
+        return Ok(quote!(#probe #body));
+    }
     // After the leading items, or clippy would find them out of place.
-    let position = body.stmts.iter().take_while(|statement| is_item(statement)).count();
-    body.stmts.insert(position, probe);
+    let (before, after) = statements.split_at(attributes + items);
+    Ok(quote!(#(#before)* #probe #(#after)*))
+}
+
+/// How many tokens the inner attributes of a body have, and how many the items that follow them.
+fn preamble(input: ParseStream<'_>) -> Result<(usize, usize)> {
+    let attributes: usize = taken_by(Attribute::parse_inner, input)?.1.len();
+    let mut items: usize = 0;
+    while input.fork().parse().is_ok_and(|statement: Stmt| is_item(&statement)) {
+        items += taken_by(Stmt::parse, input)?.1.len();
+    }
+    input.parse::<TokenStream>()?;
+    Ok((attributes, items))
 }
 
 fn is_item(statement: &Stmt) -> bool {

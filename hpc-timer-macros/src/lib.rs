@@ -4,6 +4,7 @@
 
 mod expand;
 mod options;
+mod tokens;
 
 use expand::Origin;
 use proc_macro::TokenStream;

@@ -1,5 +1,6 @@
 //! Parses what stands between the parentheses of `#[timed(…)]`.
 
+use crate::tokens::taken_by;
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 use syn::ext::IdentExt;
@@ -41,8 +42,8 @@ impl Options {
             "name" => self.name = Some(value(&key, input)?),
             "crate" => self.crate_path = Some(value(&key, input)?),
             "flops" | "bytes" | "tag" | "parent" => {
-                let expression: Expr = value(&key, input)?;
-                self.forwarded.push(quote!(#key = #expression));
+                let (_, assignment) = taken_by(|input| value::<Expr>(&key, input), input)?;
+                self.forwarded.push(quote!(#key #(#assignment)*));
             }
             "parallel" | "skip" if input.peek(Token![=]) => {
                 return Err(Error::new(key.span(), format!("`{key}` takes no value")));

@@ -1,0 +1,117 @@
+//! Takes the user's tokens apart without changing what they mean.
+//!
+//! `macro_rules!` keeps a fragment such as `$x` together by invisible brackets. rustc forgets those
+//! that a procedural macro has held in its hands, and `$x * 2` with `1 + 2` is then 5. So syntax
+//! trees are only read, never printed. Visible groups go back unopened, which keeps what is inside
+//! them, and what must be opened goes through [`open`].
+
+use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
+use syn::parse::ParseStream;
+use syn::{Expr, Result, Type};
+
+/// The tokens of a stream, with each fragment among them either in parentheses or dissolved.
+pub(crate) fn open(stream: TokenStream) -> Vec<TokenTree> {
+    let mut opened: Vec<TokenTree> = Vec::new();
+    let mut trees = stream.into_iter().peekable();
+    while let Some(tree) = trees.next() {
+        match tree {
+            TokenTree::Group(group) if group.delimiter() == Delimiter::None => {
+                if needs_parentheses(group.stream(), trees.peek()) {
+                    let inside: TokenStream = open(group.stream()).into_iter().collect();
+                    opened.push(Group::new(Delimiter::Parenthesis, inside).into());
+                } else {
+                    opened.extend(open(group.stream()));
+                }
+            }
+            other => opened.push(other),
+        }
+    }
+    opened
+}
+
+pub(crate) fn is_fragment(tree: &TokenTree) -> bool {
+    matches!(tree, TokenTree::Group(group) if group.delimiter() == Delimiter::None)
+}
+
+/// A fragment's kind is not known here. A pattern or a type that reads as one of these expressions
+/// may stand in parentheses too.
+fn needs_parentheses(fragment: TokenStream, next: Option<&TokenTree>) -> bool {
+    match syn::parse2::<Expr>(fragment.clone()) {
+        // `-1` may be a const argument, which may not.
+        Ok(Expr::Unary(unary)) if matches!(*unary.expr, Expr::Lit(_)) => {
+            matches!(next, Some(TokenTree::Punct(punct)) if punct.as_char() == '.')
+        }
+        Ok(
+            Expr::Assign(_)
+            | Expr::Binary(_)
+            | Expr::Break(_)
+            | Expr::Cast(_)
+            | Expr::Closure(_)
+            | Expr::Field(_)
+            | Expr::Range(_)
+            | Expr::RawAddr(_)
+            | Expr::Reference(_)
+            | Expr::Return(_)
+            | Expr::Struct(_)
+            | Expr::Unary(_),
+        ) => true,
+        Ok(_) => false,
+        Err(_) => match syn::parse2::<Type>(fragment) {
+            Ok(Type::TraitObject(it)) => it.dyn_token.is_some() && it.bounds.len() > 1,
+            Ok(Type::ImplTrait(it)) => it.bounds.len() > 1,
+            _ => false,
+        },
+    }
+}
+
+/// The same tokens with nothing between their braces. That is all there is to parse, so a body may
+/// hold what syn cannot read.
+pub(crate) fn outline(tokens: &[TokenTree]) -> TokenStream {
+    let hollow = |tree: &TokenTree| match tree {
+        TokenTree::Group(group) if group.delimiter() == Delimiter::Brace => {
+            Group::new(Delimiter::Brace, TokenStream::new()).into()
+        }
+        other => other.clone(),
+    };
+    tokens.iter().map(hollow).collect()
+}
+
+/// Runs a parser on tokens from [`open`], and also gives those that it took.
+pub(crate) fn taken_by<T>(
+    parser: impl FnOnce(ParseStream<'_>) -> Result<T>,
+    input: ParseStream<'_>,
+) -> Result<(T, Vec<TokenTree>)> {
+    let mut cursor = input.cursor();
+    let parsed: T = parser(input)?;
+    let mut taken: Vec<TokenTree> = Vec::new();
+    while cursor != input.cursor()
+        && let Some((tree, rest)) = cursor.token_tree()
+    {
+        taken.push(tree);
+        cursor = rest;
+    }
+    Ok((parsed, taken))
+}
+
+/// What is between the braces with which an item ends.
+pub(crate) fn body(item: &[TokenTree]) -> TokenStream {
+    match item.last() {
+        Some(TokenTree::Group(braces)) => braces.stream(),
+        _ => TokenStream::new(),
+    }
+}
+
+pub(crate) fn set_body(item: &mut [TokenTree], body: TokenStream) {
+    if let Some(TokenTree::Group(braces)) = item.last_mut() {
+        let span = braces.span();
+        *braces = Group::new(braces.delimiter(), body);
+        braces.set_span(span);
+    }
+}
+
+/// How many of an item's tokens are its outer attributes. Each has two.
+pub(crate) fn attributes_length(item: &[TokenTree]) -> usize {
+    let is_attribute =
+        |pair: &&[TokenTree]| matches!(pair, [TokenTree::Punct(hash), _] if hash.as_char() == '#');
+    2 * item.chunks(2).take_while(is_attribute).count()
+}
