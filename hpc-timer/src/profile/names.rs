@@ -91,20 +91,34 @@ pub(crate) fn short_forms(path: &str) -> Vec<String> {
     let mut forms: Vec<String> = Vec::new();
     match self_type_and_trait(owner) {
         Some((self_type, of_trait)) => {
-            let self_type: String = without_modules(self_type);
-            let plain: &str = self_type.split('<').next().unwrap_or(&self_type);
-            if plain.chars().all(|it| it.is_alphanumeric() || it == '_') {
-                forms.push(format!("{plain}::{function}"));
-            }
-            forms.push(format!("{self_type}::{function}"));
-            if let Some(of_trait) = of_trait {
-                forms.push(format!("<{self_type} as {}>::{function}", without_modules(of_trait)));
-            }
+            let owners = owner_forms(self_type, of_trait).into_iter();
+            forms.extend(owners.map(|owner| format!("{owner}::{function}")));
         }
         None => forms.push(function.to_owned()),
     }
     // Real paths are short; the bound is for the sake of damaged files.
     forms.extend((0..segments.len() - 1).rev().take(32).map(|from| segments[from..].join("::")));
+    forms
+}
+
+/// The ways to write what a method belongs to, shortest first.
+fn owner_forms(self_type: &str, of_trait: Option<&str>) -> Vec<String> {
+    let whole: String = without_modules(self_type);
+    let tidy: String = without_placeholders(&whole);
+    let mut forms: Vec<String> = Vec::new();
+    // The type of a blanket impl is `_`, which says nothing without the trait.
+    if of_trait.is_none() || !["_", "&_", "&mut _"].contains(&whole.as_str()) {
+        let plain: &str = whole.split('<').next().unwrap_or(&whole);
+        if plain.chars().all(|it| it.is_alphanumeric() || it == '_') {
+            forms.push(plain.to_owned());
+        }
+        forms.extend([tidy.clone(), whole.clone()]);
+    }
+    if let Some(of_trait) = of_trait.map(without_modules) {
+        forms.push(format!("<{tidy} as {}>", without_placeholders(&of_trait)));
+        forms.push(format!("<{whole} as {of_trait}>"));
+    }
+    forms.dedup();
     forms
 }
 
@@ -147,8 +161,27 @@ fn split_outside_brackets<'a>(text: &'a str, separator: &str) -> Vec<&'a str> {
 fn without_modules(type_name: &str) -> String {
     let mut short = String::new();
     for piece in type_name.split("::") {
+        // What stands before the `::` of `<T as Trait>::Output` is no module.
+        if short.ends_with('>') {
+            short.push_str("::");
+        }
         short.truncate(short.trim_end_matches(|it: char| it.is_alphanumeric() || it == '_').len());
         short.push_str(piece);
+    }
+    short
+}
+
+/// `Grid<Cell<'_, _>, _>` becomes `Grid<Cell, _>`: a list of nothing but placeholders goes.
+fn without_placeholders(type_name: &str) -> String {
+    let mut pieces = type_name.split('<');
+    let mut short: String = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        match piece.split_once('>') {
+            Some((list, rest)) if list.split(", ").all(|it| it == "_" || it == "'_") => {
+                short.push_str(rest);
+            }
+            _ => short.extend(["<", piece]),
+        }
     }
     short
 }
@@ -187,6 +220,8 @@ mod tests {
             ("<[f64] as app::Norm>::norm", "[f64]::norm"),
             ("<fn() -> app::X as app::Run>::run", "fn() -> X::run"),
             ("app::main::{{closure}}::helper", "helper"),
+            ("<_ as app::Scalar<_>>::clip", "<_ as Scalar>::clip"),
+            ("<&app::Grid<'_, _> as core::ops::Neg>::neg", "&Grid::neg"),
         ] {
             assert_eq!(labels(&[path]), [short]);
         }
@@ -201,6 +236,18 @@ mod tests {
         assert_eq!(
             labels(&["<a::S as a::X>::f", "<a::S as a::Y>::f"]),
             ["<S as X>::f", "<S as Y>::f"]
+        );
+    }
+
+    #[test]
+    fn placeholders_are_shown_only_beside_what_tells_names_apart() {
+        let paths = ["<a::G<_, _> as a::At<usize>>::at", "<a::G<_, _> as a::At<a::P<'_, _>>>::at"];
+        assert_eq!(labels(&paths), ["<G as At<usize>>::at", "<G as At<P>>::at"]);
+        let names = Names::new(regions(&paths).iter());
+        assert_eq!(names.look_up("<G<_, _> as At<usize>>::at"), Some((paths[0], None)));
+        assert_eq!(
+            labels(&["a::G<a::Own<_>, _>::f", "a::G<_, <_ as a::Data>::Item>::f"]),
+            ["G<Own, _>::f", "G<_, <_ as Data>::Item>::f"]
         );
     }
 
