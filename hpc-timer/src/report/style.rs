@@ -150,20 +150,36 @@ pub fn width(text: &str) -> usize {
 
 /// Cuts `text` into pieces of at most `columns`; there is always at least one.
 pub fn cut(text: &str, columns: usize) -> Vec<&str> {
+    cut_at(text, columns, |_| None)
+}
+
+/// The same, but `joint` may end a full piece earlier, at a place where it reads better.
+pub fn cut_at(text: &str, columns: usize, joint: fn(&str) -> Option<usize>) -> Vec<&str> {
+    // A variation selector has no width itself, but widens what it follows.
+    let needed = |it: char| width(it.encode_utf8(&mut [0; 4])) + usize::from(it == '\u{fe0f}');
     let mut pieces: Vec<&str> = Vec::new();
     let (mut start, mut used): (usize, usize) = (0, 0);
     for (at, character) in text.char_indices() {
-        // A variation selector has no width itself, but widens what it follows.
-        let needed =
-            width(character.encode_utf8(&mut [0; 4])) + usize::from(character == '\u{fe0f}');
-        if used + needed > columns && at > start {
-            pieces.push(&text[start..at]);
-            (start, used) = (at, 0);
+        while used + needed(character) > columns && at > start {
+            let end: usize =
+                joint(&text[start..at]).filter(|&it| it > 0).map_or(at, |it| start + it);
+            pieces.push(&text[start..end]);
+            (start, used) = (end, text[end..at].chars().map(needed).sum());
         }
-        used += needed;
+        used += needed(character);
     }
     pieces.push(&text[start..]);
     pieces
+}
+
+/// Between the words of a name, unless that leaves the piece mostly empty.
+pub fn between_words(piece: &str) -> Option<usize> {
+    let after = |joint: &str| piece.rfind(joint).map(|at| at + joint.len());
+    let bracket: Option<usize> = piece.rfind(" (").map(|at| at + 1);
+    [bracket, after("::"), after(" "), after("_")]
+        .into_iter()
+        .flatten()
+        .find(|at| 3 * at > piece.len())
 }
 
 /// Joins `parts` into lines of at most `columns`, breaking inside a part only if it is too long.
@@ -172,13 +188,15 @@ pub fn flow<'a>(
     separator: &str,
     columns: usize,
 ) -> Vec<String> {
+    // A suggested filter that breaks after a comma still works when it is pasted.
+    let after_comma = |piece: &str| piece.rfind(',').map(|at| at + 1);
     let mut lines: Vec<String> = Vec::new();
     for part in parts {
         match lines.last_mut() {
             Some(line) if width(line) + width(separator) + width(part) <= columns => {
                 line.extend([separator, part]);
             }
-            _ => lines.extend(cut(part, columns).into_iter().map(str::to_owned)),
+            _ => lines.extend(cut_at(part, columns, after_comma).into_iter().map(str::to_owned)),
         }
     }
     lines
@@ -219,6 +237,21 @@ mod tests {
         ] {
             assert_eq!(Style::default().time(nanoseconds), text);
         }
+    }
+
+    #[test]
+    fn long_names_break_between_words() {
+        let pieces = |name| cut_at(name, 16, between_words);
+        assert_eq!(pieces("relax all (2 threads)"), ["relax all ", "(2 threads)"]);
+        assert_eq!(pieces("Multigrid::smooth_all"), ["Multigrid::", "smooth_all"]);
+        assert_eq!(pieces("G::smooth_all_levels"), ["G::smooth_all_", "levels"]);
+        assert_eq!(pieces("a bcdefghijklmnopq"), ["a bcdefghijklmno", "pq"]);
+    }
+
+    #[test]
+    fn a_long_filter_breaks_between_its_patterns() {
+        let lines = flow(["set", "F='-Grid::at,-Grid::len'."].into_iter(), " ", 20);
+        assert_eq!(lines, ["set", "F='-Grid::at,", "-Grid::len'."]);
     }
 
     #[test]

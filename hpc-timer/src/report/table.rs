@@ -2,7 +2,7 @@
 
 #![allow(missing_docs, reason = "public only to the command")]
 
-use super::style::{Paint, Style, cut, width};
+use super::style::{Paint, Style, between_words, cut_at, width};
 use std::borrow::Cow;
 
 const GAP: usize = 2;
@@ -144,8 +144,11 @@ impl Table {
 
     fn write(&self, row: &Row, layout: &Layout, style: Style) -> Vec<String> {
         let room: usize = layout.names - width(&row.indent);
-        let pieces: Vec<&str> =
-            if width(&row.name) <= room { vec![&row.name] } else { cut(&row.name, room) };
+        let pieces: Vec<&str> = if width(&row.name) <= room {
+            vec![&row.name]
+        } else {
+            cut_at(&row.name, room, between_words)
+        };
         let padding = |text: &str, columns: usize| " ".repeat(columns.saturating_sub(width(text)));
         let mut first: String = [pieces[0], &padding(pieces[0], room)].concat();
         for &(at, columns) in &layout.shown {
