@@ -56,6 +56,11 @@ impl Names {
         self.short.get(name).map_or(name, String::as_str)
     }
 
+    /// A filter's `dot` takes `Grid::dot` too, though a label's does not.
+    pub(crate) fn for_filter<'a>(&'a self, name: &'a str) -> &'a str {
+        Some(self.short(name)).filter(|short| !self.methods.contains_key(*short)).unwrap_or(name)
+    }
+
     /// The full name that `query` means, and the tag if it asks for one.
     pub(crate) fn look_up<'a>(&'a self, query: &'a str) -> Option<(&'a str, Option<&'a str>)> {
         if let Some(name) = self.resolve(query) {

@@ -89,15 +89,16 @@ pub fn filter_without(profile: &Recorded, regions: &[usize], style: Style) -> St
     let others = all_regions.iter().enumerate().filter(|(at, _)| !chosen.contains(at));
     let names_to_keep: BTreeSet<&str> = others.map(|(_, region)| region.name.as_str()).collect();
     let literal = |text: &str| -> String {
+        // A note may break at a space, and the pasted pattern would then match nothing.
         let is_plain =
-            |it: char| !",*[]'".contains(it) && style.escape(&it.to_string()).chars().count() == 1;
+            |it: char| !",*[]' ".contains(it) && style.escape(&it.to_string()).chars().count() == 1;
         text.chars().map(|it| if is_plain(it) { it } else { '?' }).collect()
     };
     let pattern = |&region: &usize| -> String {
         let Region { name, tag, .. } = &all_regions[region];
         let tag = tag.as_ref().filter(|_| names_to_keep.contains(name.as_str()));
         let tag: String = tag.map_or_else(String::new, |tag| format!("[{}]", literal(tag)));
-        format!("-{}{tag}", literal(profile.index().names.short(name)))
+        format!("-{}{tag}", literal(profile.index().names.for_filter(name)))
     };
     let added: BTreeSet<String> = regions.iter().map(pattern).collect();
     let all: Vec<String> = profile.data.run.filter.iter().cloned().chain(added).collect();

@@ -220,7 +220,7 @@ fn overhead_is_charged_inside_a_region_and_to_its_caller() {
     assert!(row(net(), "outer").starts_with("outer 1 900 us 0 ns 100.0"));
     assert!(has_note(
         &profile,
-        &["mostly timer overhead: tiny, one.", "HPC_TIMER_FILTER='-tiny? one'", "BUDGET=2%"]
+        &["mostly timer overhead: tiny, one.", "HPC_TIMER_FILTER='-tiny??one'", "BUDGET=2%"]
     ));
     assert!(has_note(&profile, &["resolution of 10 ns: tiny, one."]));
 }
@@ -234,4 +234,17 @@ fn the_suggested_filter_spares_the_long_tags_of_a_name() {
         rig.call(&mut main, smooth, Options { tag: Some(tag), ..plain() }, ticks);
     }
     assert!(has_note(&rig.profile(), &["HPC_TIMER_FILTER='-smooth[7]'"]));
+}
+
+#[test]
+fn the_suggested_filter_spares_a_method_with_the_name_of_a_function() {
+    static FUNCTION: Site = Site::function(|| "app::dot::item", "test.rs", 1);
+    static METHOD: Site = Site::function(|| "app::Grid::dot::item", "test.rs", 2);
+    let costs = Costs { plain: Cost { whole: 50.0, inside: 20.0 }, ..Costs::default() };
+    let rig = Rig::with(Limits::default(), Policy::default(), costs);
+    let mut main = rig.thread("main");
+    for (site, ticks) in [(&METHOD, 5000), (&FUNCTION, 25)].repeat(200) {
+        rig.call(&mut main, site, plain(), ticks);
+    }
+    assert!(has_note(&rig.profile(), &["HPC_TIMER_FILTER='-app::dot'"]));
 }
