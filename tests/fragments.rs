@@ -33,7 +33,8 @@ fn a_fragment_in_a_body_stays_whole() {
             #[timed]
             fn after_an_item() -> i32 {
                 const TEN: i32 = 10;
-                $sum * TEN
+                let product: $generic = $generic($sum * TEN);
+                product.0
             }
             #[timed]
             fn after_an_attribute() -> i32 {
@@ -92,13 +93,18 @@ fn the_members_of_a_group_stay_whole() {
 fn any_part_of_a_function_may_be_a_fragment() {
     struct Offset<const N: i8>;
     macro_rules! define {
-        ($(#[$meta:meta])* $vis:vis $name:ident, $object:ty, $n:literal, $body:block) => {
+        ($(#[$meta:meta])* $vis:vis $name:ident, $object:ty, $n:literal, $sum:expr, $body:block) => {
             #[timed]
             $(#[$meta])*
             $vis fn $name() -> &'static $object $body
 
             #[timed]
             fn offset() -> Offset<$n> {
+                Offset
+            }
+
+            #[timed]
+            fn sum() -> Offset<{ $sum * 10 }> {
                 Offset
             }
         };
@@ -108,9 +114,10 @@ fn any_part_of_a_function_may_be_a_fragment() {
         assembled,
         dyn Display + Sync,
         -1,
+        1 + 2,
         { &7 }
     );
     assert_eq!(assembled().to_string(), "7");
-    let Offset::<-1> = offset();
-    assert_called_once(&["assembled", "offset"]);
+    let (Offset::<-1>, Offset::<30>) = (offset(), sum());
+    assert_called_once(&["assembled", "offset", "sum"]);
 }

@@ -4,7 +4,7 @@
 //! `#[timed]` then expands first and removes the mark, so it wins under any alias or `cfg_attr`.
 
 use crate::options::Options;
-use crate::tokens::{self, attributes_length, is_fragment, open, outline, taken_by};
+use crate::tokens::{self, attributes_length, open, outline, taken_by};
 use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::parse::{Parse, ParseStream, Parser};
@@ -161,25 +161,25 @@ fn with_probe(body: TokenStream, options: &Options, crate_path: &Path) -> Result
     let forwarded = &options.forwarded;
     let probe = quote!(#crate_path::__probe!(function [#name] #(#forwarded),*););
     let statements: Vec<TokenTree> = open(body.clone());
-    let (attributes, items) = preamble.parse2(outline(&statements))?;
-    // Only a body that stays unopened is sure to keep the meaning of all its fragments.
-    if attributes == 0 && body.clone().into_iter().any(|tree| is_fragment(&tree)) {
-        return Ok(quote!(#probe #body));
-    }
-    // After the leading items, or clippy would find them out of place.
-    let (before, after) = statements.split_at(attributes + items);
-    Ok(quote!(#(#before)* #probe #(#after)*))
+    Ok(match preamble.parse2(outline(&statements))? {
+        // Unopened, the body is sure to keep its meaning.
+        0 => quote!(#probe #body),
+        length => {
+            let (before, after) = statements.split_at(length);
+            quote!(#(#before)* #probe #(#after)*)
+        }
+    })
 }
 
-/// How many tokens the inner attributes of a body have, and how many the items that follow them.
-fn preamble(input: ParseStream<'_>) -> Result<(usize, usize)> {
-    let attributes: usize = taken_by(Attribute::parse_inner, input)?.1.len();
-    let mut items: usize = 0;
+/// How many tokens must stay before the probe: the inner attributes, and the leading items, which
+/// clippy would otherwise find out of place.
+fn preamble(input: ParseStream<'_>) -> Result<usize> {
+    let mut length: usize = taken_by(Attribute::parse_inner, input)?.1.len();
     while input.fork().parse().is_ok_and(|statement: Stmt| is_item(&statement)) {
-        items += taken_by(Stmt::parse, input)?.1.len();
+        length += taken_by(Stmt::parse, input)?.1.len();
     }
     input.parse::<TokenStream>()?;
-    Ok((attributes, items))
+    Ok(length)
 }
 
 fn is_item(statement: &Stmt) -> bool {

@@ -6,8 +6,9 @@
 //! them, and what must be opened goes through [`open`].
 
 use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
+use quote::quote;
 use syn::parse::ParseStream;
-use syn::{Expr, Result, Type};
+use syn::{Expr, Path, Result, Type};
 
 /// The tokens of a stream, with each fragment among them either in parentheses or dissolved.
 pub(crate) fn open(stream: TokenStream) -> Vec<TokenTree> {
@@ -20,7 +21,7 @@ pub(crate) fn open(stream: TokenStream) -> Vec<TokenTree> {
                     let inside: TokenStream = open(group.stream()).into_iter().collect();
                     opened.push(Group::new(Delimiter::Parenthesis, inside).into());
                 } else {
-                    opened.extend(open(group.stream()));
+                    opened.extend(dissolved(group.stream()));
                 }
             }
             other => opened.push(other),
@@ -29,8 +30,20 @@ pub(crate) fn open(stream: TokenStream) -> Vec<TokenTree> {
     opened
 }
 
-pub(crate) fn is_fragment(tree: &TokenTree) -> bool {
-    matches!(tree, TokenTree::Group(group) if group.delimiter() == Delimiter::None)
+/// `Vec<u8>` becomes `Vec::<u8>`, which may also begin an expression.
+fn dissolved(fragment: TokenStream) -> Vec<TokenTree> {
+    let mut tokens: Vec<TokenTree> = open(fragment.clone());
+    if let Some(at) = tokens.iter().position(|tree| is_punct(tree, '<'))
+        && matches!(tokens[..at], [.., TokenTree::Ident(_)])
+        && syn::parse2::<Path>(fragment).is_ok()
+    {
+        tokens.splice(at..at, quote!(::));
+    }
+    tokens
+}
+
+fn is_punct(tree: &TokenTree, symbol: char) -> bool {
+    matches!(tree, TokenTree::Punct(punct) if punct.as_char() == symbol)
 }
 
 /// A fragment's kind is not known here. A pattern or a type that reads as one of these expressions
@@ -39,7 +52,7 @@ fn needs_parentheses(fragment: TokenStream, next: Option<&TokenTree>) -> bool {
     match syn::parse2::<Expr>(fragment.clone()) {
         // `-1` may be a const argument, which may not.
         Ok(Expr::Unary(unary)) if matches!(*unary.expr, Expr::Lit(_)) => {
-            matches!(next, Some(TokenTree::Punct(punct)) if punct.as_char() == '.')
+            next.is_some_and(|tree| is_punct(tree, '.'))
         }
         Ok(
             Expr::Assign(_)
@@ -111,7 +124,5 @@ pub(crate) fn set_body(item: &mut [TokenTree], body: TokenStream) {
 
 /// How many of an item's tokens are its outer attributes. Each has two.
 pub(crate) fn attributes_length(item: &[TokenTree]) -> usize {
-    let is_attribute =
-        |pair: &&[TokenTree]| matches!(pair, [TokenTree::Punct(hash), _] if hash.as_char() == '#');
-    2 * item.chunks(2).take_while(is_attribute).count()
+    2 * item.chunks(2).take_while(|pair| is_punct(&pair[0], '#')).count()
 }
