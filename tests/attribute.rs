@@ -284,3 +284,18 @@ fn with_timing_off_a_guard_is_nothing() {
     assert_eq!(size_of::<hpc_timer::Guard>() > 0, ENABLED);
     assert_eq!(std::mem::needs_drop::<hpc_timer::Guard>(), ENABLED);
 }
+
+// Clippy holds what a probe takes from the standard library against the user's `rust-version`, but
+// not inside a test.
+#[clippy::msrv = "1.31"]
+#[timed(flops = 1)]
+fn for_an_old_compiler() {
+    let _guard = region!("old guard", tag = 1);
+    region!("old block", { hpc_timer::mark!("old mark", 1) });
+}
+
+#[test]
+fn an_old_rust_version_raises_no_lint() {
+    for_an_old_compiler();
+    assert_calls("for_an_old_compiler", 1);
+}

@@ -202,7 +202,7 @@ macro_rules! __option {
 macro_rules! __site {
     () => {{
         fn __hpc_timer_item() -> &'static str {
-            ::core::any::type_name_of_val(&__hpc_timer_item)
+            $crate::__private::Site::path_of(&__hpc_timer_item)
         }
         $crate::__site!(@function __hpc_timer_item)
     }};

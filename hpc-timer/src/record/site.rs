@@ -36,6 +36,11 @@ impl Site {
         Self::new(Name::OfFunction(inner_item), file, line)
     }
 
+    /// Here rather than in the expansion, where clippy would hold it against the user's `rust-version`.
+    pub fn path_of<T>(item: &T) -> &'static str {
+        std::any::type_name_of_val(item)
+    }
+
     const fn new(name: Name, file: &'static str, line: u32) -> Self {
         Self {
             muted: AtomicBool::new(false),
