@@ -38,6 +38,8 @@ mod allocator;
 mod backend;
 mod config;
 mod error;
+#[cfg(feature = "serde")]
+mod json;
 #[cfg(all(feature = "enabled", feature = "mpi"))]
 mod mpi;
 mod probe;

@@ -244,7 +244,7 @@ impl Calls {
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(Serialize, Deserialize))]
 pub struct Work {
-    #[cfg_attr(feature = "serde", serde(deserialize_with = "super::file::exact_float"))]
+    #[cfg_attr(feature = "serde", serde(deserialize_with = "super::file::amount"))]
     pub amount: f64,
     /// False where the amount is only the sum of the children's.
     pub declared: bool,

@@ -15,7 +15,7 @@ pub struct Durations {
     pub max_ns: u64,
     pub max_thread: usize,
     /// The sum of squared deviations from the mean.
-    #[cfg_attr(feature = "serde", serde(deserialize_with = "super::file::exact_float"))]
+    #[cfg_attr(feature = "serde", serde(deserialize_with = "super::file::amount"))]
     pub deviations_ns2: f64,
     /// `(nanoseconds, calls)`, ascending.
     pub histogram: Vec<(u64, u64)>,

@@ -2,10 +2,9 @@
 
 use super::data::{Data, Note, Path, Region, Run, Thread};
 use super::{atomic_file, validate};
-use crate::Error;
+use crate::{Error, json};
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Deserializer, Serialize};
-use serde_json::Value;
-use serde_json::value::RawValue;
 use std::fs::File;
 use std::io::{Read, Write};
 
@@ -28,10 +27,17 @@ struct Document<'a> {
 
 #[derive(Deserialize)]
 struct Heading {
-    #[serde(default)]
-    format: Value,
-    #[serde(default)]
-    version: Value,
+    format: Option<Field>,
+    version: Option<Field>,
+}
+
+/// Another program's file may have anything under those names.
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Field {
+    Text(String),
+    Number(u64),
+    Other(IgnoredAny),
 }
 
 pub(super) fn save(data: &Data, file: &std::path::Path) -> Result<(), Error> {
@@ -50,7 +56,7 @@ pub(crate) fn write(data: &Data, mut out: impl Write) -> std::io::Result<()> {
         never_ran,
         notes,
     };
-    serde_json::to_writer(&mut out, &document)?;
+    json::write(&document, &mut out)?;
     out.write_all(b"\n")
 }
 
@@ -81,34 +87,40 @@ pub(crate) fn parse(text: &[u8]) -> Result<Data, String> {
     if text.trim_ascii().is_empty() {
         return Err("the file is empty".to_owned());
     }
-    let heading: Heading = serde_json::from_slice(text).map_err(|error| match error.is_eof() {
-        true => format!("the file is truncated: {error}"),
-        false => format!("{FOREIGN}, or a damaged one: {error}"),
-    })?;
-    if heading.format != FORMAT {
-        return Err(format!("{FOREIGN}: its \"format\" is not \"{FORMAT}\""));
+    // What we write begins so, and need not be read twice.
+    if !text.starts_with(format!(r#"{{"format":"{FORMAT}","version":{VERSION},"#).as_bytes()) {
+        check_heading(text)?;
     }
-    match heading.version.as_u64() {
-        Some(VERSION) => {}
-        Some(newer) if newer > VERSION => {
-            return Err(format!(
-                "its format version {newer} is newer than this release reads ({VERSION}); \
-                 update hpc-timer"
-            ));
-        }
-        _ => return Err("the file is damaged: it has no valid \"version\"".to_owned()),
-    }
-    serde_json::from_slice::<Data>(text)
-        .map_err(|error| error.to_string())
-        .and_then(|data| validate::check(&data).map(|()| data))
-        .map_err(|cause| format!("the file is damaged: {cause}"))
+    const DAMAGED: &str = "the file is damaged";
+    let data: Data = json::parse(text).map_err(|fault| describe(&fault, DAMAGED))?;
+    validate::check(&data).map(|()| data).map_err(|cause| format!("{DAMAGED}: {cause}"))
 }
 
-/// Reads back the very float that was written. serde_json's `float_roundtrip` feature would too,
-/// but it would change how the user's program parses its own JSON.
-pub(super) fn exact_float<'de, D: Deserializer<'de>>(input: D) -> Result<f64, D::Error> {
-    let number: Option<f64> = <&RawValue>::deserialize(input)?.get().parse().ok();
-    number
-        .filter(|number| number.is_finite() && *number >= 0.0)
+fn describe(fault: &json::Fault, unless_truncated: &str) -> String {
+    format!(
+        "{}: {fault}",
+        if fault.is_truncation() { "the file is truncated" } else { unless_truncated }
+    )
+}
+
+fn check_heading(text: &[u8]) -> Result<(), String> {
+    let Heading { format, version } = json::parse(text)
+        .map_err(|fault| describe(&fault, &format!("{FOREIGN}, or a damaged one")))?;
+    if !matches!(format, Some(Field::Text(name)) if name == FORMAT) {
+        return Err(format!("{FOREIGN}: its \"format\" is not \"{FORMAT}\""));
+    }
+    match version {
+        Some(Field::Number(VERSION)) => Ok(()),
+        Some(Field::Number(newer)) if newer > VERSION => Err(format!(
+            "its format version {newer} is newer than this release reads ({VERSION}); \
+             update hpc-timer"
+        )),
+        _ => Err("the file is damaged: it has no valid \"version\"".to_owned()),
+    }
+}
+
+pub(super) fn amount<'de, D: Deserializer<'de>>(input: D) -> Result<f64, D::Error> {
+    Some(f64::deserialize(input)?)
+        .filter(|number| *number >= 0.0)
         .ok_or_else(|| serde::de::Error::custom("expected a finite number, 0 or more"))
 }

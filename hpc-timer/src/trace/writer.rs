@@ -274,7 +274,8 @@ impl State {
         let legend: Option<Legend> =
             Some(legend).filter(|it| it.regions.len() + it.paths.len() > 0);
         let definitions = Definitions { legend, thread, ..std::mem::take(&mut self.waiting) };
-        if let Some(json) = serde_json::to_vec(&definitions).ok().filter(|json| json != b"{}") {
+        let mut json: Vec<u8> = Vec::new();
+        if crate::json::write(&definitions, &mut json).is_ok() && json != b"{}" {
             self.output.append(format::DEFINITIONS, 0, [&json[..]].into_iter());
         }
     }

@@ -65,7 +65,7 @@ impl Trace {
             }
             if kind == format::DEFINITIONS {
                 let definitions =
-                    serde_json::from_slice(&payload).map_err(|it| trace.damaged(offset, it))?;
+                    crate::json::parse(&payload).map_err(|it| trace.damaged(offset, it))?;
                 trace
                     .define(definitions, &mut threads)
                     .map_err(|cause| trace.damaged(offset, cause))?;

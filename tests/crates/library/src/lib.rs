@@ -39,3 +39,9 @@ pub fn drop_order<T>(_parameter: T, make: impl Fn(&'static str) -> T) -> usize {
     let _local = make("local");
     size_of_val(&make("tail"))
 }
+
+/// An `impl PartialEq<Other> for i32`, or the like, in any dependency of the timer would break this.
+#[must_use]
+pub fn infers_types(count: i32, size: usize, share: f64) -> bool {
+    count == [1, 2].iter().sum() && size == 3_u8.into() && share < [0.5, 2.0].iter().product()
+}
