@@ -74,7 +74,7 @@ fn odd_names_stay_apart_and_tables_stay_aligned() {
         assert!(text.lines().all(|line| line.width() <= 100), "{text}");
         assert!(!text.contains(|it: char| it != '\n' && it.is_control() || it == '\u{202e}'));
         // A wrapped name goes on in the next line.
-        let joined: String = text.split_whitespace().collect();
+        let joined: String = text.replace(['│', '|'], "").split_whitespace().collect();
         assert!(
             [r"a\nb", r"a\\nb", "longa", "longb"].iter().all(|part| joined.contains(part)),
             "{text}"

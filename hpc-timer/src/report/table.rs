@@ -161,9 +161,20 @@ impl Table {
         }
         let indent = if row.indent.is_empty() { Paint::Plain } else { Paint::Dim };
         let first = style.paint(indent, &row.indent) + &style.paint(row.paint, first.trim_end());
-        let blank: String = padding("", width(&row.indent));
-        let rest = pieces[1..].iter().map(|piece| blank.clone() + &style.paint(row.paint, piece));
+        let below: String =
+            style.paint(indent, &row.indent.chars().map(continued).collect::<String>());
+        let rest =
+            pieces[1..].iter().map(|it| below.clone() + &style.paint(row.paint, it.trim_end()));
         [first].into_iter().chain(rest).collect()
+    }
+}
+
+/// What stands below this character of a tree's branch lines, beside the rest of a wrapped name.
+fn continued(line: char) -> char {
+    match line {
+        '│' | '├' => '│',
+        '|' => '|',
+        _ => ' ',
     }
 }
 
@@ -171,4 +182,22 @@ struct Layout {
     names: usize,
     /// The index and the width of each column that is shown.
     shown: Vec<(usize, usize)>,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn branch_lines_run_on_beside_a_wrapped_name() {
+        let mut table = Table::new("tree", &[]);
+        for indent in ["│  ├─ ", "|  `- "] {
+            table.row(indent, "first second third".to_owned(), vec![], Paint::Plain);
+        }
+        let lines = table.lines(Style { width: 20, ..Style::default() });
+        assert_eq!(
+            lines[1..],
+            ["│  ├─ first second", "│  │  third", "|  `- first second", "|     third"]
+        );
+    }
 }
