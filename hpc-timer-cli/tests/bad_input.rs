@@ -31,7 +31,7 @@ fn a_bad_profile_gets_one_message_and_leaves_the_output_as_it_was() {
         (good().0.to_string()[..200].to_owned(), "truncated"),
         ("region,time\n".to_owned(), "not an hpc-timer profile"),
         (folder.read("machine.json"), "not an hpc-timer profile"),
-        (format!("{{\"format\":{}", "[".repeat(100_000)), "recursion limit"),
+        (format!("{{\"format\":{}", "[".repeat(100_000)), "nested too deeply"),
         (edited("/version", json!(99)), "version 99 is newer"),
         (edited("/paths/0/parent", json!(1)), "parent does not come before"),
         (edited("/paths/1/region", json!(9)), "out of range"),
