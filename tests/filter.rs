@@ -163,3 +163,11 @@ fn config_sets_them_before_the_first_probe_only() {
         assert!(late.to_string().contains("`budget` comes too late"));
     });
 }
+
+#[test]
+fn a_rank_does_not_say_that_a_pattern_matched_nothing_in_its_whole_job() {
+    isolated_with(&[("HPC_TIMER_FILTER", "-io"), ("PMI_RANK", "1"), ("PMI_SIZE", "2")], || {
+        solver::solve();
+        assert!(has_note(&snapshot(), &["`-io`", "matched no region on at least one rank"]));
+    });
+}

@@ -85,10 +85,12 @@ fn an_empty_run_or_one_that_lacks_ranks_cannot_pass() {
     folder.save("old.json", run(&[("main", 1, MS)]));
     folder.save("empty.json", run(&[]));
     folder.save("part.json", run(&[("main", 1, MS)]).rank("job", 0, 2));
-    for (new, cause) in [("empty", "no region was recorded"), ("part", "ranks are missing")] {
-        folder.succeed(&format!("diff old.json {new}.json"));
-        let diff = folder.run(&format!("diff old.json {new}.json --fail-above 5%"));
-        assert!(diff.status == 2 && diff.stderr.contains(&format!("run: {cause}")), "{diff:?}");
+    for (bad, cause) in [("empty", "no region was recorded"), ("part", "ranks are missing")] {
+        for sides in [format!("old.json {bad}.json"), format!("{bad}.json old.json")] {
+            folder.succeed(&format!("diff {sides}"));
+            let diff = folder.run(&format!("diff {sides} --fail-above 5%"));
+            assert!(diff.status == 2 && diff.stderr.contains(&format!("run: {cause}")), "{diff:?}");
+        }
     }
 }
 

@@ -56,7 +56,9 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     let mut paths = CallPaths::default();
     let (old, new) =
         (Side::read(&arguments.old, &mut paths)?, Side::read(&arguments.new, &mut paths)?);
-    if let Some(gap) = new.gaps.first().filter(|_| arguments.fail_above.is_some()) {
+    if let Some(gap) =
+        new.gaps.first().or(old.gaps.first()).filter(|_| arguments.fail_above.is_some())
+    {
         bail!("--fail-above cannot judge an incomplete run: {gap}");
     }
     let whole = Change::of(None, &old, &new);

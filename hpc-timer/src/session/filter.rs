@@ -26,10 +26,12 @@ impl Filter {
         self.patterns.iter().map(|(pattern, _)| pattern.text()).collect::<Vec<String>>().join(",")
     }
 
-    pub(super) fn notes(&self) -> impl Iterator<Item = String> {
+    /// A rank cannot tell what a pattern matched on the others.
+    pub(super) fn notes(&self, has_other_ranks: bool) -> impl Iterator<Item = String> {
         let unmatched = self.patterns.iter().filter(|(_, matched)| !matched.load(Relaxed));
-        let unmatched = unmatched.map(|(it, _)| {
-            format!("the pattern `{}` of HPC_TIMER_FILTER matched no region", it.text())
+        let place: &str = if has_other_ranks { " on at least one rank" } else { "" };
+        let unmatched = unmatched.map(move |(it, _)| {
+            format!("the pattern `{}` of HPC_TIMER_FILTER matched no region{place}", it.text())
         });
         let hidden = "HPC_TIMER_FILTER left out MPI calls, so the parallel efficiency is unknown";
         unmatched.chain(self.hides_mpi.load(Relaxed).then(|| hidden.to_owned()))

@@ -172,7 +172,7 @@ impl Session {
         };
         data.threads.iter_mut().for_each(|thread| thread.rank = self.run.rank);
         let notes = (self.notes.iter().cloned())
-            .chain(self.filter.into_iter().flat_map(Filter::notes))
+            .chain(self.filter.into_iter().flat_map(|it| it.notes(self.run.job_size > Some(1))))
             .chain(self.counters.into_iter().flat_map(Plan::problems));
         data.notes.splice(..0, notes.map(|text| Note::plain(&text)));
         #[cfg(feature = "mpi")]
