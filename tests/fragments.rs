@@ -121,3 +121,43 @@ fn any_part_of_a_function_may_be_a_fragment() {
     let (Offset::<-1>, Offset::<30>) = (offset(), sum());
     assert_called_once(&["assembled", "offset", "sum"]);
 }
+
+#[test]
+fn fragments_that_would_not_parse_bare_still_compile() {
+    struct Point {
+        x: u32,
+    }
+    impl Point {
+        const fn is_set(&self) -> bool {
+            self.x > 0
+        }
+    }
+    macro_rules! define {
+        ($name:ident, $first:tt, $wide:ty, $test:expr, $($statement:stmt);*) => {
+            #[timed]
+            #[allow(clippy::cast_lossless)]
+            fn $name(x: u8) -> bool {
+                #!$first
+                const LIMIT: $wide = 1_u8 as $wide << 3;
+                $($statement)*
+                if $test { x as $wide < LIMIT } else { false }
+            }
+        };
+    }
+    macro_rules! unopened {
+        ($option:meta, $($statement:stmt);*) => {
+            #[timed($option, flops = 1)]
+            fn after_an_import() {
+                use std::hint::black_box;
+                black_box(());
+                $($statement)*
+            }
+        };
+    }
+    define!(compares, [allow(unused_variables)], u32, Point { x: 1 }.is_set(), let a = 1; let b = a);
+    unopened!(bytes = 3, let a = 1; assert_eq!(a, 1));
+    assert!(compares(7) && !compares(8));
+    after_an_import();
+    let stats = hpc_timer::snapshot().region("after_an_import");
+    assert_eq!(stats.and_then(|it| it.bytes()), ENABLED.then_some(3.0));
+}

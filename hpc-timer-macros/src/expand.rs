@@ -4,7 +4,7 @@
 //! `#[timed]` then expands first and removes the mark, so it wins under any alias or `cfg_attr`.
 
 use crate::options::Options;
-use crate::tokens::{self, attributes_length, open, outline, taken_by};
+use crate::tokens::{self, attributes_length, has_fragment, open, open_list, outline, taken_by};
 use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::parse::{Parse, ParseStream, Parser};
@@ -29,9 +29,11 @@ pub(crate) fn expand(options: TokenStream, item: TokenStream, origin: Origin) ->
 }
 
 fn instrument(options: TokenStream, item: &mut Vec<TokenTree>, origin: Origin) -> Result<()> {
-    let parsed: Item = syn::parse2(outline(item)).map_err(|_| not_timeable())?;
+    let parsed: Item = syn::parse2(outline(item)).map_err(|error| {
+        Error::new(error.span(), format!("`#[timed]` cannot read this item: {error}"))
+    })?;
     let inherited: Options = take_mark(item, attributes(&parsed).ok_or_else(not_timeable)?)?;
-    let mut options: Options = syn::parse2(open(options).into_iter().collect())?;
+    let mut options: Options = syn::parse2(open_list(options))?;
     if options.skip {
         return Ok(());
     }
@@ -161,8 +163,9 @@ fn with_probe(body: TokenStream, options: &Options, crate_path: &Path) -> Result
     let forwarded = &options.forwarded;
     let probe = quote!(#crate_path::__probe!(function [#name] #(#forwarded),*););
     let statements: Vec<TokenTree> = open(body.clone());
-    Ok(match preamble.parse2(outline(&statements))? {
-        // Unopened, the body is sure to keep its meaning.
+    let [attributes, items] = preamble.parse2(outline(&statements))?;
+    // Clippy wants leading items before the probe, but fragments are safe only in an unopened body.
+    Ok(match attributes + if has_fragment(body.clone()) { 0 } else { items } {
         0 => quote!(#probe #body),
         length => {
             let (before, after) = statements.split_at(length);
@@ -171,15 +174,14 @@ fn with_probe(body: TokenStream, options: &Options, crate_path: &Path) -> Result
     })
 }
 
-/// How many tokens must stay before the probe: the inner attributes, and the leading items, which
-/// clippy would otherwise find out of place.
-fn preamble(input: ParseStream<'_>) -> Result<usize> {
-    let mut length: usize = taken_by(Attribute::parse_inner, input)?.1.len();
+/// How many tokens are inner attributes, and how many after those are items.
+fn preamble(input: ParseStream<'_>) -> Result<[usize; 2]> {
+    let (attributes, mut items) = (taken_by(Attribute::parse_inner, input)?.1.len(), 0);
     while input.fork().parse().is_ok_and(|statement: Stmt| is_item(&statement)) {
-        length += taken_by(Stmt::parse, input)?.1.len();
+        items += taken_by(Stmt::parse, input)?.1.len();
     }
     input.parse::<TokenStream>()?;
-    Ok(length)
+    Ok([attributes, items])
 }
 
 fn is_item(statement: &Stmt) -> bool {

@@ -7,7 +7,7 @@
 
 use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
 use quote::quote;
-use syn::parse::ParseStream;
+use syn::parse::{ParseStream, Parser};
 use syn::{Expr, Path, Result, Type};
 
 /// The tokens of a stream, with each fragment among them either in parentheses or dissolved.
@@ -17,7 +17,10 @@ pub(crate) fn open(stream: TokenStream) -> Vec<TokenTree> {
     while let Some(tree) = trees.next() {
         match tree {
             TokenTree::Group(group) if group.delimiter() == Delimiter::None => {
-                if needs_parentheses(group.stream(), trees.peek()) {
+                // In `x as u32 < n`, the `<` would open generic arguments.
+                let is_cast_and_compared: bool = opened.last().is_some_and(|it| is_word(it, "as"))
+                    && trees.peek().is_some_and(|it| is_punct(it, '<'));
+                if is_cast_and_compared || needs_parentheses(group.stream(), trees.peek()) {
                     let inside: TokenStream = open(group.stream()).into_iter().collect();
                     opened.push(Group::new(Delimiter::Parenthesis, inside).into());
                 } else {
@@ -30,7 +33,31 @@ pub(crate) fn open(stream: TokenStream) -> Vec<TokenTree> {
     opened
 }
 
-/// `Vec<u8>` becomes `Vec::<u8>`, which may also begin an expression.
+/// The same for a list with commas, of which a fragment may be a whole element.
+pub(crate) fn open_list(stream: TokenStream) -> TokenStream {
+    let mut list: Vec<TokenTree> = Vec::new();
+    for tree in stream {
+        match tree {
+            TokenTree::Group(group)
+                if group.delimiter() == Delimiter::None
+                    && list.last().is_none_or(|it| is_punct(it, ',')) =>
+            {
+                list.extend(open_list(group.stream()));
+            }
+            other => list.push(other),
+        }
+    }
+    open(list.into_iter().collect()).into_iter().collect()
+}
+
+/// Whether opening it would touch a fragment.
+pub(crate) fn has_fragment(stream: TokenStream) -> bool {
+    stream
+        .into_iter()
+        .any(|it| matches!(it, TokenTree::Group(it) if it.delimiter() == Delimiter::None))
+}
+
+/// A `let` gets its semicolon, and `Vec<u8>` becomes `Vec::<u8>`, which may also begin an expression.
 fn dissolved(fragment: TokenStream) -> Vec<TokenTree> {
     let mut tokens: Vec<TokenTree> = open(fragment.clone());
     if let Some(at) = tokens.iter().position(|tree| is_punct(tree, '<'))
@@ -39,7 +66,14 @@ fn dissolved(fragment: TokenStream) -> Vec<TokenTree> {
     {
         tokens.splice(at..at, quote!(::));
     }
+    if matches!(&tokens[..], [first, .., last] if is_word(first, "let") && !is_punct(last, ';')) {
+        tokens.extend(quote!(;));
+    }
     tokens
+}
+
+fn is_word(tree: &TokenTree, word: &str) -> bool {
+    matches!(tree, TokenTree::Ident(ident) if ident == word)
 }
 
 fn is_punct(tree: &TokenTree, symbol: char) -> bool {
@@ -68,7 +102,8 @@ fn needs_parentheses(fragment: TokenStream, next: Option<&TokenTree>) -> bool {
             | Expr::Struct(_)
             | Expr::Unary(_),
         ) => true,
-        Ok(_) => false,
+        // `P { x: 1 }.ok()` may stand after `if`.
+        Ok(_) => Expr::parse_without_eager_brace.parse2(fragment).is_err(),
         Err(_) => match syn::parse2::<Type>(fragment) {
             Ok(Type::TraitObject(it)) => it.dyn_token.is_some() && it.bounds.len() > 1,
             Ok(Type::ImplTrait(it)) => it.bounds.len() > 1,
