@@ -169,12 +169,17 @@ impl<'a> de::Deserializer<'a> for &mut Reader<'a> {
             Some(b'f') => self.word("false").and_then(|()| visitor.visit_bool(false)),
             Some(b'-' | b'0'..=b'9') => {
                 let number: &str = self.number()?;
-                if let Ok(whole) = number.parse() {
-                    visitor.visit_u64(whole)
-                } else if let Ok(large) = number.parse() {
-                    visitor.visit_u128(large)
-                } else {
-                    visitor.visit_f64(float(number)?)
+                if let Ok(small) = number.parse() {
+                    return visitor.visit_u64(small);
+                }
+                let value: f64 = float(number)?;
+                // jq writes 10¹⁶ as `1e+16`.
+                let is_whole: bool =
+                    value.fract() == 0.0 && (0.0..u128::MAX as f64).contains(&value);
+                match number.parse().ok().or(is_whole.then_some(value as u128)) {
+                    Some(small) if small <= u64::MAX.into() => visitor.visit_u64(small as u64),
+                    Some(large) => visitor.visit_u128(large),
+                    None => visitor.visit_f64(value),
                 }
             }
             _ => Err(self.expected("a value")),

@@ -69,7 +69,8 @@ fn both_refuse_the_same_damage() {
         let ours = parse::<Sample>(&bytes).ok();
         let is_json = serde_json::from_slice::<serde_json::Value>(&bytes).is_ok();
         let theirs = serde_json::from_slice::<Sample>(&bytes).ok().filter(|_| is_json);
-        assert_eq!(ours, theirs, "{}", bytes.escape_ascii());
+        // Only we take `1e2` for an integer.
+        assert!(ours == theirs || (theirs.is_none() && is_json), "{}", bytes.escape_ascii());
         assert_eq!(parse::<IgnoredAny>(&bytes).is_ok(), is_json, "{}", bytes.escape_ascii());
         accepted += usize::from(ours.is_some());
     }
@@ -91,6 +92,11 @@ fn what_other_writers_may_choose_reads_the_same() {
     let escaped = br#"["\ud83e\uDD80\u00e9\/", 100000000000000000000, 1E+2, -0.5e-1]"#;
     let expected = ("🦀é/".to_owned(), 1e20, 100.0, -0.05);
     assert_eq!(parse::<(String, f64, f64, f64)>(escaped).unwrap(), expected);
+    let whole = parse::<(u32, u64, u128)>(b"[1.0, 1e+16, 1e20]").unwrap();
+    assert_eq!(whole, (1, 10_u64.pow(16), 10_u128.pow(20)));
+    assert!(
+        ["[1.5]", "[-1]", "[1e39]"].iter().all(|it| parse::<[u128; 1]>(it.as_bytes()).is_err())
+    );
     assert_eq!(written(&[f64::NAN, f64::INFINITY, 1e21]), b"[null,null,1e21]");
 }
 
