@@ -3,11 +3,12 @@
 #![allow(unsafe_code)]
 
 use hpc_timer::{mark, region};
-use mpi::collective::SystemOperation;
+use mpi::collective::{SystemOperation, UnsafeUserOperation};
 use mpi::datatype::{Partition, PartitionMut};
 use mpi::ffi;
 use mpi::topology::SimpleCommunicator;
 use mpi::traits::*;
+use std::ffi::c_void;
 use std::ptr::{null, null_mut};
 use std::time::Duration;
 
@@ -103,6 +104,21 @@ fn empty_shares(world: &SimpleCommunicator) {
     }
 }
 
+/// A reduction whose operation is a region.
+fn own_operation(world: &SimpleCommunicator) {
+    unsafe extern "C" fn keep(
+        _: *mut c_void,
+        _: *mut c_void,
+        _: *mut i32,
+        _: *mut ffi::MPI_Datatype,
+    ) {
+        region!("operation", {});
+    }
+    // SAFETY: the operation touches no data.
+    let operation = unsafe { UnsafeUserOperation::commutative(keep) };
+    world.all_reduce_into(&1.0_f64, &mut 0.0_f64, &operation);
+}
+
 fn main() {
     let name = std::env::args().nth(1).unwrap();
     let universe = mpi::initialize().unwrap();
@@ -126,6 +142,7 @@ fn main() {
                 std::thread::sleep(Duration::from_millis(100));
             }
         }
+        "operation" => own_operation(&world),
         "empty shares" => empty_shares(&world),
         "late" if is_chosen => std::thread::sleep(Duration::from_secs(3)),
         "finish" if is_chosen => hpc_timer::finish(),

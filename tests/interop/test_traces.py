@@ -108,6 +108,13 @@ class Exports(Case):
         self.assertNotIn("INVALID", drawn.stdout + drawn.stderr)
         self.assertGreater((self.folder / "drawn.svg").read_text().count("<rect"), RANKS)
 
+    def test_otf2_keeps_a_collective_with_a_region_inside(self):
+        self.mpi("openmpi", "-n 2 scenario. operation", trace="trace")
+        self.export("otf2", "archive")
+        printed = self.shell("otf2-print -Werror archive/traces.otf2").stdout
+        self.assertIn('Region: "operation"', printed)
+        self.assertEqual(len(re.findall(r"^MPI_COLLECTIVE_END .*ALLREDUCE", printed, re.M)), 2)
+
 
 class Messages(Case):
     def arrows(self):

@@ -131,7 +131,7 @@ impl<'a> Content<'a> {
         let (regions, trace) = (&self.timeline.regions, track.trace);
         let counters: Vec<u32> =
             trace.counters().map(|(name, _)| self.metrics.of((name, true))).collect();
-        let (mut innermost, mut earlier): (usize, u64) = (FLUSH, 0);
+        let (mut open, mut earlier): (Vec<usize>, u64) = Default::default();
         while let Some((time, what)) = track.next_event()? {
             if let What::Enter { .. } | What::Exit { .. } = what {
                 counters
@@ -141,10 +141,13 @@ impl<'a> Content<'a> {
             }
             match what {
                 What::Enter { span, .. } => {
-                    innermost = if region_of(span) == FLUSH { innermost } else { region_of(span) };
+                    open.push(region_of(span));
                     events.enter(time, region_of(span) as u32)?;
                 }
-                What::Exit { span, .. } => events.leave(time, region_of(span) as u32)?,
+                What::Exit { span, .. } => {
+                    open.pop();
+                    events.leave(time, region_of(span) as u32)?;
+                }
                 What::Mark { region, value: Some(value) } => {
                     events.metric(
                         time,
@@ -175,7 +178,7 @@ impl<'a> Content<'a> {
                 }
                 What::Collective { communicator, root, bytes } => {
                     let (comm, root) = self.rank_in(&trace.communicators[communicator], root);
-                    if let Some(kind) = collective(&regions[innermost].0) {
+                    if let Some(kind) = open.last().and_then(|&it| collective(&regions[it].0)) {
                         let is_received: bool = ["bcast", "scatter", "scatterv"]
                             .contains(&COLLECTIVES[usize::from(kind)]);
                         events.begin_collective(earlier)?;
