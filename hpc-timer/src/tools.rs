@@ -1,6 +1,9 @@
 //! What the `hpc-timer` command needs beyond the public API. None of it is stable: the command pins
 //! this crate's exact version.
 
+#[cfg(all(fuzzing, feature = "enabled"))]
+pub mod fuzzing;
+
 pub use crate::profile::durations::Durations;
 pub use crate::profile::edges::{Edge, Edges};
 pub use crate::profile::names;
