@@ -17,6 +17,8 @@ pub(crate) mod ranks;
 pub(crate) mod reduction;
 mod rows;
 mod stats;
+#[cfg(all(test, feature = "serde"))]
+mod tests;
 #[cfg(feature = "serde")]
 pub(crate) mod validate;
 

@@ -1,0 +1,47 @@
+//! The timer's own time, shown and taken out.
+
+use super::*;
+use crate::profile::data::{FoldedCaller, Overhead, Spread};
+use crate::profile::ranks::OverRanks;
+
+#[test]
+fn the_runs_share_is_of_the_processor_time_or_of_a_longer_wall_time() {
+    let share = |wall_ns: u128, overhead_ns: Option<u128>| {
+        Run { wall_ns, user_ns: Some(300), system_ns: Some(100), overhead_ns, ..Run::default() }
+            .overhead_share()
+    };
+    assert_eq!([share(200, Some(100)), share(800, Some(100))], [Some(0.25), Some(0.125)]);
+    assert_eq!([share(200, Some(500)), share(200, None)], [Some(1.0), None]);
+}
+
+/// Two calls of these durations, with every other time in proportion to their sum.
+fn run(times: [u64; 2], exclusive_ns: u128) -> Data {
+    let time = u128::from(times[0] + times[1]);
+    let (min_ns, max_ns) = (time / 4, time * 3 / 4);
+    let mut path = Path { exclusive_ns, ..path(None, 0, &times) };
+    path.folded_callers = vec![FoldedCaller { path: 0, calls: 1, inclusive_ns: min_ns }];
+    path.threads[0].spread =
+        Some(Spread { threads: 2, min_ns, max_ns, slowest: "x".into() }.into());
+    path.threads[0].exclusive_ns = 0;
+    let (sum_ns, slowest_ns) = (time, max_ns);
+    path.over_ranks =
+        Some(OverRanks { ranks: 2, sum_ns, min_ns, min_rank: 0, max_ns, max_rank: 1, slowest_ns });
+    let mut data = data(&["a"], vec![path]);
+    (data.run.wall_ns, data.run.overhead_ns) = (time, Some(80));
+    data
+}
+
+#[test]
+fn each_call_loses_the_same_time_and_each_sum_the_same_share() {
+    let mut gross = run([150, 250], 100);
+    gross.paths[0].overhead = Overhead { inclusive_ns: 80, exclusive_ns: 30, probes_ns: 50 };
+    assert_eq!(gross.without_overhead(), run([110, 210], 70));
+}
+
+#[test]
+fn no_time_goes_below_0() {
+    let mut gross = run([10, 30], 40);
+    gross.paths[0].overhead = Overhead { inclusive_ns: 80, exclusive_ns: 30, probes_ns: 80 };
+    let stats = Profile::new(gross.without_overhead()).region("a").unwrap();
+    assert_eq!([stats.inclusive(), stats.exclusive(), stats.min().unwrap()], [ns(0); 3]);
+}
