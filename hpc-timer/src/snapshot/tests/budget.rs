@@ -235,3 +235,25 @@ fn the_suggested_filter_spares_the_long_tags_of_a_name() {
     }
     assert!(has_note(&rig.profile(), &["HPC_TIMER_FILTER='-smooth[7]'"]));
 }
+
+#[test]
+fn a_reset_forgets_the_samples() {
+    let rig = budgeted();
+    let (mut main, step) = (rig.thread("main"), site("step"));
+    (0..5000).for_each(|_| rig.call(&mut main, step, plain(), 20));
+    rig.registry.recording.control.reset();
+    (0..5000).for_each(|_| rig.call(&mut main, step, plain(), 200));
+    let step = rig.profile().region("step").unwrap();
+    assert!(step.is_estimate() && step.inclusive().abs_diff(ns(1_000_000)) <= ns(1), "{step:?}");
+}
+
+#[test]
+fn mutual_recursion_is_always_timed() {
+    let rig = budgeted();
+    let (mut main, [even, odd]) = (rig.thread("main"), ["even", "odd"].map(site));
+    enter(&mut main, even, plain());
+    enter(&mut main, odd, plain());
+    (0..3000).for_each(|at| rig.call(&mut main, even, plain(), at % 2));
+    let even = rig.profile().region("even").unwrap();
+    assert_eq!((even.calls(), even.exclusive(), even.is_estimate()), (3001, ns(1500), false));
+}

@@ -159,3 +159,18 @@ fn columns_that_do_not_fit_go_below_and_are_not_dropped() {
                     counters, total  cycles\nsolve               200";
     assert!(text.ends_with(expected), "{text}");
 }
+
+#[test]
+fn a_region_that_counted_only_inside_its_children_takes_their_rate() {
+    let rig = Rig::counting();
+    let mut main = rig.thread("main");
+    let outer = enter(&mut main, site("outer"), plain());
+    rig.advance_pmu([300, 0, 0, 0]);
+    rig.call(&mut main, site("inner"), plain(), 100);
+    rig.call(&mut main, site("instant"), plain(), 0);
+    exit(&mut main, outer);
+
+    let profile = rig.profile();
+    assert_eq!(events(&profile, "outer"), Some((1200, 900, true)));
+    assert!(!has_note(&profile, &["never scheduled"]));
+}

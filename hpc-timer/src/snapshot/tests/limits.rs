@@ -105,3 +105,24 @@ fn bad_work_is_dropped_with_a_note() {
     assert_eq!((step.flops(), step.bytes()), (Some(1e23), None));
     assert!(has_note(&profile, &["step", "non-finite", "3 times"]));
 }
+
+#[test]
+fn the_limit_on_paths_holds_for_all_threads_together() {
+    let rig = Rig::with_limits(Limits { paths: 3, ..Limits::default() });
+    for name in ["a", "b", "c", "d", "e"] {
+        rig.call(&mut rig.thread(name), site(name), plain(), 1);
+    }
+    let rows = rig.profile().flat_rows();
+    let timed = rows.iter().map(|row| (row.stats().calls(), row.stats().is_estimate()));
+    assert_eq!(Vec::from_iter(timed), [(1, false), (1, false), (1, false), (1, true), (1, true)]);
+}
+
+#[test]
+fn a_tag_that_is_itself_called_other_is_noted_once_it_stands_for_more() {
+    let rig = Rig::with_limits(Limits { tags: 1, ..Limits::default() });
+    let (mut main, step) = (rig.thread("main"), site("step"));
+    for (tag, is_noted) in [("other", false), ("more", true)] {
+        rig.call(&mut main, step, Options { tag: Some(tag), ..plain() }, 1);
+        assert_eq!(has_note(&rig.profile(), &["step[other] stands for all tags"]), is_noted);
+    }
+}

@@ -1,10 +1,17 @@
 //! Recording and snapshots together, on a mock clock, so that every figure is exact.
 
 mod budget;
+mod conversion;
 mod counters;
+mod estimates;
+mod filter;
 mod limits;
+mod notes;
 mod oracle;
 mod random_programs;
+mod readings;
+mod registry;
+mod short_ways;
 mod threads;
 mod traces;
 

@@ -266,3 +266,31 @@ fn efficiency_survives_a_reset_in_the_middle_of_a_launch() {
     exit(&mut main, step);
     assert_eq!(rig.profile().region("step").unwrap().efficiency(), Some(0.6));
 }
+
+#[test]
+fn an_open_launch_has_its_workers_work_and_only_their_width() {
+    let rig = Rig::new();
+    let [mut main, mut worker] = ["main", "worker"].map(|name| rig.thread(name));
+    let step = site("step");
+    rig.call(&mut main, step, flops(10.0), 0);
+    enter(&mut main, step, parallel());
+    rig.call(&mut worker, site("rows"), flops(500.0), 6);
+    rig.advance(2);
+    let step = rig.profile().region("step").unwrap();
+    assert_eq!((step.flops(), step.efficiency(), step.threads()), (Some(510.0), Some(0.75), 1));
+}
+
+#[test]
+fn calls_that_take_turns_between_two_threads_have_a_width_of_one() {
+    let rig = Rig::new();
+    let [mut main, mut worker] = ["main", "worker"].map(|name| rig.thread(name));
+    let (step, rows) = (site("step"), site("rows"));
+    for (on_worker, work) in [(false, [Some(10.0), None]), (true, [None; 2])] {
+        let call = enter(&mut main, step, Options { work, ..parallel() });
+        rig.call(if on_worker { &mut worker } else { &mut main }, rows, flops(500.0), 5);
+        exit(&mut main, call);
+    }
+    // Only one call declares, so the workers' work is left out, with a note.
+    let step = rig.profile().region("step").unwrap();
+    assert_eq!((step.efficiency(), step.flops()), (Some(1.0), Some(10.0)));
+}

@@ -1,0 +1,34 @@
+//! A snapshot in two halves, so that a test can change the readings or the rate in between.
+
+use super::*;
+use crate::clock::Rate;
+use crate::record::Readings;
+use crate::snapshot::{Legend, Method, Sum};
+use std::time::Instant;
+
+pub(super) const NANOSECONDS: Rate = Rate(1 << 32);
+
+impl Rig {
+    /// Calls each region inside the one before, with so many ticks of its own.
+    pub(super) fn nest(&self, thread: &mut Recorder, regions: &[(&'static str, i64)]) {
+        let Some((&(name, ticks), inner)) = regions.split_first() else { return };
+        let call = enter(thread, site(name), plain());
+        self.advance(ticks);
+        self.nest(thread, inner);
+        exit(thread, call);
+    }
+
+    /// The newest node comes first.
+    pub(super) fn readings(&self, thread: &Recorder) -> Readings {
+        let recording = self.registry.recording;
+        thread.buffer.read(recording, recording.control.timeline().unwrap(), None, Instant::now())
+    }
+
+    pub(super) fn profile_of<const N: usize>(&self, threads: [Readings; N], rate: Rate) -> Profile {
+        let (recording, costs) = (self.registry.recording, self.registry.costs.lock().unwrap());
+        let (method, mut sum) = (Method { rate, ..self.registry.method(&costs) }, Sum::default());
+        (0..).zip(threads).for_each(|(number, it)| sum.add(it, number, "thread", &method));
+        let legend = Legend::of(&recording.listing().unwrap(), [0; 2]);
+        Profile::new(sum.into_data(&legend, recording.limits, &method))
+    }
+}
