@@ -120,3 +120,19 @@ impl<T> Default for Link<T> {
         Self(AtomicPtr::new(std::ptr::null_mut()))
     }
 }
+
+#[cfg(all(test, not(loom)))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_chunk_is_filled_before_the_next_is_taken() {
+        let mut arena = Arena::new(Arc::default());
+        let chunks = |arena: &Arena| arena.memory.chunks.lock().unwrap().len();
+        let kept: Vec<&[u64; 8]> = (0..1024).map(|number| arena.keep([number; 8])).collect();
+        assert_eq!(chunks(&arena), 1);
+        arena.keep(0_u8);
+        assert_eq!(chunks(&arena), 2);
+        assert!(kept.into_iter().copied().eq((0..1024).map(|number| [number; 8])));
+    }
+}

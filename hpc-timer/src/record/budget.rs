@@ -121,3 +121,39 @@ impl Recorder {
         }
     }
 }
+
+#[cfg(all(test, not(loom)))]
+mod tests {
+    use super::*;
+    use crate::clock::Clock;
+    use crate::record::{Budget, Limits, Options, Policy, Recording, Site};
+    use std::sync::atomic::AtomicU64;
+
+    #[test]
+    fn a_sampled_node_is_watched_once_and_only_while_it_has_a_caller() {
+        static TICKS: AtomicU64 = AtomicU64::new(1);
+        static SITES: [Site; 2] = [Site::named("loop", "", 1), Site::named("step", "", 2)];
+        let budget = Budget {
+            share: 0.02,
+            call_cost: 50.0,
+            sample_cost: 0.0,
+            sample_bias: 0.0,
+            sparsest: 2.0,
+        };
+        let policy = Policy { budget: Some(budget), ..Policy::default() };
+        let recording = Recording::new(Clock::Mock(&TICKS), Limits::default(), policy);
+        let mut recorder = Recorder::new(Box::leak(Box::new(recording)), 0);
+        let watched_after = |recorder: &mut Recorder, calls: usize| {
+            for _ in 0..calls {
+                let call = recorder.enter(&SITES[1], &Options::default()).unwrap();
+                recorder.exit(call, None);
+            }
+            recorder.sampling.watched.len()
+        };
+        assert_eq!(watched_after(&mut recorder, 2000), 0);
+        let call = recorder.enter(&SITES[0], &Options::default()).unwrap();
+        assert_eq!([10, 2000].map(|calls| watched_after(&mut recorder, calls)), [0, 1]);
+        recorder.exit(call, None);
+        assert_eq!(watched_after(&mut recorder, 0), 0);
+    }
+}

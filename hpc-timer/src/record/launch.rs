@@ -201,3 +201,38 @@ impl Launches {
         }
     }
 }
+
+#[cfg(all(test, not(loom)))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_slot_can_be_taken_and_those_that_are_returned_again() {
+        let launches = Launches::new();
+        assert!(std::iter::from_fn(|| launches.take_slot()).eq(0..=u16::MAX));
+        launches.return_slots(&mut vec![7]);
+        assert_eq!([launches.take_slot(), launches.take_slot()], [Some(7), None]);
+    }
+
+    #[test]
+    fn the_last_generation_is_followed_by_the_first() {
+        let launches = Launches::new();
+        let number: u16 = launches.take_slot().unwrap();
+        launches.slot(number).unwrap().state.store(((1 << GENERATION_BITS) - 2) << 32, Relaxed);
+        let generations = [(); 3].map(|()| {
+            let ticket: Ticket = launches.open(number, PathId::MAIN, 0).unwrap();
+            launches.close(ticket);
+            assert!(!launches.is_open(ticket));
+            ticket.generation()
+        });
+        assert_eq!(generations, [(1 << GENERATION_BITS) - 2, (1 << GENERATION_BITS) - 1, 1]);
+    }
+
+    #[test]
+    fn a_pass_is_never_0_and_differs_with_the_ticket_and_the_stamp() {
+        let tickets = [0, 1, 1 << (TICKET_BITS - 1)].map(Ticket::from_bits);
+        let parents = tickets.map(|ticket| Parent { path: PathId::MAIN, ticket, thread: 0 });
+        let passes = parents.into_iter().flat_map(|it| [0, 1, 2].map(|stamp| it.pass(stamp)));
+        assert_eq!(std::collections::BTreeSet::from_iter(passes.chain([0])).len(), 10);
+    }
+}

@@ -99,3 +99,60 @@ impl Hasher for QuickHasher {
         self.0
     }
 }
+
+#[cfg(all(test, not(loom)))]
+mod tests {
+    use super::*;
+    use crate::clock::Clock;
+    use crate::record::{Limits, Options, Policy, Recorder, Recording, Site};
+    use std::collections::BTreeSet;
+    use std::hash::BuildHasher;
+    use std::sync::atomic::AtomicU64;
+
+    fn recorder() -> Recorder {
+        static TICKS: AtomicU64 = AtomicU64::new(1);
+        let recording = Recording::new(Clock::Mock(&TICKS), Limits::default(), Policy::default());
+        Recorder::new(Box::leak(Box::new(recording)), 0)
+    }
+
+    fn site() -> &'static Site {
+        Box::leak(Box::new(Site::named("step", "", 1)))
+    }
+
+    fn call(recorder: &mut Recorder, site: &'static Site, tag: Option<&str>) {
+        let call = recorder.enter(site, &Options { tag, ..Options::default() }).unwrap();
+        recorder.exit(call, None);
+    }
+
+    #[test]
+    fn nodes_that_crowd_at_the_end_leave_an_empty_slot_after_them() {
+        let mut recorder = recorder();
+        let (scope, mask) = (recorder.stack.top().scope, recorder.lookup.mask);
+        let is_last = |site: &&Site| first_slot(Key::new(site, scope, None)) & mask == mask;
+        let sites = std::iter::repeat_with(site).take(100_000).filter(is_last);
+        sites.take(3).for_each(|site| call(&mut recorder, site, None));
+        let taken: Vec<bool> = recorder.lookup.slots[mask..].iter().map(Option::is_some).collect();
+        assert_eq!(taken, [true, true, true, false]);
+    }
+
+    #[test]
+    fn the_table_stays_sparse_and_its_nodes_near_their_first_slots() {
+        let (mut recorder, site) = (recorder(), site());
+        (0..2000).for_each(|tag| call(&mut recorder, site, Some(&tag.to_string())));
+        let Lookup { slots, mask, len } = &recorder.lookup;
+        let steps =
+            |(at, slot): (usize, &Option<&Node>)| Some(at - (first_slot((*slot)?.key) & mask));
+        assert_eq!((*len, *mask), (2000, 8191));
+        assert!(slots.iter().enumerate().filter_map(steps).sum::<usize>() < *len);
+    }
+
+    #[test]
+    fn like_keys_of_every_kind_hash_apart() {
+        let hasher = BuildHasherDefault::<QuickHasher>::default();
+        let hashes = (1..=1000_u32).flat_map(|number| {
+            let (text, address) = (format!("level {number}"), (number as usize) << 12);
+            [hasher.hash_one(number), hasher.hash_one(address), hasher.hash_one(text)]
+        });
+        assert_eq!(hashes.collect::<BTreeSet<u64>>().len(), 3000);
+    }
+}

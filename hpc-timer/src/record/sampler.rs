@@ -258,3 +258,6 @@ impl Sampler {
         }
     }
 }
+
+#[cfg(all(test, not(loom)))]
+mod tests;
