@@ -271,3 +271,17 @@ impl Row {
         }
     }
 }
+
+#[cfg(all(test, not(loom)))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_copy_from_the_middle_of_a_change_is_refused() {
+        let row = Row::new();
+        for _ in 0..3 {
+            row.update(|| assert!(!row.try_copy().1));
+            assert!(row.try_copy().1);
+        }
+    }
+}

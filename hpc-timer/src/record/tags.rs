@@ -61,3 +61,35 @@ impl SiteTags {
         Some(region)
     }
 }
+
+#[cfg(all(test, not(loom)))]
+mod tests {
+    use super::*;
+    use crate::clock::Clock;
+    use crate::record::{Limits, Policy, Selection};
+    use std::sync::atomic::AtomicU64;
+
+    struct NoTag;
+
+    impl Selection for NoTag {
+        fn names_tags(&self) -> bool {
+            true
+        }
+
+        fn keeps(&self, _: &Site, tag: Option<&str>) -> bool {
+            tag.is_none()
+        }
+    }
+
+    #[test]
+    fn refused_tags_are_remembered_only_up_to_the_limit() {
+        static TICKS: AtomicU64 = AtomicU64::new(1);
+        static SITE: Site = Site::named("step", "", 1);
+        let limits = Limits { tags: 3, ..Limits::default() };
+        let policy = Policy { selection: Some(&NoTag), ..Policy::default() };
+        let recording = Recording::new(Clock::Mock(&TICKS), limits, policy);
+        let mut tags = SiteTags::default();
+        assert!((0..10).all(|tag| tags.learn(&recording, &SITE, &tag.to_string()).is_none()));
+        assert_eq!(tags.refused.len(), 3);
+    }
+}

@@ -64,7 +64,7 @@ fn short_calls_are_counted_exactly_and_timed_within_the_budget() {
 
 #[test]
 fn long_calls_and_rare_calls_stay_exact() {
-    for (ticks, idle) in [(5_000, 0), (20, 10_000)] {
+    for (ticks, idle) in [(5_000, 0), (20, 2_600), (20, 10_000)] {
         let (_, step, total) = run(plain(), idle, (0..5_000).map(|_| ticks));
         assert_eq!(
             (step.is_estimate(), step.error(), step.inclusive()),

@@ -126,3 +126,50 @@ fn a_tag_that_is_itself_called_other_is_noted_once_it_stands_for_more() {
         assert_eq!(has_note(&rig.profile(), &["step[other] stands for all tags"]), is_noted);
     }
 }
+
+#[test]
+fn the_limit_on_paths_bounds_a_threads_nodes_too() {
+    let rig = Rig::with_limits(Limits { paths: 3, ..Limits::default() });
+    let mut main = rig.thread("main");
+    (0..5).for_each(|_| rig.call(&mut main, site("step"), plain(), 1));
+    let step = rig.profile().region("step").unwrap();
+    assert_eq!((step.calls(), step.inclusive()), (5, ns(3)));
+}
+
+#[test]
+fn a_path_that_is_too_long_leaves_room_for_shorter_ones() {
+    let rig = Rig::with_limits(Limits { path_length: 1, ..Limits::default() });
+    let mut main = rig.thread("main");
+    rig.nest(&mut main, &[("outer", 1), ("inner", 1)]);
+    rig.call(&mut main, site("later"), plain(), 7);
+    assert_eq!(rig.profile().region("later").unwrap().inclusive(), ns(7));
+}
+
+#[test]
+fn no_two_of_many_names_pass_for_a_recursion() {
+    let rig = Rig::new();
+    let regions = Vec::from_iter((0..80).map(|number| (&*format!("r{number}").leak(), 1)));
+    rig.nest(&mut rig.thread("main"), &regions);
+    let profile = rig.profile();
+    let times = regions.iter().map(|(name, _)| profile.region(name).unwrap().inclusive());
+    assert!(times.eq((1..=80).rev().map(ns)));
+}
+
+#[test]
+fn a_call_that_began_just_after_a_pause_did_loses_no_later_time() {
+    let rig = Rig::new();
+    let (mut main, control) = (rig.thread("main"), &rig.registry.recording.control);
+    let (call, hidden) = (enter(&mut main, site("step"), plain()), site("hidden"));
+    // The pausing thread had read its clock first.
+    rig.advance(-3);
+    control.pause();
+    rig.call(&mut main, hidden, plain(), 100);
+    assert!(hidden.is_muted() && hidden.has_run());
+    control.resume();
+    rig.advance(5);
+    exit(&mut main, call);
+    assert_eq!(
+        (rig.profile().region("step").unwrap().inclusive(), hidden.is_muted()),
+        (ns(5), false)
+    );
+}
