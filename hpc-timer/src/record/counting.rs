@@ -237,3 +237,30 @@ impl Recorder {
         sums
     }
 }
+
+#[cfg(all(test, not(loom)))]
+mod tests {
+    use super::*;
+    use crate::clock::Clock;
+    use crate::record::{Limits, Options, Policy, Recording, Site};
+    use std::sync::atomic::AtomicU64;
+    use std::time::Instant;
+
+    #[test]
+    fn a_reader_gives_up_on_counts_that_stay_in_the_middle_of_a_change_and_says_so() {
+        static VALUES: [AtomicU64; 3] = [const { AtomicU64::new(1) }; 3];
+        static SITE: Site = Site::named("step", "", 1);
+        let plan: &Plan = Box::leak(Box::new(Plan::mock(&["cycles"], &VALUES)));
+        let policy = Policy { counters: Some(plan), ..Policy::default() };
+        let recording = Recording::new(Clock::Mock(&VALUES[0]), Limits::default(), policy);
+        let mut recorder = Recorder::new(Box::leak(Box::new(recording)), 0);
+        recorder.enter(&SITE, &Options::default());
+
+        let counts: &Counts = recorder.stack.top().node.and_then(Node::counts).unwrap();
+        let Recorder { buffer, recording, timeline, .. } = &recorder;
+        let is_torn = || buffer.read(recording, *timeline, None, Instant::now()).torn;
+        let before: u64 = counts.sequence.get();
+        counts.update(|| assert!(is_torn()));
+        assert!(!is_torn() && counts.sequence.get() != before);
+    }
+}

@@ -119,3 +119,25 @@ impl Key {
         (self.variant as u32).checked_sub(1).map(RegionId)
     }
 }
+
+#[cfg(all(test, not(loom)))]
+mod tests {
+    use super::*;
+
+    /// The table compares keys only where they collide, which no other test can bring about.
+    #[test]
+    fn a_key_matches_no_other_tag_nesting_or_scope() {
+        static SITE: Site = Site::named("step", "", 1);
+        let (root, other) = (Scope::inside(PathId::MAIN), PathId::UNATTACHED);
+        let mut keys: Vec<Key> = Vec::new();
+        for scope in [root, root.under(other), root.adopted_by(other), root.redirected()] {
+            for tag in [None, Some(RegionId(0)), Some(RegionId(1))] {
+                let nestings = [Nesting::Outermost, Nesting::InOtherTag, Nesting::Recursive];
+                keys.extend(nestings.map(|nesting| Key::new(&SITE, scope, tag).nested(nesting)));
+            }
+        }
+        for (at, key) in keys.iter().enumerate() {
+            assert_eq!(Vec::from_iter((0..keys.len()).filter(|&it| key.matches(&keys[it]))), [at]);
+        }
+    }
+}

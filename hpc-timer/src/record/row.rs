@@ -279,9 +279,8 @@ mod tests {
     #[test]
     fn a_copy_from_the_middle_of_a_change_is_refused() {
         let row = Row::new();
-        for _ in 0..3 {
-            row.update(|| assert!(!row.try_copy().1));
-            assert!(row.try_copy().1);
-        }
+        let before: u64 = row.changes.get();
+        row.update(|| assert!(!row.try_copy().1));
+        assert!(row.try_copy().1 && row.changes.get() != before);
     }
 }

@@ -115,8 +115,10 @@ fn only_a_launchs_own_id_makes_one_run_of_ranks_that_ran_at_different_times() {
 
 #[test]
 fn the_lowest_64_ranks_keep_their_threads_in_any_order_and_no_time_is_lost() {
-    let parts = || (0..70).map(|number| rank(number, 100 + u64::from(number)));
-    for job in [merged(parts()), merged(parts().rev())] {
+    let orders: [Vec<u32>; 3] =
+        [(0..70).collect(), (0..70).rev().collect(), (0..63).chain((63..70).rev()).collect()];
+    for order in orders {
+        let job = merged(order.into_iter().map(|number| rank(number, 100 + u64::from(number))));
         let shares: &[ThreadShare] = &job.paths[0].threads;
         let mut times: Vec<(Option<u32>, u128)> =
             shares.iter().map(|it| (job.threads[it.thread].rank, it.inclusive_ns)).collect();

@@ -120,3 +120,12 @@ fn a_long_sample_gives_way_to_the_clock_only_if_the_calls_stay_about_as_long() {
         );
     }
 }
+
+#[test]
+fn calls_that_turn_slow_do_not_explain_an_earlier_delay() {
+    let mut node = Node::sampled();
+    node.sample(7500, 200);
+    node.sample(4000, 100_000);
+    node.window(100_000, 0, 0);
+    assert_eq!(node.estimate().unexplained, 5000.0);
+}

@@ -66,3 +66,16 @@ fn each_kind_of_call_is_charged_its_own_cost() {
         [50, 60, 90, 90, 50 + 2 * 7, 2 * 90 + 4 * (3 + 60 - 50)]
     );
 }
+
+#[test]
+fn a_recursion_whose_sum_of_ticks_wraps_keeps_its_exclusive_times() {
+    let rig = Rig::new();
+    let (mut main, sites) = (rig.thread("main"), ["even", "odd"].map(site));
+    // The sum of the five inner calls of `even` wraps, and that of the four of `odd` does not.
+    (0..11).for_each(|depth| _ = enter(&mut main, sites[depth % 2], plain()));
+    let ticks: u64 = 15 << 58;
+    rig.advance(ticks as i64);
+    let profile = rig.profile_of([rig.readings(&main)], Rate(1 << 31));
+    let exclusive = ["even", "odd"].map(|name| profile.region(name).unwrap().exclusive());
+    assert_eq!(exclusive, [ticks / 2, 0].map(ns));
+}

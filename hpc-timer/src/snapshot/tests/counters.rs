@@ -174,3 +174,14 @@ fn a_region_that_counted_only_inside_its_children_takes_their_rate() {
     assert_eq!(events(&profile, "outer"), Some((1200, 900, true)));
     assert!(!has_note(&profile, &["never scheduled"]));
 }
+
+#[test]
+fn an_untimed_call_that_declares_work_leaves_the_counts_alone() {
+    let cost = Cost { whole: 50.0, inside: 0.0 };
+    let costs = Costs { plain: cost, general: cost, ..Costs::default() };
+    let rig = Rig::counting_under(Some(costs.budget(0.02)), costs);
+    let (mut main, short) = (rig.thread("main"), site("short"));
+    let working = Options { work: [Some(1.0), None], ..plain() };
+    (0..3000).for_each(|_| rig.call(&mut main, short, working, 10));
+    assert_eq!(events(&rig.profile(), "short"), Some((90_000, 90_000, true)));
+}

@@ -294,3 +294,44 @@ fn calls_that_take_turns_between_two_threads_have_a_width_of_one() {
     let step = rig.profile().region("step").unwrap();
     assert_eq!((step.efficiency(), step.flops()), (Some(1.0), Some(10.0)));
 }
+
+#[test]
+fn a_familiar_call_that_outlives_a_named_parent_is_noted_too() {
+    let rig = Rig::new();
+    let [mut main, mut worker] = ["main", "worker"].map(|name| rig.thread(name));
+    let (step, rows) = (enter(&mut main, site("step"), plain()), site("rows"));
+    let options = Options { parent: Some(main.context()), ..plain() };
+    (0..4).for_each(|_| rig.call(&mut worker, rows, options, 10));
+    let late = enter(&mut worker, rows, options);
+    rig.advance(10);
+    exit(&mut main, step);
+    exit(&mut worker, late);
+    assert_eq!(rig.profile().region("step").unwrap().efficiency(), Some(0.8));
+    assert!(has_note(&rig.profile(), &["rows outlived its parent", "1 time"]));
+}
+
+#[test]
+fn a_launcher_that_names_its_own_call_as_a_parent_counts_once() {
+    let rig = Rig::new();
+    let [mut main, mut worker] = ["main", "worker"].map(|name| rig.thread(name));
+    let step = enter(&mut main, site("step"), plain());
+    let options = Options { parent: Some(main.context()), ..plain() };
+    side_by_side(&rig, site("rows"), options, vec![(&mut main, 10), (&mut worker, 5)]);
+    exit(&mut main, step);
+    assert_eq!(rig.profile().region("step").unwrap().efficiency(), Some(0.75));
+}
+
+#[test]
+fn workers_work_reaches_repeated_launches_inside_another_tag() {
+    let rig = Rig::new();
+    let [mut main, mut worker] = ["main", "worker"].map(|name| rig.thread(name));
+    let (sort, rows, tag) = (site("sort"), site("rows"), Some("1"));
+    enter(&mut main, sort, Options { tag: Some("0"), ..plain() });
+    rig.call(&mut main, sort, Options { tag, ..flops(10.0) }, 1);
+    for _ in 0..2 {
+        let call = enter(&mut main, sort, Options { tag, ..parallel() });
+        rig.call(&mut worker, rows, flops(500.0), 1);
+        exit(&mut main, call);
+    }
+    assert_eq!(rig.profile().region("sort[1]").unwrap().flops(), Some(1010.0));
+}

@@ -5,6 +5,8 @@
 mod cursor;
 mod load;
 mod rebuild;
+#[cfg(test)]
+mod tests;
 
 pub use super::format::{Communicator, EXTENSION};
 pub use cursor::{Cursor, Event, Message, Span, What};
