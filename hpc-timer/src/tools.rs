@@ -2,6 +2,7 @@
 //! this crate's exact version.
 
 #[cfg(all(fuzzing, feature = "enabled"))]
+#[path = "fuzzing.rs"]
 pub mod fuzzing;
 
 pub use crate::profile::durations::Durations;
