@@ -123,4 +123,12 @@ mod tests {
         histogram.clear();
         assert_eq!(histogram.read(), []);
     }
+
+    #[test]
+    fn a_duration_past_the_last_bucket_shares_it() {
+        let mut arena = Arena::new(Default::default());
+        let histogram = Histogram::default();
+        histogram.count(u64::MAX, &mut arena);
+        assert_eq!(histogram.read(), [(middle(PAGES * BUCKETS_PER_PAGE - 1), 1)]);
+    }
 }
