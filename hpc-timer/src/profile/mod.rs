@@ -20,6 +20,8 @@ pub(crate) mod reduction;
 mod rows;
 mod stats;
 mod sum;
+#[cfg(all(test, feature = "serde"))]
+mod tests;
 #[cfg(feature = "serde")]
 pub(crate) mod validate;
 

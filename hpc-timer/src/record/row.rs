@@ -273,3 +273,16 @@ impl Row {
         }
     }
 }
+
+#[cfg(all(test, not(loom)))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_copy_from_the_middle_of_a_change_is_refused() {
+        let row = Row::new();
+        let before: u64 = row.changes.get();
+        row.update(|| assert!(!row.try_copy().1));
+        assert!(row.try_copy().1 && row.changes.get() != before);
+    }
+}

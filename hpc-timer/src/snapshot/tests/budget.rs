@@ -64,7 +64,7 @@ fn short_calls_are_counted_exactly_and_timed_within_the_budget() {
 
 #[test]
 fn long_calls_and_rare_calls_stay_exact() {
-    for (ticks, idle) in [(5_000, 0), (20, 10_000)] {
+    for (ticks, idle) in [(5_000, 0), (20, 2_600), (20, 10_000)] {
         let (_, step, total) = run(plain(), idle, (0..5_000).map(|_| ticks));
         assert_eq!(
             (step.is_estimate(), step.error(), step.inclusive()),
@@ -247,4 +247,26 @@ fn the_suggested_filter_spares_a_method_with_the_name_of_a_function() {
         rig.call(&mut main, site, plain(), ticks);
     }
     assert!(has_note(&rig.profile(), &["HPC_TIMER_FILTER='-app::dot'"]));
+}
+
+#[test]
+fn a_reset_forgets_the_samples() {
+    let rig = budgeted();
+    let (mut main, step) = (rig.thread("main"), site("step"));
+    (0..5000).for_each(|_| rig.call(&mut main, step, plain(), 20));
+    rig.registry.recording.control.reset();
+    (0..5000).for_each(|_| rig.call(&mut main, step, plain(), 200));
+    let step = rig.profile().region("step").unwrap();
+    assert!(step.is_estimate() && step.inclusive().abs_diff(ns(1_000_000)) <= ns(1), "{step:?}");
+}
+
+#[test]
+fn mutual_recursion_is_always_timed() {
+    let rig = budgeted();
+    let (mut main, [even, odd]) = (rig.thread("main"), ["even", "odd"].map(site));
+    enter(&mut main, even, plain());
+    enter(&mut main, odd, plain());
+    (0..3000).for_each(|at| rig.call(&mut main, even, plain(), at % 2));
+    let even = rig.profile().region("even").unwrap();
+    assert_eq!((even.calls(), even.exclusive(), even.is_estimate()), (3001, ns(1500), false));
 }

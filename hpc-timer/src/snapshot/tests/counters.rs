@@ -159,3 +159,29 @@ fn columns_that_do_not_fit_go_below_and_are_not_dropped() {
                     counters, total  cycles\nsolve               200";
     assert!(text.ends_with(expected), "{text}");
 }
+
+#[test]
+fn a_region_that_counted_only_inside_its_children_takes_their_rate() {
+    let rig = Rig::counting();
+    let mut main = rig.thread("main");
+    let outer = enter(&mut main, site("outer"), plain());
+    rig.advance_pmu([300, 0, 0, 0]);
+    rig.call(&mut main, site("inner"), plain(), 100);
+    rig.call(&mut main, site("instant"), plain(), 0);
+    exit(&mut main, outer);
+
+    let profile = rig.profile();
+    assert_eq!(events(&profile, "outer"), Some((1200, 900, true)));
+    assert!(!has_note(&profile, &["never scheduled"]));
+}
+
+#[test]
+fn an_untimed_call_that_declares_work_leaves_the_counts_alone() {
+    let cost = Cost { whole: 50.0, inside: 0.0 };
+    let costs = Costs { plain: cost, general: cost, ..Costs::default() };
+    let rig = Rig::counting_under(Some(costs.budget(0.02)), costs);
+    let (mut main, short) = (rig.thread("main"), site("short"));
+    let working = Options { work: [Some(1.0), None], ..plain() };
+    (0..3000).for_each(|_| rig.call(&mut main, short, working, 10));
+    assert_eq!(events(&rig.profile(), "short"), Some((90_000, 90_000, true)));
+}
