@@ -94,7 +94,8 @@ pub fn budget(how: &str) {
     assert_eq!(function.calls(), (CALLS * ROUNDS) as u64);
     let net: f64 =
         (function.inclusive() - function.overhead()).as_nanos() as f64 / function.calls() as f64;
-    let error: f64 = function.error().unwrap_or_default().div_duration_f64(function.inclusive());
+    let error: f64 =
+        function.error_bound().unwrap_or_default().div_duration_f64(function.inclusive());
     println!(
         "  {how:<17} slows by {:>4.1}%   total less overhead {:.3}x the untimed twin's ({plain:.0} ns), stated error {:.1}%",
         100.0 * (slowdown - 1.0),

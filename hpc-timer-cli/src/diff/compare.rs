@@ -93,7 +93,7 @@ impl Side {
                 total_ns,
                 own_ns: stats.exclusive().as_nanos() as f64 * share,
                 calls: stats.calls() as f64 / runs,
-                error_ns: stats.error().unwrap_or_default().as_nanos() as f64 * share,
+                error_ns: stats.error_bound().unwrap_or_default().as_nanos() as f64 * share,
                 width: widths[at],
             };
             run[numbers[at]] = Some(figures);

@@ -24,7 +24,7 @@ const FIGURES: [Figure; 19] = [
     ("threads", |it| Some(it.threads().to_string())),
     ("efficiency", |it| Some(it.efficiency()?.to_string())),
     ("overhead_ns", |it| nanoseconds(Some(it.overhead()))),
-    ("error_ns", |it| nanoseconds(it.error())),
+    ("error_ns", |it| nanoseconds(it.error_bound())),
     ("is_estimate", |it| Some(it.is_estimate().to_string())),
     ("is_open", |it| Some(it.is_open().to_string())),
 ];

@@ -277,10 +277,10 @@ impl Stats {
     /// # use hpc_timer::{region, snapshot};
     /// (0..3).for_each(|_| region!("step", {}));
     /// if let Some(step) = snapshot().region("step") {
-    ///     assert_eq!(step.error(), None, "without a budget, times are exact");
+    ///     assert_eq!(step.error_bound(), None, "without a budget, times are exact");
     /// }
     /// ```
-    pub fn error(&self) -> Option<Duration> {
+    pub fn error_bound(&self) -> Option<Duration> {
         self.outermost.error_ns.map(duration)
     }
 

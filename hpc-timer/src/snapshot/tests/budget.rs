@@ -43,7 +43,7 @@ fn timed_calls(stats: &Stats) -> u64 {
 /// The true and the stated error, as shares of the true total.
 fn errors(stats: &Stats, total: f64) -> (f64, f64) {
     let missed = (stats.inclusive().as_nanos() as f64 - total).abs();
-    (missed / total, stats.error().unwrap().as_nanos() as f64 / total)
+    (missed / total, stats.error_bound().unwrap().as_nanos() as f64 / total)
 }
 
 #[test]
@@ -67,7 +67,7 @@ fn long_calls_and_rare_calls_stay_exact() {
     for (ticks, idle) in [(5_000, 0), (20, 2_600), (20, 10_000)] {
         let (_, step, total) = run(plain(), idle, (0..5_000).map(|_| ticks));
         assert_eq!(
-            (step.is_estimate(), step.error(), step.inclusive()),
+            (step.is_estimate(), step.error_bound(), step.inclusive()),
             (false, None, ns(total as u64))
         );
     }
@@ -111,7 +111,7 @@ fn one_wild_sample_cannot_claim_more_time_than_the_caller_had() {
     exit(&mut main, outer);
     let [outer, step] = ["loop", "step"].map(|name| rig.profile().region(name).unwrap());
     assert_eq!(step.inclusive(), outer.inclusive());
-    assert!(step.error().unwrap() < outer.inclusive() / 5, "{:?}", step.error());
+    assert!(step.error_bound().unwrap() < outer.inclusive() / 5, "{:?}", step.error_bound());
 }
 
 #[test]

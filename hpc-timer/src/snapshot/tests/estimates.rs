@@ -21,7 +21,10 @@ fn a_sampled_region_has_at_least_what_was_timed_inside_it() {
 
         let profile = rig.profile_of([readings], NANOSECONDS);
         assert_eq!(profile.region("sampled").unwrap().inclusive(), ns(expected));
-        assert_eq!(["outer", "inner"].map(|it| profile.region(it).unwrap().error()), [None; 2]);
+        assert_eq!(
+            ["outer", "inner"].map(|it| profile.region(it).unwrap().error_bound()),
+            [None; 2]
+        );
     }
 }
 
@@ -59,7 +62,7 @@ fn an_error_holds_chance_and_hidden_time_as_far_as_the_caller_and_its_own_error_
             readings
         };
         let profile = rig.profile_of([thread(), thread()], NANOSECONDS);
-        let errors = ["middle", "inner"].map(|name| profile.region(name).unwrap().error());
+        let errors = ["middle", "inner"].map(|name| profile.region(name).unwrap().error_bound());
         assert_eq!(errors, [100, error].map(|each| Some(ns(2 * each))));
     }
 }
@@ -77,7 +80,7 @@ fn a_worker_can_hide_no_more_time_than_its_parent_lost() {
     add_untimed(&mut readings.nodes[0].1, 1, 0.0);
     readings.nodes[0].1.estimate.unexplained = 1e6;
     let profile = rig.profile_of([rig.readings(&main), readings], NANOSECONDS);
-    assert_eq!(profile.region("rows").unwrap().error(), Some(ns(100)));
+    assert_eq!(profile.region("rows").unwrap().error_bound(), Some(ns(100)));
 }
 
 #[test]

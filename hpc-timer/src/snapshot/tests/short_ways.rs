@@ -54,7 +54,10 @@ fn ways(rig: &Rig, thread: &mut Recorder, parent: Option<Parent>) -> [bool; 2] {
     let (rows, options) = (site("rows"), Options { parent, ..plain() });
     (0..4).for_each(|_| rig.call(thread, rows, options, 10));
     let call = thread.enter_quickly::<Plain>(rows, parent.as_ref(), None, thread.clock);
-    [call.is_some(), call.is_some_and(|it| thread.exit_quickly::<Plain>(it, thread.clock).is_ok())]
+    [
+        call.is_some(),
+        call.is_some_and(|it| thread.exit_quickly::<Plain, false>(it, thread.clock).is_ok()),
+    ]
 }
 
 #[test]
