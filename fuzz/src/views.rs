@@ -42,7 +42,13 @@ fn check(stats: &Stats) {
     assert!(stats.min() <= stats.max());
     assert!(stats.efficiency().is_none_or(|it| (0.0..=1.0).contains(&it)));
     assert!([stats.flop_rate(), stats.byte_rate()].into_iter().flatten().all(|it| it >= 0.0));
-    black_box((stats.inclusive(), stats.mean(), stats.std_dev(), stats.error_bound(), stats.overhead()));
+    black_box((
+        stats.inclusive(),
+        stats.mean(),
+        stats.std_dev(),
+        stats.error_bound(),
+        stats.overhead(),
+    ));
 }
 
 /// What was read must be saved as it is.
