@@ -163,12 +163,12 @@ fn with_probe(body: TokenStream, options: &Options, crate_path: &Path) -> Result
     let forwarded = &options.forwarded;
     let probe = quote!(#crate_path::__probe!(function [#name] #(#forwarded),*););
     let statements: Vec<TokenTree> = open(body.clone());
-    let [attributes, items] = preamble.parse2(outline(&statements))?;
-    // Clippy wants leading items before the probe, but fragments are safe only in an unopened body.
-    Ok(match attributes + if has_fragment(body.clone()) { 0 } else { items } {
-        0 => quote!(#probe #body),
-        length => {
-            let (before, after) = statements.split_at(length);
+    // Clippy wants no item after a statement, but fragments are safe only in an unopened body.
+    Ok(match preamble.parse2(outline(&statements))? {
+        [0, 0] => quote!(#probe #body),
+        [0, _] if has_fragment(body.clone()) => quote!(#probe { #body }),
+        [attributes, items] => {
+            let (before, after) = statements.split_at(attributes + items);
             quote!(#(#before)* #probe #(#after)*)
         }
     })
