@@ -135,4 +135,11 @@ mod tests {
         assert_eq!(chunks(&arena), 2);
         assert!(kept.into_iter().copied().eq((0..1024).map(|number| [number; 8])));
     }
+
+    #[test]
+    fn the_memory_of_a_dropped_arena_is_used_again() {
+        let place = |_| std::ptr::from_ref(Arena::new(Arc::default()).keep(0_u8)).addr();
+        let places: std::collections::BTreeSet<usize> = (0..20_000).map(place).collect();
+        assert!(places.len() < 20_000);
+    }
 }

@@ -185,3 +185,16 @@ fn an_untimed_call_that_declares_work_leaves_the_counts_alone() {
     (0..3000).for_each(|_| rig.call(&mut main, short, working, 10));
     assert_eq!(events(&rig.profile(), "short"), Some((90_000, 90_000, true)));
 }
+
+#[test]
+fn the_gauge_reads_one_sites_finished_calls() {
+    let rig = Rig::counting();
+    let (mut main, [outer, inner]) = (rig.thread("main"), ["outer", "inner"].map(site));
+    let call = enter(&mut main, outer, plain());
+    rig.advance(1000);
+    rig.call(&mut main, inner, plain(), 30);
+    assert_eq!([outer, inner].map(|it| main.is_open(it)), [true, false]);
+    exit(&mut main, call);
+    rig.call(&mut main, inner, plain(), 70);
+    assert_eq!((main.ticks_of(inner), main.counts_of(inner)), (100, vec![100, 100, 300, 200]));
+}

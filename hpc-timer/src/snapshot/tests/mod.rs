@@ -13,6 +13,7 @@ mod readings;
 mod registry;
 mod short_ways;
 mod threads;
+mod trace_events;
 mod traces;
 
 use super::{Costs, Registry};

@@ -84,3 +84,17 @@ fn thousands_of_nodes_of_one_site_stay_apart() {
     let paths = rig.registry.snapshot(None).unwrap().0.paths;
     assert!(paths.iter().map(|path| path.exclusive_ns).eq((0..=2000).map(|ticks| 2 * ticks)));
 }
+
+#[test]
+fn only_a_call_with_work_and_nothing_else_is_only_working() {
+    let (rig, work) = (Rig::new(), [Some(1.0), None]);
+    let mut main = rig.thread("main");
+    let kinds = [plain(), Options { work, ..plain() }, Options { work, parallel: true, ..plain() }];
+    let found = kinds.map(|options| {
+        let call = enter(&mut main, site("step"), options);
+        let is_only_working = main.is_only_working();
+        exit(&mut main, call);
+        is_only_working
+    });
+    assert_eq!(found, [false, true, false]);
+}

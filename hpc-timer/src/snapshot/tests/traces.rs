@@ -28,15 +28,15 @@ impl Sink for Slow {
     }
 }
 
-struct Traced {
-    rig: Rig,
+pub(super) struct Traced {
+    pub(super) rig: Rig,
     writer: &'static Writer,
     _folder: tempfile::TempDir,
 }
 
 impl Traced {
     /// Its buffers are as small as they can be.
-    fn new(counts: bool, limit: u64) -> Self {
+    pub(super) fn new(counts: bool, limit: u64) -> Self {
         let (Rig { registry, ticks, pmu }, folder) =
             (Rig::counting(), tempfile::tempdir().unwrap());
         let (clock, counters) =
@@ -71,13 +71,13 @@ impl Traced {
         Self { rig: Rig { registry, ticks, pmu }, writer: &slow.0, _folder: folder }
     }
 
-    fn resume(&self) {
+    pub(super) fn resume(&self) {
         let recording = self.rig.registry.recording;
         recording.control.resume().inspect(|&pause| self.writer.paused(recording, pause));
     }
 
     /// The live profile, and the writer's note.
-    fn finish(&self) -> (Data, Option<Note>) {
+    pub(super) fn finish(&self) -> (Data, Option<Note>) {
         let (data, taken) = self.rig.registry.snapshot(None).unwrap();
         let run = Run { processes: 1, ..data.run.clone() };
         (
@@ -90,7 +90,7 @@ impl Traced {
         )
     }
 
-    fn open(&self) -> Trace {
+    pub(super) fn open(&self) -> Trace {
         Trace::open(&self.writer.path).unwrap()
     }
 
@@ -131,7 +131,7 @@ impl Traced {
     }
 }
 
-fn rebuilt(trace: &Trace, window: &std::ops::RangeInclusive<u64>) -> Profile {
+pub(super) fn rebuilt(trace: &Trace, window: &std::ops::RangeInclusive<u64>) -> Profile {
     trace.profile(window, &|_| {}).unwrap()
 }
 
