@@ -1,14 +1,11 @@
 //! Which events a trace has, and when they reach its file.
 
-use super::traces::{Traced, rebuilt};
+use super::traces::{Traced, events, rebuilt};
 use super::*;
 use crate::trace::read::{Trace, WHOLE, What};
 
-/// The first thread's, each with its time.
-fn events(trace: &Trace) -> Vec<(i128, What)> {
-    let mut cursor = trace.events(&trace.threads[0], &WHOLE);
-    let events = std::iter::from_fn(|| cursor.next_event().unwrap());
-    events.map(|it| (trace.job_ns(it.tick), it.what)).collect()
+fn timeline(trace: &Trace) -> Vec<(i128, What)> {
+    events(trace).iter().map(|it| (trace.job_ns(it.tick), it.what)).collect()
 }
 
 #[test]
@@ -22,7 +19,7 @@ fn a_directly_recursive_call_has_its_own_times() {
     rig.advance(3000);
     exit(&mut main, outer);
     traced.finish();
-    assert_eq!(Vec::from_iter(events(&traced.open()).iter().map(|it| it.0)), [1, 11, 211, 3211]);
+    assert_eq!(Vec::from_iter(timeline(&traced.open()).iter().map(|it| it.0)), [1, 11, 211, 3211]);
 }
 
 #[test]
@@ -39,7 +36,7 @@ fn a_mark_has_its_time_and_value_unless_timing_is_paused() {
     traced.resume();
     traced.finish();
 
-    let mut marks = events(&traced.open());
+    let mut marks = timeline(&traced.open());
     marks.retain(|it| matches!(it.1, What::Mark { .. }));
     let mark = |value| What::Mark { region: 0, value };
     assert_eq!(marks, [(10, mark(None)), (20, mark(Some(0.25)))]);

@@ -4,7 +4,7 @@ use super::*;
 use crate::profile::data::{Data, Note, Run};
 use crate::record::{Buffer, Events, Recording, Sink};
 use crate::trace::format::{BLOCK_HEAD_BYTES, STATUS_BYTES, block_head};
-use crate::trace::read::{Span, Trace, WHOLE, What};
+use crate::trace::read::{Event, Span, Trace, WHOLE, What};
 use crate::trace::{Anchor, Header, Writer};
 use std::sync::Arc;
 
@@ -41,26 +41,18 @@ impl Traced {
             (Rig::counting(), tempfile::tempdir().unwrap());
         let (clock, counters) =
             (Clock::Mock(ticks), registry.recording.policy.counters.filter(|_| counts));
+        let anchor =
+            Anchor { tick: 1000, instant: std::time::Instant::now(), job_ns: 0, is_measured: true };
         let header = Header {
             run: Run { processes: 1, ..Run::default() },
             costs: Costs::default(),
             counters: counters.map_or(vec![], |plan| plan.counters.clone()),
-            anchor: Anchor {
-                tick: 1000,
-                instant: std::time::Instant::now(),
-                job_ns: 0,
-                is_measured: true,
-            },
+            anchor,
         };
         let writer = Writer::create(folder.path(), [4000, limit], clock, header).unwrap();
         let slow: &Slow = Box::leak(Box::new(Slow(writer, ticks)));
         // The same instant twice, so that a tick is a nanosecond of the job's time too.
-        slow.0.align(Anchor {
-            tick: 1000,
-            instant: std::time::Instant::now(),
-            job_ns: 0,
-            is_measured: true,
-        });
+        slow.0.align(anchor);
         let policy = Policy { counters, trace: Some(slow), ..Policy::default() };
         let registry = Registry::new(
             clock,
@@ -135,6 +127,12 @@ pub(super) fn rebuilt(trace: &Trace, window: &std::ops::RangeInclusive<u64>) -> 
     trace.profile(window, &|_| {}).unwrap()
 }
 
+/// The first thread's.
+pub(super) fn events(trace: &Trace) -> Vec<Event> {
+    let mut cursor = trace.events(&trace.threads[0], &WHOLE);
+    std::iter::from_fn(|| cursor.next_event().unwrap()).collect()
+}
+
 #[test]
 fn random_programs_are_rebuilt_exactly() {
     for seed in 0..60 {
@@ -197,8 +195,7 @@ fn a_flush_is_in_the_trace_and_in_no_regions_time_and_a_pause_is_a_gap() {
     );
 
     let trace = traced.open();
-    let mut cursor = trace.events(&trace.threads[0], &WHOLE);
-    let events: Vec<_> = std::iter::from_fn(|| cursor.next_event().unwrap()).collect();
+    let events = events(&trace);
     let is_flush = |what| what == What::Enter { span: Span::Flush, is_cut: false };
     let flushes: Vec<u64> = events
         .windows(2)
