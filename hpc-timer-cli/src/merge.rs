@@ -43,6 +43,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     if programs.len() > 1 {
         output::warn(&format!("these are runs of different programs: {}", listed(programs.iter())));
     }
+    sum.facts().note_on_builds().into_iter().for_each(output::warn);
     output::write(&arguments.output, |out| tools::write_json(&sum.profile, out))?;
     let ranks =
         sum.facts().several_ranks().map(|it| format!(" of {}", counted(it.count(), "rank")));

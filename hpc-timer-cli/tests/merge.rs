@@ -216,3 +216,23 @@ fn too_many_interleaved_jobs_get_one_warning() {
     let stderr = folder.succeed("merge mixed -o sum.json").stderr;
     assert_eq!(stderr.matches("more than 64 jobs").count(), 1);
 }
+
+#[test]
+fn a_sum_of_unlike_builds_says_so_and_marks_the_rates_of_work_that_only_one_declared() {
+    let folder = Folder::new();
+    let solve = |total| run(&[("main", 1, 1000 * MS), ("main|solve", 2, total * MS)]);
+    let debug = solve(100).declaring(1, "flops", 4e8).set("/run/build_profile", "debug");
+    folder.save("a.json", debug);
+    folder.save("b.json", solve(300));
+    let warning = "a debug build and of a release build";
+    assert!(folder.succeed("merge b.json a.json -o sum.json").stderr.contains(warning));
+    assert!(folder.succeed("export a.json b.json -f csv -o -").stderr.contains(warning));
+    for inputs in ["a.json b.json", "sum.json"] {
+        let report = folder.succeed(&format!("report {inputs}"));
+        assert!(
+            report.says(warning)
+                && report.says("only some of the merged runs declared work for solve")
+        );
+        assert_eq!(report.row("flat profile", "solve").last(), Some(&"≥1.00"));
+    }
+}

@@ -162,6 +162,7 @@ impl Subject {
     pub fn warned(self) -> Run {
         self.left_out.iter().chain(&self.losses).for_each(|note| output::warn(note));
         self.run.warn_of_missing_ranks();
+        self.run.facts().note_on_builds().into_iter().for_each(output::warn);
         self.run
     }
 }

@@ -248,6 +248,9 @@ pub struct Work {
     pub amount: f64,
     /// False where the amount is only the sum of the children's.
     pub declared: bool,
+    /// Whether some of the merged runs made these calls with no such work, so that it is too little.
+    #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "std::ops::Not::not"))]
+    pub partial: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]

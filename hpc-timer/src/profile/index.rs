@@ -62,6 +62,7 @@ impl Index {
             let open = path.outermost_in(Grouping::Path).any(|calls| calls.open > 0);
             let partial: &mut bool = &mut self.partial_work[at][kind];
             *partial = !declared && (*partial || (open && path.recursive_calls > 0));
+            *partial |= work().any(|work| work.partial);
             if let Some(parent) = path.parent.filter(|_| *partial || work().next().is_none()) {
                 self.partial_work[parent][kind] = true;
             }

@@ -1,8 +1,8 @@
 //! Adds one profile's data to another's, by call path.
 
 use super::data::{
-    Calls, Counter, Data, FoldedCaller, Note, Overhead, Parallel, Path, Region, Run, Section,
-    Spread, Thread, ThreadShare, Work,
+    Calls, Counter, Data, FoldedCaller, Grouping, Note, Overhead, Parallel, Path, Region, Run,
+    Section, Spread, Thread, ThreadShare, Work,
 };
 use super::ranks::Relation;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
@@ -19,7 +19,13 @@ impl Data {
         let threads: Vec<usize> = self.merge_threads(&other.threads);
         let regions: Vec<usize> = self.merge_regions(&other.regions);
         let paths: Vec<usize> = self.place_paths(&other.paths, &regions);
+        let are_repeats: bool = relation == Relation::Repeat;
+        let pairs = paths.iter().zip(&other.paths).filter(|_| are_repeats);
+        let one_sided: Vec<(usize, [bool; 2])> = pairs
+            .map(|(&at, theirs)| (at, self.paths[at].differs_in_having_work(theirs)))
+            .collect();
         self.add_paths(&other.paths, &other.threads, [&paths, &threads]);
+        one_sided.into_iter().for_each(|(at, kinds)| self.paths[at].mark_work_partial(kinds));
         self.set_spreads(spreads, [&paths, &regions], relation);
         for note in &other.notes {
             self.add_note(Note { region: note.region.map(|index| regions[index]), ..note.clone() });
@@ -135,6 +141,12 @@ impl Data {
 }
 
 impl Run {
+    /// A sentence without its full stop, if the merged runs were not built alike.
+    pub fn note_on_builds(&self) -> Option<&'static str> {
+        (self.build_profile == VARIOUS)
+            .then_some("runs of a debug build and of a release build are summed here")
+    }
+
     fn add(&mut self, other: &Run) {
         fn agree(ours: &mut String, theirs: &str) {
             if ours != theirs {
@@ -184,6 +196,23 @@ impl Run {
 }
 
 impl Path {
+    /// For flops and for bytes: whether both paths have calls, and only one of them has such work.
+    fn differs_in_having_work(&self, other: &Path) -> [bool; 2] {
+        let has_work = |path: &Path, kind: usize| {
+            path.outermost_in(Grouping::Path).any(|calls| calls.work()[kind].is_some())
+        };
+        let both_ran: bool = self.calls() > 0 && other.calls() > 0;
+        [0, 1].map(|kind| both_ran && has_work(self, kind) != has_work(other, kind))
+    }
+
+    fn mark_work_partial(&mut self, kinds: [bool; 2]) {
+        for calls in self.calls_mut() {
+            for (work, is_partial) in [&mut calls.flops, &mut calls.bytes].into_iter().zip(kinds) {
+                work.iter_mut().for_each(|work| work.partial |= is_partial);
+            }
+        }
+    }
+
     /// Changes the numbers by which this path's figures refer to threads and to other paths.
     pub(crate) fn renumber(
         &mut self,
@@ -268,6 +297,7 @@ impl Work {
         Work {
             amount: (self.amount + other.amount).min(f64::MAX),
             declared: self.declared || other.declared,
+            partial: self.partial || other.partial,
         }
     }
 }

@@ -53,6 +53,7 @@ pub(super) fn facts(profile: &Recorded, style: Style, without_overhead: bool) ->
         .chain(run.budget.iter().map(|budget| format!("budget {budget}")))
         .chain(run.filter.iter().map(|filter| format!("filter {filter}")))
         .chain((run.build_profile == "debug").then(|| "debug build".to_owned()))
+        .chain(run.note_on_builds().map(|_| "debug and release builds".to_owned()))
         .chain(run.metadata.iter().map(|(key, value)| format!("{key} = {value}")))
         .map(|fact| style.escape(&fact))
         .collect();

@@ -13,6 +13,8 @@ const MOST_NAMED: usize = 5;
 pub(super) fn notes(profile: &Recorded, style: Style) -> Vec<String> {
     (profile.data.notes.iter().map(|note| recorded(profile, note)))
         .chain(super::ranks::notes(&profile.data.run, style))
+        .chain(profile.data.run.note_on_builds().map(|note| format!("{note}.")))
+        .chain(partial_work(profile))
         .chain(open(profile))
         .chain(unattached(profile))
         .chain(efficiency(profile, style))
@@ -40,6 +42,17 @@ fn recorded(profile: &Recorded, note: &Note) -> String {
     let count: String =
         note.count.map_or_else(String::new, |it| format!(" ({})", counted(it, "time")));
     format!("{subject}{}{count}.", note.text)
+}
+
+fn partial_work(profile: &Recorded) -> Option<String> {
+    let is_partial = |path: &Path| {
+        let mut work = path.outermost_in(Grouping::Path).flat_map(|calls| calls.work()).flatten();
+        work.any(|work| work.partial && work.declared)
+    };
+    let names: String = list(profile, is_partial)?;
+    Some(format!(
+        "only some of the merged runs declared work for {names}, so the rates are lower bounds."
+    ))
 }
 
 fn open(profile: &Recorded) -> Option<String> {

@@ -187,8 +187,11 @@ fn work_of(reading: &Reading) -> Work {
 pub(super) fn plain_work(work: &Work) -> [Option<data::Work>; 2] {
     [0, 1].map(|kind| {
         let (amount, origin) = (work.amounts[kind].min(f64::MAX), work.origins[kind]);
-        (origin != Origin::Nothing)
-            .then_some(data::Work { amount, declared: origin == Origin::Declared })
+        (origin != Origin::Nothing).then_some(data::Work {
+            amount,
+            declared: origin == Origin::Declared,
+            partial: false,
+        })
     })
 }
 
