@@ -32,11 +32,12 @@ impl Run {
 
     fn start_with(command: &mut Command, folder: tempfile::TempDir) -> Self {
         command.current_dir(&folder).env("HPC_TIMER_OUT", "profile.json");
-        // A test runner in the background of a shell inherits an ignored SIGINT.
+        // A test runner in the background of a shell inherits an ignored SIGINT, or SIGHUP.
         let restore = || {
             // SAFETY: these calls are async-signal-safe.
             unsafe {
                 libc::signal(libc::SIGINT, libc::SIG_DFL);
+                libc::signal(libc::SIGHUP, libc::SIG_DFL);
                 // A test that fails must not leave its child running.
                 libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL as libc::c_ulong);
                 libc::setrlimit(libc::RLIMIT_CORE, &libc::rlimit { rlim_cur: 0, rlim_max: 0 });
@@ -151,9 +152,14 @@ fn a_stack_overflow_still_aborts() {
 
 #[test]
 fn a_fatal_signal_reports_and_still_kills() {
-    for (signal, name) in
-        [(libc::SIGTERM, "SIGTERM"), (libc::SIGINT, "SIGINT"), (libc::SIGXCPU, "SIGXCPU")]
-    {
+    for (signal, name) in [
+        (libc::SIGTERM, "SIGTERM"),
+        (libc::SIGINT, "SIGINT"),
+        (libc::SIGXCPU, "SIGXCPU"),
+        (libc::SIGHUP, "SIGHUP"),
+        (libc::SIGALRM, "SIGALRM"),
+        (libc::SIGUSR2, "SIGUSR2"),
+    ] {
         for activity in ["wait", "busy"] {
             let ended =
                 Run::start(&mut scenario(activity)).ready().signal(signal).signal(signal).end();
@@ -170,6 +176,45 @@ fn a_program_cannot_outrun_its_signal() {
         let ended = Run::start(&mut scenario(name)).end();
         assert_eq!((ended.status.signal(), ended.reports()), (Some(libc::SIGTERM), 1));
     }
+}
+
+#[test]
+fn a_large_profile_is_saved_before_it_is_printed() {
+    let mut run = Run::start(&mut scenario("large and terminated"));
+    let mut report = BufReader::new(run.child.stderr.take().unwrap());
+    report.read_line(&mut String::new()).unwrap();
+    assert_eq!(Profile::load(run.file()).unwrap().region("inner").unwrap().calls(), 150 * 150);
+    std::io::copy(&mut report, &mut std::io::sink()).unwrap();
+    let ended = run.end();
+    assert_eq!(ended.status.signal(), Some(libc::SIGTERM));
+    assert_eq!(std::fs::read_dir(&ended.folder).unwrap().count(), 1);
+}
+
+#[test]
+fn a_profile_that_cannot_be_saved_in_time_is_given_up_with_a_warning() {
+    let folder = tempfile::tempdir().unwrap();
+    // Nobody reads this pipe, so opening it never returns.
+    support::succeed(Command::new("mkfifo").arg(folder.path().join("profile.json")));
+    let run = Run::start_with(scenario("wait").stderr(Stdio::piped()), folder);
+    let mut run = run.ready().signal(libc::SIGTERM);
+    let _open_input = run.child.stdin.take();
+    let ended = run.end();
+    assert_eq!(ended.status.signal(), Some(libc::SIGTERM));
+    assert!(ended.stderr.contains("gave up on saving the profile"), "{}", ended.stderr);
+}
+
+#[test]
+fn a_rank_that_is_killed_has_its_neighbour_save_and_run_on() {
+    let rank = |rank: &str| {
+        Run::start(scenario("wait").envs([("PMI_RANK", rank), ("PMI_SIZE", "2")])).ready()
+    };
+    let (killed, spared) = (rank("0"), rank("1"));
+    let file = spared.folder.path().join("profile.rank1.json");
+    assert_eq!(killed.signal(libc::SIGTERM).end().status.signal(), Some(libc::SIGTERM));
+    assert!(Profile::load(&file).unwrap().region("solve").unwrap().is_open());
+    let ended = spared.release().end();
+    assert!(ended.status.success());
+    assert!(!Profile::load(&file).unwrap().region("solve").unwrap().is_open());
 }
 
 #[test]

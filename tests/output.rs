@@ -138,7 +138,7 @@ fn the_file_name_takes_placeholders_and_the_file_tells_of_the_run() {
 
 #[test]
 fn an_unwritable_file_is_reported_at_the_start_and_the_report_still_comes() {
-    for file in ["/no/such/folder/profile.json", "/tmp"] {
+    for file in ["/dev/null/profile.json", "/tmp"] {
         let report = stderr_with(&[("HPC_TIMER_OUT", file)]);
         assert!(report.starts_with(&format!("hpc-timer: cannot write {file}: ")), "{report}");
         assert_eq!(titles(&report), ["call tree", "flat profile"]);

@@ -8,6 +8,8 @@ mod export;
 mod histogram;
 mod html;
 mod input;
+#[cfg(unix)]
+mod interrupt;
 mod machine;
 mod merge;
 mod output;
@@ -69,6 +71,8 @@ fn completions(shell: clap_complete::Shell) -> Result<()> {
 }
 
 fn run(command: Command) -> Result<ExitCode> {
+    #[cfg(unix)]
+    anyhow::Context::context(interrupt::remove_drafts_on_signals(), "cannot watch for signals")?;
     match command {
         Command::Diff(arguments) => return diff::run(&arguments),
         Command::Report(arguments) => report::run(&arguments),

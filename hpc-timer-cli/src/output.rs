@@ -48,7 +48,7 @@ pub fn check_writable(file: &Path) -> Result<()> {
 /// Writes a file whole or not at all. `-` is standard output.
 pub fn write(file: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
     if !is_stdout(file) {
-        return Ok(atomic_file::write(file, |out| fill(out))?);
+        return Ok(atomic_file::write(file, None, |out| fill(out))?);
     }
     if !io::stdout().is_terminal() {
         return to_stdout(fill);

@@ -2,6 +2,8 @@
 
 #![allow(unsafe_code)]
 
+mod hardships;
+
 use hpc_timer::{Config, mark, region, timed};
 use std::io::Read;
 use std::sync::Arc;
@@ -109,7 +111,7 @@ fn configure() {
     let attempt =
         |config: Config| println!("{:?}", config.apply().map_err(|error| error.to_string()));
     attempt(Config::new().report("callers").clock("sundial"));
-    attempt(Config::new().report("callers").out("missing/folder.json"));
+    attempt(Config::new().report("callers").out("/dev/null/profile.json"));
     attempt(Config::new().report("flat").clock("OS").out("code.json"));
     step();
     attempt(Config::new().clock("os"));
@@ -237,6 +239,6 @@ fn main() {
         "short threads" => inside(|| (0..50).for_each(|_| _ = std::thread::spawn(step).join())),
         "timeline" => timeline(),
         "close descriptors" => close_descriptors(),
-        other => panic!("there is no scenario {other:?}"),
+        other => assert!(hardships::run(other), "there is no scenario {other:?}"),
     }
 }

@@ -1,5 +1,4 @@
-use crate::config::Settings;
-use crate::{Error, Profile};
+use crate::{Error, Profile, config::Assignments, config::Settings};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Context;
@@ -32,7 +31,7 @@ pub(crate) fn pause() {}
 pub(crate) fn resume() {}
 
 #[inline(always)]
-pub(crate) fn metadata(_key: &str, _value: &dyn std::fmt::Display) {}
+pub(crate) fn metadata(_key: &str, _value: &dyn core::fmt::Display) {}
 
 #[inline(always)]
 pub(crate) fn finish() {}
@@ -41,6 +40,6 @@ pub(crate) fn snapshot() -> Profile {
     Profile::default()
 }
 
-pub(crate) fn configure(_settings: Settings) -> Result<(), Error> {
-    Ok(())
+pub(crate) fn configure(assignments: &Assignments) -> Result<(), Error> {
+    Settings::default().with(assignments, "".as_ref()).map(drop).map_err(Error::new)
 }

@@ -1,16 +1,16 @@
 //! The `HPC_TIMER_*` variables.
 
-use super::Settings;
+use super::settings::{Assignments, Settings};
 use crate::profile::data::Run;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
 const PREFIX: &str = "HPC_TIMER_";
 
-/// The settings, and a warning for each variable that is of no use.
-pub(crate) fn from_environment() -> (Settings, Vec<String>) {
+/// The variables whose values are accepted, and a warning for each of the others.
+pub(crate) fn from_environment() -> (Assignments, Vec<String>) {
     let variable = |name: &str| format!("{PREFIX}{}", name.to_uppercase());
-    let mut settings = Settings::default();
+    let mut assignments = Assignments::default();
     let mut warnings: Vec<String> = Vec::new();
     for (key, value) in std::env::vars_os() {
         let key = key.to_string_lossy();
@@ -18,9 +18,11 @@ pub(crate) fn from_environment() -> (Settings, Vec<String>) {
             continue;
         }
         match Settings::NAMES.into_iter().find(|name| variable(name) == key) {
-            Some(name) => warnings.extend(settings.set(name, &value).err().map(|accepted| {
-                format!("ignoring {key}=\"{}\": it takes {accepted}", value.display())
-            })),
+            Some(name) => match Settings::default().set(name, &value) {
+                Ok(()) => assignments.0.push((name, value)),
+                Err(accepted) => warnings
+                    .push(format!("ignoring {key}=\"{}\": it takes {accepted}", value.display())),
+            },
             None => {
                 let known: String = Settings::NAMES.map(variable).join(", ");
                 warnings.push(format!(
@@ -29,7 +31,7 @@ pub(crate) fn from_environment() -> (Settings, Vec<String>) {
             }
         }
     }
-    (settings, warnings)
+    (assignments, warnings)
 }
 
 /// Replaces `%r`, `%p`, `%h` and `%%`. Any other `%` stays as it is.
@@ -50,12 +52,11 @@ pub(crate) fn expand_placeholders(pattern: &Path, run: &Run) -> PathBuf {
     path
 }
 
-/// Fixes the folder now, since the program may change it later.
-pub(crate) fn absolute_pattern(pattern: &Path) -> PathBuf {
-    let folder: PathBuf = std::env::current_dir().unwrap_or_default();
+/// A folder's own `%` signs are no placeholders.
+pub(crate) fn folder_as_pattern(folder: &Path) -> PathBuf {
     let literal =
         |part: &OsStr| part.to_str().map_or(part.to_owned(), |it| it.replace('%', "%%").into());
-    folder.iter().map(literal).collect::<PathBuf>().join(pattern)
+    folder.iter().map(literal).collect()
 }
 
 /// This process's own file. Among several ranks, `run.json` becomes `run.rank3.json`, unless the

@@ -6,21 +6,21 @@ mod filter;
 mod settings;
 
 #[cfg(feature = "enabled")]
-pub(crate) use environment::{absolute_pattern, expand_placeholders, from_environment, own_file};
+pub(crate) use environment::{expand_placeholders, folder_as_pattern, from_environment, own_file};
 #[cfg(feature = "enabled")]
 pub(crate) use filter::{Pattern, Patterns};
 #[cfg(any(feature = "enabled", feature = "__tools"))]
 pub(crate) use settings::ClockKind;
 #[cfg(all(feature = "enabled", feature = "mpi"))]
 pub(crate) use settings::Mpi;
-pub(crate) use settings::Settings;
 #[cfg(feature = "enabled")]
 pub(crate) use settings::Signals;
 #[cfg(feature = "__tools")]
 pub(crate) use settings::size;
+pub(crate) use settings::{Assignments, Settings};
 
 use crate::{Error, backend};
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsStr;
 use std::path::Path;
 
 /// The `HPC_TIMER_*` variables, set from code. Where both are set, the environment wins.
@@ -34,7 +34,7 @@ use std::path::Path;
 #[derive(Clone, Debug, Default)]
 #[must_use = "settings take effect only through `apply`"]
 pub struct Config {
-    values: Vec<(&'static str, OsString)>,
+    assignments: Assignments,
 }
 
 impl Config {
@@ -59,8 +59,8 @@ impl Config {
         self.with("report", views.as_ref())
     }
 
-    /// The profile file to write at the end. `%r` stands for the rank, `%p` for the process id, `%h`
-    /// for the host and `%%` for a percent sign.
+    /// The profile file to write at the end, or `off`. Its folder is made if it is not there. `%r`
+    /// stands for the rank, `%p` for the process id, `%h` for the host and `%%` for a percent sign.
     ///
     /// ```
     /// # let folder = tempfile::tempdir().unwrap();
@@ -95,8 +95,9 @@ impl Config {
         self.with("interval", interval.as_ref())
     }
 
-    /// `on` (the default) reports on SIGTERM, SIGINT and SIGXCPU; `usr1` also reports on SIGUSR1 and
-    /// carries on; `off` installs no handler. It must come before the first probe.
+    /// `on` (the default) reports when SIGTERM, SIGINT, SIGHUP, SIGXCPU, SIGALRM or SIGUSR2 ends the
+    /// run. `usr1` also reports on SIGUSR1 and carries on. `off` installs no handler, and starts no
+    /// thread. It must come before the first probe.
     ///
     /// ```
     /// hpc_timer::Config::new().signals("usr1").apply()?;
@@ -140,8 +141,8 @@ impl Config {
         self.with("counters", names.as_ref())
     }
 
-    /// The folder for a trace of every call, which is made if it is not there. It must come before the
-    /// first probe.
+    /// The folder for a trace of every call, which is made if it is not there, or `off`. It must come
+    /// before the first probe.
     ///
     /// ```
     /// hpc_timer::Config::new().trace("trace").apply()?;
@@ -198,17 +199,11 @@ impl Config {
     /// If a value is not accepted, a setting comes too late, or the profile file cannot be written.
     /// Then none of these settings takes effect.
     pub fn apply(&self) -> Result<(), Error> {
-        let mut settings = Settings::default();
-        for (name, value) in &self.values {
-            settings.set(name, value).map_err(|accepted| {
-                Error::new(format!("`{name}` cannot be {value:?}: it takes {accepted}"))
-            })?;
-        }
-        backend::configure(settings)
+        backend::configure(&self.assignments)
     }
 
     fn with(mut self, name: &'static str, value: impl AsRef<OsStr>) -> Self {
-        self.values.push((name, value.as_ref().to_owned()));
+        self.assignments.0.push((name, value.as_ref().to_owned()));
         self
     }
 }

@@ -2,8 +2,8 @@
 
 use super::filter::Patterns;
 use crate::report::Kind;
-use std::ffi::OsStr;
-use std::path::PathBuf;
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -26,8 +26,8 @@ pub(crate) enum Signals {
 pub(crate) enum Mpi {
     /// With how long to wait for the other ranks.
     Reduce(Duration),
-    /// The same, and a trace's clocks are measured in `MPI_Init` too. That collective cannot be
-    /// withdrawn, so only the user can promise that every rank takes part.
+    /// The same, and a trace's clocks are measured in `MPI_Init` too. That waits for all ranks to agree,
+    /// and so is not the default.
     Align(Duration),
     Files,
 }
@@ -57,18 +57,47 @@ pub(crate) struct Settings {
     pub(crate) mpi: Option<Mpi>,
 }
 
+/// The words with which people switch a setting off. A file of such a name is written `./off`.
+const OFF: [&str; 7] = ["off", "0", "no", "false", "none", "disable", "disabled"];
+
+/// Settings as they were typed, each with its name.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Assignments(pub(crate) Vec<(&'static str, OsString)>);
+
 impl Settings {
+    /// These settings, changed by `assignments`. A relative path is taken to start in `folder`, which
+    /// is a pattern. The error names a value that is not accepted.
+    pub(crate) fn with(mut self, assignments: &Assignments, folder: &Path) -> Result<Self, String> {
+        for (name, value) in &assignments.0 {
+            let refusal =
+                |accepted: &str| format!("`{name}` cannot be {value:?}: it takes {accepted}");
+            self.set(name, value).map_err(refusal)?;
+        }
+        for path in [&mut self.out, &mut self.trace].into_iter().flatten() {
+            *path = folder.join(&path);
+        }
+        Ok(self)
+    }
+
     /// An empty value leaves the setting as it is. The error says what is accepted.
     pub(crate) fn set(&mut self, name: &str, value: &OsStr) -> Result<(), &'static str> {
         let text: String = value.to_string_lossy().trim().to_lowercase();
+        let is_off: bool = OFF.contains(&text.as_str());
+        let path =
+            || (!is_off).then(|| value.to_str().map_or(value, |it| it.trim().as_ref()).into());
         match name {
             _ if text.is_empty() => {}
+            "report" if is_off => self.report = Some(Vec::new()),
+            "signals" if is_off => self.signals = Some(Signals::Off),
+            "interval" if is_off => self.interval = None,
+            "budget" if is_off => self.budget_percent = None,
+            "counters" if is_off => self.counters = None,
             "report" => {
                 let accepted =
                     "any of tree, flat, callers, threads and ranks, with commas between; or off";
                 self.report = Some(views(&text).ok_or(accepted)?);
             }
-            "out" => self.out = Some(value.into()),
+            "out" => self.out = path(),
             "clock" => {
                 let clocks = [
                     ("fenced", ClockKind::Fenced),
@@ -83,7 +112,7 @@ impl Settings {
                 self.interval = Some(interval(&text).ok_or(accepted)?);
             }
             "signals" => {
-                let modes = [("on", Signals::On), ("off", Signals::Off), ("usr1", Signals::Usr1)];
+                let modes = [("on", Signals::On), ("usr1", Signals::Usr1)];
                 self.signals = Some(keyword(&text, modes).ok_or("on, off or usr1")?);
             }
             "filter" => {
@@ -100,7 +129,7 @@ impl Settings {
                 let accepted = "names of counters and groups with commas between, such as ipc,os";
                 self.counters = Some(Some(names).filter(|it| !it.is_empty()).ok_or(accepted)?);
             }
-            "trace" => self.trace = Some(value.into()),
+            "trace" => self.trace = path(),
             "trace_buffer" => {
                 let bytes: Option<u64> = size(&text).filter(|it| (4_000..=1 << 30).contains(it));
                 self.trace_buffer = Some(bytes.ok_or("a size from 4kB to 1GB, such as 4MB")?);
@@ -138,24 +167,6 @@ impl Settings {
         "mpi",
     ];
 
-    /// These settings, with `fallback` for those that were not given.
-    pub(crate) fn or(self, fallback: Self) -> Self {
-        Self {
-            report: self.report.or(fallback.report),
-            out: self.out.or(fallback.out),
-            clock: self.clock.or(fallback.clock),
-            interval: self.interval.or(fallback.interval),
-            signals: self.signals.or(fallback.signals),
-            filter: self.filter.or(fallback.filter),
-            budget_percent: self.budget_percent.or(fallback.budget_percent),
-            counters: self.counters.or(fallback.counters),
-            trace: self.trace.or(fallback.trace),
-            trace_buffer: self.trace_buffer.or(fallback.trace_buffer),
-            trace_limit: self.trace_limit.or(fallback.trace_limit),
-            mpi: self.mpi.or(fallback.mpi),
-        }
-    }
-
     /// The first setting that the first probe fixes, and on which `other` differs.
     pub(crate) fn fixed_difference(&self, other: &Self) -> Option<&'static str> {
         [
@@ -192,11 +203,11 @@ fn views(text: &str) -> Option<Vec<Kind>> {
     ];
     let mut views: Vec<Kind> = Vec::new();
     for word in words(text) {
-        if text != "off" && !views.contains(&keyword(word, all)?) {
+        if !views.contains(&keyword(word, all)?) {
             views.extend(keyword(word, all));
         }
     }
-    (text == "off" || !views.is_empty()).then_some(views)
+    (!views.is_empty()).then_some(views)
 }
 
 fn interval(text: &str) -> Option<Duration> {
@@ -256,6 +267,21 @@ mod tests {
         assert_eq!(set("clock", "Fast ").unwrap().clock, Some(ClockKind::Fast));
         assert_eq!(set("out", "My File.JSON").unwrap().out, Some("My File.JSON".into()));
         assert_eq!(set("signals", " "), Ok(Settings::default()));
+    }
+
+    #[test]
+    fn the_usual_words_switch_off_what_code_has_set_and_paths_lose_stray_spaces() {
+        let set_all = |settings: Settings, values: [&str; 5]| {
+            let names = ["out", "trace", "interval", "budget", "counters"];
+            let assignments = Assignments(names.into_iter().zip(values.map(Into::into)).collect());
+            settings.with(&assignments, Path::new("/start")).unwrap()
+        };
+        let on = set_all(Settings::default(), [" run 1.json\r", "./off ", "1s", "2%", "os"]);
+        assert_eq!(on.out.as_deref(), Some(Path::new("/start/run 1.json")));
+        assert_eq!(on.trace.as_deref(), Some(Path::new("/start/off")));
+        for word in ["off", " OFF ", "0", "No", "false", "none\r"] {
+            assert_eq!(set_all(on.clone(), [word; 5]), Settings::default(), "{word}");
+        }
     }
 
     #[test]

@@ -1,8 +1,10 @@
 //! The start and the end of MPI. These are no regions, so that `Config` may still follow `MPI_Init`.
 
 use super::Offset;
+use super::agreement::all_ranks_align;
 use super::call::SUCCESS;
 use super::link::{Private, place_in_world};
+use crate::os::neighbours::Request;
 use crate::session::{job, local};
 use mpi_sys::MPI_Comm;
 use std::ffi::{c_char, c_int};
@@ -28,7 +30,10 @@ fn begin(code: c_int) -> c_int {
     if code == SUCCESS {
         local::idly(|| {
             let [rank, size] = place_in_world();
-            let link: Option<Private> = job::join(rank, size).and_then(Private::connect);
+            let link: Option<Private> = job::join(rank, size).and_then(|timeout| {
+                all_ranks_align([rank, size], timeout).map_err(job::note_unaligned).ok()?;
+                Private::connect(timeout)
+            });
             job::begin(link.and_then(|mut link| Offset::measure(&mut link)));
         });
     }
@@ -40,7 +45,7 @@ unsafe extern "C" fn MPI_Finalize() -> c_int {
     // The `mpi` crate finalizes as a panic unwinds, and that may never return: the others still wait
     // for this rank's messages.
     if std::thread::panicking() {
-        job::die("a panic");
+        job::die("a panic", Request::Save);
     } else if let Some(patience) = job::end() {
         let mut link: Option<Private> = local::idly(|| Private::connect(patience));
         let offset: Option<Offset> =
@@ -55,7 +60,7 @@ unsafe extern "C" fn MPI_Finalize() -> c_int {
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn MPI_Abort(comm: MPI_Comm, code: c_int) -> c_int {
-    job::die("MPI_Abort");
+    job::die("MPI_Abort", Request::Finish);
     // SAFETY: the caller has promised what MPI needs.
     unsafe { mpi_sys::PMPI_Abort(comm, code) }
 }

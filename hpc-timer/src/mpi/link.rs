@@ -30,6 +30,29 @@ pub(super) fn place_in_world() -> [u32; 2] {
     [rank as u32, size as u32]
 }
 
+/// No error of ours may end the job, so `calls` run with handlers that only return errors. An error
+/// that belongs to no communicator is raised on the world in MPI 3, and on `MPI_COMM_SELF` in MPI 4.
+pub(super) fn returning_errors<T>(calls: impl FnOnce() -> T) -> T {
+    // SAFETY: by the invariant.
+    let swap = |comm: MPI_Comm| unsafe {
+        let mut theirs = RSMPI_ERRORS_RETURN;
+        mpi_sys::PMPI_Comm_get_errhandler(comm, &raw mut theirs);
+        mpi_sys::PMPI_Comm_set_errhandler(comm, RSMPI_ERRORS_RETURN);
+        (comm, theirs)
+    };
+    // SAFETY: these are constants.
+    let earlier = unsafe { [RSMPI_COMM_WORLD, mpi_sys::RSMPI_COMM_SELF] }.map(swap);
+    let result: T = calls();
+    for (comm, mut theirs) in earlier {
+        // SAFETY: by the invariant, and the handle is the one that MPI gave us.
+        unsafe {
+            mpi_sys::PMPI_Comm_set_errhandler(comm, theirs);
+            mpi_sys::PMPI_Errhandler_free(&raw mut theirs);
+        }
+    }
+    result
+}
+
 /// `attempt` gives an error code, and sets its flag when it is done.
 fn poll(deadline: Instant, mut attempt: impl FnMut(*mut c_int) -> c_int) -> Option<()> {
     let (start, mut done) = (Instant::now(), 0);
@@ -62,15 +85,12 @@ impl Private {
         // SAFETY: by the invariant.
         unsafe {
             let comm: &mut MPI_Comm = Box::leak(Box::new(mpi_sys::RSMPI_COMM_NULL));
-            // No error of ours may end the job. The new communicator inherits this.
-            let mut theirs = RSMPI_ERRORS_RETURN;
-            mpi_sys::PMPI_Comm_get_errhandler(RSMPI_COMM_WORLD, &raw mut theirs);
-            mpi_sys::PMPI_Comm_set_errhandler(RSMPI_COMM_WORLD, RSMPI_ERRORS_RETURN);
-            let connected = wait(Instant::now() + patience, |it| {
-                mpi_sys::PMPI_Comm_idup(RSMPI_COMM_WORLD, comm, it)
+            // The new communicator inherits the handler that returns errors.
+            let connected = returning_errors(|| {
+                wait(Instant::now() + patience, |it| {
+                    mpi_sys::PMPI_Comm_idup(RSMPI_COMM_WORLD, comm, it)
+                })
             });
-            mpi_sys::PMPI_Comm_set_errhandler(RSMPI_COMM_WORLD, theirs);
-            mpi_sys::PMPI_Errhandler_free(&raw mut theirs);
             let deadline: Instant = Instant::now() + patience;
             connected.map(|()| Self {
                 comm: *comm,
@@ -106,7 +126,7 @@ impl Link for Private {
     }
 
     fn wait_for_the_file(&mut self) {
-        self.deadline += crate::os::FILE_PATIENCE;
+        self.deadline += crate::os::FILE_TIMEOUT;
     }
 
     fn send(&mut self, to: u32, message: Vec<u8>) -> Option<()> {

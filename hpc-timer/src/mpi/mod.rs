@@ -8,6 +8,7 @@
 
 #[macro_use]
 mod call;
+mod agreement;
 mod clocks;
 mod collectives;
 mod communicators;

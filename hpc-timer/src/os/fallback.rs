@@ -1,65 +1,141 @@
 //! For systems other than Linux. What the standard library cannot tell is unknown.
 
-use super::Usage;
-use std::cell::Cell;
-use std::io::Write;
+pub(crate) mod accounts {
+    use crate::os::usage::Usage;
 
-pub(crate) fn usage() -> Option<Usage> {
-    None
-}
+    pub(crate) fn usage() -> Option<Usage> {
+        None
+    }
 
-pub(crate) fn thread_cpu_time() -> Option<u64> {
-    None
-}
+    pub(crate) fn thread_cpu_time() -> Option<u64> {
+        None
+    }
 
-pub(crate) fn thread_usage() -> Option<[u64; 5]> {
-    None
-}
+    pub(crate) fn thread_usage() -> Option<[u64; 5]> {
+        None
+    }
 
-pub(crate) fn file_identity(_file: &std::fs::File) -> Option<[u64; 2]> {
-    None
-}
+    pub(crate) enum ThreadClock {}
 
-pub(crate) fn clock_sources() -> Option<String> {
-    None
-}
+    impl ThreadClock {
+        pub(crate) fn own() -> Option<Self> {
+            None
+        }
 
-pub(crate) fn peak_memory_bytes() -> Option<u64> {
-    None
-}
-
-pub(crate) fn host() -> Option<String> {
-    ["HOSTNAME", "COMPUTERNAME"].into_iter().find_map(|name| std::env::var(name).ok())
-}
-
-pub(crate) fn cpu() -> Option<String> {
-    None
-}
-
-pub(crate) fn thread_name() -> Option<String> {
-    std::thread::current().name().map(str::to_owned)
-}
-
-pub(crate) fn is_main_thread() -> bool {
-    std::thread::current().name() == Some("main")
-}
-
-pub(crate) fn stay_loaded() {}
-
-pub(crate) fn write_to_stderr(text: &[u8]) {
-    let _ = std::io::stderr().write_all(text);
-}
-
-/// Probes in thread-local destructors that run after this one are not recorded.
-pub(crate) fn at_thread_end(callback: fn()) {
-    struct Hook(Cell<Option<fn()>>);
-    impl Drop for Hook {
-        fn drop(&mut self) {
-            self.0.get().into_iter().for_each(|callback| callback());
+        pub(crate) fn read(&self) -> Option<std::time::Duration> {
+            match *self {}
         }
     }
-    thread_local!(static HOOK: Hook = const { Hook(Cell::new(None)) });
-    let _ = HOOK.try_with(|hook| hook.0.set(Some(callback)));
+}
+
+pub(crate) mod files {
+    use std::fs::File;
+    use std::io;
+    use std::path::{Path, PathBuf};
+
+    /// No code runs before `main` here, so the folder at first use stands in.
+    pub(crate) fn start_folder() -> PathBuf {
+        std::env::current_dir().unwrap_or_default()
+    }
+
+    pub(crate) fn file_identity(_file: &File) -> Option<[u64; 2]> {
+        None
+    }
+
+    pub(crate) fn create_nameless(_folder: &Path) -> io::Result<File> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
+    pub(crate) fn give_name(_file: &File, _path: &Path) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+}
+
+pub(crate) mod hooks {
+    use std::cell::Cell;
+
+    pub(crate) fn stay_loaded() {}
+
+    /// Probes in thread-local destructors that run after this one are not recorded.
+    pub(crate) fn at_thread_end(callback: fn()) {
+        struct Hook(Cell<Option<fn()>>);
+        impl Drop for Hook {
+            fn drop(&mut self) {
+                self.0.get().into_iter().for_each(|callback| callback());
+            }
+        }
+        thread_local!(static HOOK: Hook = const { Hook(Cell::new(None)) });
+        let _ = HOOK.try_with(|hook| hook.0.set(Some(callback)));
+    }
+}
+
+pub(crate) mod last_thread {
+    pub(crate) fn exit_with_the_last_thread() {}
+}
+
+pub(crate) mod machine {
+    pub(crate) fn clock_sources() -> Option<String> {
+        None
+    }
+
+    pub(crate) fn peak_memory_bytes() -> Option<u64> {
+        None
+    }
+
+    pub(crate) fn memory_left_bytes() -> Option<u64> {
+        None
+    }
+
+    pub(crate) fn host() -> Option<String> {
+        ["HOSTNAME", "COMPUTERNAME"].into_iter().find_map(|name| std::env::var(name).ok())
+    }
+
+    pub(crate) fn cpu() -> Option<String> {
+        None
+    }
+}
+
+pub(crate) mod neighbours {
+    use std::time::Instant;
+
+    #[derive(Clone, Copy, PartialEq)]
+    #[allow(dead_code)]
+    pub(crate) enum Request {
+        Save,
+        Finish,
+    }
+
+    pub(crate) fn listen(_respond: fn(Request) -> bool) -> bool {
+        false
+    }
+
+    pub(crate) struct Neighbours {
+        pub(crate) count: usize,
+    }
+
+    impl Neighbours {
+        pub(crate) fn ask(_request: Request, _rank_variable: &str) -> Self {
+            Self { count: 0 }
+        }
+
+        pub(crate) fn wait(self, _earliest: Instant, _latest: Instant) {}
+    }
+}
+
+pub(crate) mod processes {
+    pub(crate) fn reads_from_a_pipe(_process: u32) -> bool {
+        false
+    }
+}
+
+pub(crate) mod signal_mask {
+    pub(crate) fn with_all_blocked<T>(action: impl FnOnce() -> T) -> T {
+        action()
+    }
+
+    pub(crate) fn without_write_signals(writes: impl FnOnce()) {
+        writes();
+    }
 }
 
 pub(crate) mod signals {
@@ -71,11 +147,33 @@ pub(crate) mod signals {
         Usr1,
     }
 
-    pub(crate) fn watch(_usr1: bool, _respond: fn(Event)) {}
+    pub(crate) fn watch(_usr1: bool, _respond: fn(Event)) -> bool {
+        false
+    }
 
     pub(crate) fn die_if_signalled() {}
 
-    pub(crate) fn with_all_blocked<T>(action: impl FnOnce() -> T) -> T {
-        action()
+    pub(crate) fn release_held_thread() {}
+}
+
+pub(crate) mod streams {
+    use std::io::Write;
+
+    pub(crate) fn is_standard_stream(_descriptor: u8) -> bool {
+        true
+    }
+
+    pub(crate) fn write_to_stderr(text: &[u8]) {
+        let _ = std::io::stderr().write_all(text);
+    }
+}
+
+pub(crate) mod thread_names {
+    pub(crate) fn thread_name() -> Option<String> {
+        std::thread::current().name().map(str::to_owned)
+    }
+
+    pub(crate) fn is_main_thread() -> bool {
+        std::thread::current().name() == Some("main")
     }
 }

@@ -1,19 +1,35 @@
-//! Reports on the signals that batch systems send, and then lets them do what they would have.
+//! Reports on the signals that batch systems send, and then lets them do what they would have done.
 //!
-//! A handler goes only where the action was the default one. It uses only atomics and calls that
-//! are async-signal-safe, and wakes a thread that does the rest. That takes a semaphore, not a
-//! pipe, so that there is no descriptor for the program to close or to reuse.
+//! The handler uses only atomics and calls that are async-signal-safe, and wakes a watcher thread
+//! that does the rest. It does so through a semaphore and not a pipe, so that there is no descriptor
+//! for the program to close or to reuse.
 
 #![allow(unsafe_code)]
 
-use libc::{SIGINT, SIGTERM, SIGUSR1, SIGXCPU, c_int};
+use super::processes::{self, ThreadId};
+use super::signal_mask::set_of;
+use super::{hooks, start, threads};
+use libc::{SIGALRM, SIGHUP, SIGINT, SIGTERM, SIGUSR1, SIGUSR2, SIGXCPU, c_int, c_void, siginfo_t};
 use std::cell::UnsafeCell;
 use std::mem::{MaybeUninit, zeroed};
 use std::ptr::{null, null_mut};
-use std::sync::atomic::{AtomicBool, AtomicI32, Ordering::SeqCst};
-use std::time::Duration;
+use std::sync::atomic::{AtomicBool, AtomicI32, AtomicUsize, Ordering::SeqCst};
+use std::time::{Duration, Instant};
 
-const FATAL: [(c_int, &str); 3] = [(SIGTERM, "SIGTERM"), (SIGINT, "SIGINT"), (SIGXCPU, "SIGXCPU")];
+/// At a job's time limit, Slurm and PBS send SIGTERM, Flux sends SIGALRM, and LSF sends SIGUSR2.
+const FATAL: [(c_int, &str); 6] = [
+    (SIGTERM, "SIGTERM"),
+    (SIGINT, "SIGINT"),
+    (SIGXCPU, "SIGXCPU"),
+    (SIGHUP, "SIGHUP"),
+    (SIGALRM, "SIGALRM"),
+    (SIGUSR2, "SIGUSR2"),
+];
+
+/// The watcher ends the process well within this time.
+const LONGEST_DEATH: Duration = Duration::from_secs(60);
+/// A program may handle SIGALRM a hundred times a second, and saving that often would slow it.
+const BETWEEN_HANDLED: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Copy)]
 pub(crate) enum Event {
@@ -32,80 +48,125 @@ unsafe impl Sync for Semaphore {}
 static WAKE: Semaphore = Semaphore(UnsafeCell::new(MaybeUninit::uninit()));
 /// The first fatal signal, or 0.
 static DYING_BY: AtomicI32 = AtomicI32::new(0);
-static HANDLED: AtomicBool = AtomicBool::new(false);
+/// The latest signal that the program's handler passed on, or 0.
+static HANDLED: AtomicI32 = AtomicI32::new(0);
 static USR1: AtomicBool = AtomicBool::new(false);
+/// While this is set, a thread that takes a fatal signal stays in the handler and does not run on.
+static HOLDS_THREADS: AtomicBool = AtomicBool::new(true);
+/// For each of `FATAL`, the handler of libfabric's that ours has replaced, or 0.
+static LIBFABRIC_HANDLERS: [AtomicUsize; FATAL.len()] =
+    [const { AtomicUsize::new(0) }; FATAL.len()];
 
-/// Call at most once. `respond` runs on a thread of its own, and must return in bounded time.
-pub(crate) fn watch(usr1: bool, respond: fn(Event)) {
+/// Call it at most once. `respond` runs on the watcher thread, and must return in bounded time.
+/// Gives whether that thread was started.
+pub(crate) fn watch(usr1: bool, respond: fn(Event)) -> bool {
+    let mut free: Vec<c_int> = Vec::new();
     // By default, no signal kills a container's first process.
-    let fatal = FATAL.into_iter().map(|(signal, _)| signal).filter(|_| std::process::id() != 1);
-    let signals = fatal.chain(usr1.then_some(SIGUSR1));
-    let free: Vec<c_int> = signals.filter(|&signal| handler_of(signal) == libc::SIG_DFL).collect();
-    // SAFETY: nothing uses the semaphore before this.
-    if free.is_empty() || unsafe { libc::sem_init(WAKE.0.get().cast(), 0, 0) } != 0 {
-        return;
+    if std::process::id() != 1 {
+        for ((signal, _), replaced) in FATAL.into_iter().zip(&LIBFABRIC_HANDLERS) {
+            let action: libc::sigaction = action_of(signal);
+            if is_libfabrics(&action) {
+                replaced.store(action.sa_sigaction, SeqCst);
+                free.push(signal);
+            } else if action.sa_sigaction == libc::SIG_DFL {
+                free.push(signal);
+            }
+        }
     }
-    if super::spawn(move || wait_for_signals(respond)) {
+    free.extend((usr1 && handler_of(SIGUSR1) == libc::SIG_DFL).then_some(SIGUSR1));
+    // SAFETY: nothing uses the semaphore before this.
+    let is_watching: bool = !free.is_empty()
+        && unsafe { libc::sem_init(WAKE.0.get().cast(), 0, 0) } == 0
+        && threads::spawn("signal", move || wait_for_signals(respond));
+    if is_watching {
         free.into_iter().for_each(|signal| set_handler(signal, ours()));
     }
+    is_watching
 }
 
-/// For a process that is about to exit: if a signal would have killed it by now, let it.
+/// libfabric takes SIGTERM and SIGINT during `MPI_Init`, only to remove its shared memory. Its handler
+/// then puts the earlier action back, and raises the signal again.
+fn is_libfabrics(action: &libc::sigaction) -> bool {
+    let is_libfabric = |file: String| file.starts_with("libfabric") || file.ends_with("-fi.so");
+    action.sa_flags & libc::SA_SIGINFO != 0
+        && hooks::library_holding(action.sa_sigaction).is_some_and(is_libfabric)
+}
+
+/// For a process that is about to exit: if a signal would have killed it by now, this lets it.
 pub(crate) fn die_if_signalled() {
     if DYING_BY.load(SeqCst) != 0 {
-        // The watcher ends the process well within this time.
-        std::thread::sleep(Duration::from_secs(10));
+        std::thread::sleep(LONGEST_DEATH);
         die();
     }
 }
 
-/// A thread spawned in `action` never takes a signal that was meant for the program, and a SIGPIPE
-/// or SIGXFSZ that its own writes raise stays with it.
-pub(crate) fn with_all_blocked<T>(action: impl FnOnce() -> T) -> T {
-    // SAFETY: a `sigset_t` is plain integers, and the calls fill in these two.
-    let before: libc::sigset_t = unsafe {
-        let (mut all, mut before): (libc::sigset_t, libc::sigset_t) = zeroed();
-        libc::sigfillset(&raw mut all);
-        libc::pthread_sigmask(libc::SIG_BLOCK, &raw const all, &raw mut before);
-        before
-    };
-    let result: T = action();
-    // SAFETY: `before` is a valid set.
-    unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &raw const before, null_mut()) };
-    result
+/// Lets the thread that took the fatal signal run on, since it may hold a lock that the output needs.
+pub(crate) fn release_held_thread() {
+    HOLDS_THREADS.store(false, SeqCst);
 }
 
-extern "C" fn on_signal(signal: c_int) {
+/// Stops these threads of the program for good, if a fatal signal has come. They may hold any lock,
+/// the allocator's too, so the caller must not allocate or free afterwards.
+pub(super) fn hold_threads(threads: &[ThreadId]) {
+    let signal: c_int = DYING_BY.load(SeqCst);
+    if signal != 0 && handler_of(signal) == ours() {
+        HOLDS_THREADS.store(true, SeqCst);
+        threads.iter().for_each(|&thread| _ = processes::signal_thread(thread, signal));
+    }
+}
+
+extern "C" fn on_signal(signal: c_int, info: *mut siginfo_t, context: *mut c_void) {
     // SAFETY: the location is this thread's `errno`, which the interrupted code must find unchanged.
     let errno: c_int = unsafe { *libc::__errno_location() };
-    let installed: bool = handler_of(signal) == ours();
-    if super::is_forked_child() {
-        if installed {
+    // If another handler is installed, it is the program's, and has passed the signal on to ours.
+    let is_installed: bool = handler_of(signal) == ours();
+    let kills: bool = is_installed && !libfabric_finds_a_handler(signal, info, context);
+    if start::is_forked_child() {
+        if kills {
             set_handler(signal, libc::SIG_DFL);
             // SAFETY: it has no preconditions. The signal arrives when this handler returns.
             unsafe { libc::raise(signal) };
         }
     } else {
-        let mut is_first: bool = false;
+        let is_fatal: bool = kills && signal != SIGUSR1;
         match signal {
             SIGUSR1 => USR1.store(true, SeqCst),
-            _ if installed => {
-                is_first = DYING_BY.compare_exchange(0, signal, SeqCst, SeqCst).is_ok()
-            }
-            _ => HANDLED.store(true, SeqCst),
+            _ if is_fatal => _ = DYING_BY.compare_exchange(0, signal, SeqCst, SeqCst),
+            _ => HANDLED.store(signal, SeqCst),
         }
         // SAFETY: `watch` set the semaphore up before it installed this handler.
         unsafe { libc::sem_post(WAKE.0.get().cast()) };
-        if is_first {
-            // This thread should not run on, yet it may hold a lock that the report needs.
-            std::thread::sleep(Duration::from_millis(500));
+        while is_fatal && HOLDS_THREADS.load(SeqCst) {
+            std::thread::sleep(Duration::from_millis(10));
         }
     }
     // SAFETY: as above.
     unsafe { *libc::__errno_location() = errno };
 }
 
+/// Where ours replaced libfabric's handler, this runs that handler, which uncovers the action that
+/// was there before it. Gives true if the signal does not kill after all.
+///
+/// The signal that libfabric raises stays blocked until our handler returns.
+fn libfabric_finds_a_handler(signal: c_int, info: *mut siginfo_t, context: *mut c_void) -> bool {
+    let place: Option<usize> = FATAL.iter().position(|(fatal, _)| *fatal == signal);
+    let handler: usize = place.map_or(0, |place| LIBFABRIC_HANDLERS[place].swap(0, SeqCst));
+    if handler == 0 {
+        return false;
+    }
+    type Handler = extern "C" fn(c_int, *mut siginfo_t, *mut c_void);
+    // SAFETY: it was installed with `SA_SIGINFO`, so it has this type. Without us, the kernel would
+    // have called it at this very point, with these arguments.
+    unsafe { std::mem::transmute::<usize, Handler>(handler)(signal, info, context) };
+    let kills: bool = [libc::SIG_DFL, ours()].contains(&handler_of(signal));
+    if kills {
+        set_handler(signal, ours());
+    }
+    !kills
+}
+
 fn wait_for_signals(respond: fn(Event)) {
+    let mut last_handled: Option<(c_int, Instant)> = None;
     loop {
         // SAFETY: `watch` set the semaphore up before it started this thread.
         unsafe { libc::sem_wait(WAKE.0.get().cast()) };
@@ -114,8 +175,13 @@ fn wait_for_signals(respond: fn(Event)) {
             die();
         } else if USR1.swap(false, SeqCst) {
             respond(Event::Usr1);
-        } else if HANDLED.swap(false, SeqCst) {
-            respond(Event::Handled);
+        } else if let signal @ 1.. = HANDLED.swap(0, SeqCst) {
+            let is_repeat =
+                |(last, time): (c_int, Instant)| last == signal && time.elapsed() < BETWEEN_HANDLED;
+            if !last_handled.is_some_and(is_repeat) {
+                respond(Event::Handled);
+                last_handled = Some((signal, Instant::now()));
+            }
         }
     }
 }
@@ -123,11 +189,9 @@ fn wait_for_signals(respond: fn(Event)) {
 fn die() {
     let signal: c_int = DYING_BY.load(SeqCst);
     set_handler(signal, libc::SIG_DFL);
-    // SAFETY: a `sigset_t` is plain integers, and `raise` has no preconditions.
+    // SAFETY: the set is valid, and `raise` has no preconditions.
     unsafe {
-        let mut only: libc::sigset_t = zeroed();
-        libc::sigaddset(&raw mut only, signal);
-        libc::pthread_sigmask(libc::SIG_UNBLOCK, &raw const only, null_mut());
+        libc::pthread_sigmask(libc::SIG_UNBLOCK, &set_of(&[signal]), null_mut());
         libc::raise(signal);
     }
 }
@@ -137,11 +201,15 @@ fn ours() -> libc::sighandler_t {
 }
 
 fn handler_of(signal: c_int) -> libc::sighandler_t {
+    action_of(signal).sa_sigaction
+}
+
+fn action_of(signal: c_int) -> libc::sigaction {
     // SAFETY: a zeroed `sigaction` is valid, and the call only fills it in.
     unsafe {
         let mut action: libc::sigaction = zeroed();
         libc::sigaction(signal, null(), &raw mut action);
-        action.sa_sigaction
+        action
     }
 }
 
@@ -150,7 +218,7 @@ fn set_handler(signal: c_int, handler: libc::sighandler_t) {
     unsafe {
         let mut action: libc::sigaction = zeroed();
         action.sa_sigaction = handler;
-        action.sa_flags = libc::SA_RESTART;
+        action.sa_flags = libc::SA_RESTART | libc::SA_SIGINFO;
         libc::sigaction(signal, &raw const action, null_mut());
     }
 }

@@ -41,7 +41,7 @@ enum Field {
 }
 
 pub(super) fn save(data: &Data, file: &std::path::Path) -> Result<(), Error> {
-    atomic_file::write(file, |out| write(data, out))
+    atomic_file::write(file, None, |out| write(data, out))
 }
 
 pub(crate) fn write(data: &Data, mut out: impl Write) -> std::io::Result<()> {

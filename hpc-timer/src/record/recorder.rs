@@ -72,7 +72,7 @@ impl Recorder {
             attachments: Attachments::default(),
             sampling: Sampling::default(),
             counting: None,
-            tracer: recording.policy.trace.map(|sink| Tracer::new(sink.lend(recording))),
+            tracer: recording.policy.trace.and_then(|sink| sink.lend(recording)).map(Tracer::new),
             marks: QuickMap::default(),
             arena: Arena::new(buffer.memory.clone()),
             open_names: QuickMap::default(),

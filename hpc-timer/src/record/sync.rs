@@ -70,10 +70,11 @@ impl Default for Word {
     }
 }
 
-/// Lets a writer that was interrupted in the middle of a row get on.
+/// Lets a writer that was interrupted in the middle of a row get on. It sleeps, so that a process that
+/// is dying sees its output stall, and lets go of a thread that it holds in a signal handler.
 pub(crate) fn give_way() {
     #[cfg(loom)]
     loom::thread::yield_now();
     #[cfg(not(loom))]
-    std::thread::yield_now();
+    std::thread::sleep(std::time::Duration::from_millis(1));
 }

@@ -33,36 +33,34 @@ pub(crate) mod code {
 
 /// Where events go. A thread waits for it, and it must not wait for ever.
 pub(crate) trait Sink: Sync {
-    /// An empty buffer, for a thread that starts.
-    fn lend(&self, recording: &Recording) -> Events;
+    /// An empty buffer, for a thread that starts. `None` if there is no memory for one.
+    fn lend(&'static self, recording: &Recording) -> Option<Arc<Events>>;
 
-    fn open(&'static self, buffer: &Arc<Buffer>, events: &Events, thread_name: &str);
+    fn open(&'static self, buffer: &Arc<Buffer>, events: &Arc<Events>, thread_name: &str);
 
     /// Takes what the calling thread has published, after which the thread starts its buffer again.
     fn flush(&'static self, recording: &'static Recording, thread: u64, is_last: bool);
 }
 
-#[derive(Clone)]
 pub(crate) struct Events {
-    pub(crate) units: Arc<[AtomicU16]>,
+    pub(crate) units: Vec<AtomicU16>,
     /// Since the thread began, wrapping: the units in the low half, and the events in the high one.
-    pub(crate) published: Arc<Word>,
+    pub(crate) published: Word,
 }
 
 impl Events {
-    /// Every page is written now, so that no region meets a page fault of ours.
-    pub(crate) fn new(bytes: usize) -> Self {
-        let length: usize = (bytes / 2).max(2 * RESERVE);
-        Self::in_units((0..length).map(|_| AtomicU16::new(u16::MAX)).collect())
-    }
-
-    pub(crate) fn in_units(units: Arc<[AtomicU16]>) -> Self {
-        Self { units, published: Arc::default() }
+    /// Every page is written now, so that no region meets a page fault of ours. `None` if there is no
+    /// memory for it.
+    pub(crate) fn new(bytes: usize) -> Option<Self> {
+        let (length, mut units) = ((bytes / 2).max(2 * RESERVE), Vec::new());
+        units.try_reserve_exact(length).ok()?;
+        units.resize_with(length, || AtomicU16::new(u16::MAX));
+        Some(Self { units, published: Word::default() })
     }
 }
 
 pub(super) struct Tracer {
-    pub(super) events: Events,
+    pub(super) events: Arc<Events>,
     next: u32,
     /// Of the latest event. Times never go back in a trace.
     time: u64,
@@ -107,7 +105,7 @@ pub(super) fn float_field(value: f64) -> u64 {
 }
 
 impl Tracer {
-    pub(super) fn new(events: Events) -> Self {
+    pub(super) fn new(events: Arc<Events>) -> Self {
         let (work, counts) = Default::default();
         Self { events, next: 0, time: 0, work, counts }
     }

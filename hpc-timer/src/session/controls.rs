@@ -1,8 +1,7 @@
 //! What the public functions do to the run.
 
-use super::{REGISTRY, Session, ending, facts, local, resolved, tracing, with_session};
-use crate::config::{self, Settings};
-use crate::profile::atomic_file;
+use super::{REGISTRY, Session, ending, facts, local, output, tracing, with_session};
+use crate::config::{self, Assignments, Settings};
 use crate::profile::data::{Data, Note};
 use crate::{Error, Profile};
 
@@ -16,11 +15,13 @@ pub(crate) fn snapshot() -> Profile {
     })
 }
 
-pub(crate) fn configure(settings: Settings) -> Result<(), Error> {
+pub(crate) fn configure(assignments: &Assignments) -> Result<(), Error> {
+    // A relative path starts in the folder of this moment, since the program may change it later.
+    let folder = config::folder_as_pattern(&std::env::current_dir().unwrap_or_default());
+    let assign = |settings: Settings| settings.with(assignments, &folder).map_err(Error::new);
     let apply = |session: &mut Session, _| -> Result<(), Error> {
-        let from_code: Settings = resolved(settings).or(session.from_code.clone());
-        let (old, new) =
-            (session.settings(), session.from_environment.clone().or(from_code.clone()));
+        let from_code: Settings = assign(session.from_code.clone())?;
+        let (old, new) = (session.settings(), session.under_environment(from_code.clone()));
         if ending::has_finished() && new != old {
             return Err(Error::new("settings come too late: the run has finished".to_owned()));
         }
@@ -30,12 +31,12 @@ pub(crate) fn configure(settings: Settings) -> Result<(), Error> {
             )));
         }
         if let Some(pattern) = new.out.as_ref().filter(|_| new.out != old.out) {
-            atomic_file::check_writable(&config::own_file(pattern, &session.run))?;
+            output::prepare(&config::own_file(pattern, &session.run))?;
         }
         session.from_code = from_code;
         Ok(())
     };
-    with_session(apply).unwrap_or(Ok(()))
+    with_session(apply).unwrap_or_else(|| assign(Settings::default()).map(drop))
 }
 
 pub(crate) fn metadata(key: &str, value: &dyn std::fmt::Display) {

@@ -1,23 +1,32 @@
 //! Every way in which a run ends gives its output, once.
 
 use super::output::Output;
-use super::{local, output, tracing, with_session};
+use super::{facts, local, output, tracing, with_session};
 use crate::Profile;
 use crate::config::{Settings, Signals};
+use crate::os::neighbours::{self, Neighbours, Request};
 use crate::os::{self, signals::Event};
+use crate::profile::data::Run;
 use crate::record::sync::Lock;
 use crate::report::Kind;
-use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::time::Duration;
+use std::sync::{LazyLock, OnceLock};
+use std::time::{Duration, Instant};
 
-/// However the output goes, a signal or an abort takes effect after this long.
-const PATIENCE_WHEN_DYING: Duration = Duration::from_secs(4);
+/// How long the output may hold up a signal or an abort: if it waits for something, and if it is still
+/// at work on a large profile. Slurm sends SIGKILL 30 s after SIGTERM.
+const TIMEOUTS_WHEN_DYING: [Duration; 2] = [Duration::from_secs(4), Duration::from_secs(20)];
+/// Ranks on other nodes cannot say when they have saved, so a signalled rank gives them this long.
+const TIME_FOR_OTHER_NODES: Duration = Duration::from_secs(2);
 
 /// Held while output is written: a second ending waits for the first, and no earlier snapshot can
 /// replace the final file.
 static WRITER: LazyLock<Lock<Writer>> = LazyLock::new(Lock::default);
 static FINISHED: AtomicBool = AtomicBool::new(false);
+/// Set once the last file has been written, or has failed with a warning.
+static SAVED: AtomicBool = AtomicBool::new(false);
+/// In a job of several ranks: the launcher's variable for this rank, and how many ranks there are.
+static PLACE_IN_JOB: OnceLock<(String, Option<u32>)> = OnceLock::new();
 
 #[derive(Default)]
 struct Writer {
@@ -35,13 +44,13 @@ enum Occasion {
     End(Option<&'static str>),
 }
 
-pub(super) fn install(settings: &Settings) {
+pub(super) fn install(settings: &Settings, run: &Run) {
     extern "C" fn at_exit() {
         if !os::is_forked_child() {
             os::signals::die_if_signalled();
             finish();
             #[cfg(feature = "mpi")]
-            super::job::warn_of_later_calls();
+            super::job::at_exit();
             os::signals::die_if_signalled();
         }
     }
@@ -53,20 +62,27 @@ pub(super) fn install(settings: &Settings) {
         let earlier = std::panic::take_hook();
         std::panic::set_hook(Box::new(move |panic| {
             earlier(panic);
-            write_while_dying("a panic");
+            write_while_dying("a panic", Request::Save);
         }));
     }
-    match settings.signals.unwrap_or_default() {
-        Signals::Off => {}
-        signals => os::signals::watch(signals == Signals::Usr1, on_signal),
+    let mut has_threads: bool = false;
+    if let signals @ (Signals::On | Signals::Usr1) = settings.signals.unwrap_or_default() {
+        has_threads |= os::signals::watch(signals == Signals::Usr1, on_signal);
+        if let Some(variable) = facts::rank_variable().filter(|_| run.job_size != Some(1)) {
+            PLACE_IN_JOB.get_or_init(|| (variable, run.job_size));
+            has_threads |= neighbours::listen(on_request);
+        }
     }
     if let Some(interval) = settings.interval {
-        os::spawn(move || {
+        has_threads |= os::spawn("save", move || {
             while !has_finished() {
                 std::thread::sleep(interval);
                 write(Occasion::Checkpoint);
             }
         });
+    }
+    if has_threads {
+        os::exit_with_the_last_thread();
     }
 }
 
@@ -83,17 +99,56 @@ fn on_signal(event: Event) {
     let carry_on =
         |occasion: Occasion| os::within(Duration::from_millis(500), move || write(occasion));
     match event {
-        Event::Fatal(signal) => write_while_dying(signal),
+        Event::Fatal(signal) => {
+            let signalled = Instant::now();
+            write_last(signal);
+            wait_for_neighbours(Request::Save, signalled + TIME_FOR_OTHER_NODES);
+        }
         Event::Handled => _ = carry_on(Occasion::Checkpoint),
         Event::Usr1 => _ = carry_on(Occasion::Interim),
     }
 }
 
-pub(super) fn write_while_dying(cause: &'static str) {
+/// Another rank on this node is dying. Gives whether this run goes on.
+fn on_request(request: Request) -> bool {
+    match request {
+        Request::Save => write(Occasion::Checkpoint),
+        Request::Finish => write(Occasion::End(Some("MPI_Abort on another rank"))),
+    }
+    !has_finished()
+}
+
+/// For a process that ends by its own abort. The other ranks on its node get `request`.
+pub(super) fn write_while_dying(cause: &'static str, request: Request) {
     if !os::is_forked_child() {
         local::unobserved(|_| {
-            os::within(PATIENCE_WHEN_DYING, move || write(Occasion::End(Some(cause))))
+            write_last(cause);
+            wait_for_neighbours(request, Instant::now());
         });
+    }
+}
+
+fn write_last(cause: &'static str) {
+    let job = move || write(Occasion::End(Some(cause)));
+    if os::supervise(TIMEOUTS_WHEN_DYING, job, os::signals::release_held_thread).is_none() {
+        output::remove_drafts();
+        let what: &str =
+            if SAVED.load(Relaxed) { "printing the report" } else { "saving the profile" };
+        let warning = format!("gave up on {what}, which took too long after {cause}");
+        output::warn_within(Duration::from_millis(500), &[warning]);
+    }
+}
+
+/// The launcher kills the other ranks as soon as this one has died, so it stays until those on its node
+/// have saved. If there are more elsewhere, it stays until `for_other_nodes`.
+pub(super) fn wait_for_neighbours(request: Request, for_other_nodes: Instant) {
+    let Some((variable, size)) = PLACE_IN_JOB.get() else { return };
+    let [usual, longest] = TIMEOUTS_WHEN_DYING;
+    let ask = move || Neighbours::ask(request, variable);
+    if let Some(neighbours) = os::supervise([usual; 2], ask, os::signals::release_held_thread) {
+        let (now, are_all_here) =
+            (Instant::now(), size.is_some_and(|it| it as usize <= 1 + neighbours.count));
+        neighbours.wait(if are_all_here { now } else { for_other_nodes }, now + longest);
     }
 }
 
@@ -118,13 +173,17 @@ fn write(occasion: Occasion) {
                 warnings: session.take_warnings(),
             })
         })??;
-        let has_file: bool = output.file.is_some();
-        let failure: Option<String> = output.write().err();
-        writer.has_saved |= has_file && failure.is_none();
+        let failure: Option<String> = output.save().err();
+        writer.has_saved |= output.file.is_some() && failure.is_none();
         let repeated: bool = std::mem::replace(&mut writer.failing, failure.is_some());
         if occasion != Occasion::Checkpoint || !repeated {
             output::warn(failure.as_slice());
         }
+        if is_last && failure.is_some() {
+            output::remove_drafts();
+        }
+        SAVED.store(is_last, Relaxed);
+        output.print();
         Some(())
     });
 }

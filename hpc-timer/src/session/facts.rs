@@ -19,10 +19,45 @@ const BATCH_JOBS: [&str; 4] = ["SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", "FLUX_J
 /// These tell one launch from another within a batch job.
 const LAUNCHES: [&str; 3] = ["PMIX_NAMESPACE", "PALS_APID", "SLURM_STEP_ID"];
 
+fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+fn number(name: &str) -> Option<u32> {
+    variable(name)?.trim().parse().ok()
+}
+
+/// The entry of `LAUNCHERS` that started this process as a rank, if one did.
+fn launcher() -> Option<(&'static str, &'static [&'static str])> {
+    let (rank, sizes) = LAUNCHERS.into_iter().find(|(rank, _)| number(rank).is_some())?;
+    let is_from_slurm: bool = match rank {
+        "SLURM_PROCID" => true,
+        "PMIX_RANK" => variable("PMIX_NAMESPACE").is_some_and(|it| it.starts_with("slurm.pmix")),
+        // MPICH's own launcher sets the second, also when it is started from a shell of Slurm's.
+        "PMI_RANK" => variable("PMI_JOBID").is_some() && variable("MPI_LOCALRANKID").is_none(),
+        _ => false,
+    };
+    (!(is_from_slurm && was_typed_in_slurms_shell())).then_some((rank, sizes))
+}
+
+/// The shell of `srun --pty bash` is task 0 of its step, and whatever is typed there inherits that
+/// task's variables. A step that is launched from the shell inherits `SLURM_PTY_PORT` too. Its task is
+/// then the program itself, or a script around it to which Slurm has given a pipe for its input.
+fn was_typed_in_slurms_shell() -> bool {
+    let is_launched = |task: u32| task == std::process::id() || os::reads_from_a_pipe(task);
+    variable("SLURM_PTY_PORT").is_some()
+        && number("SLURM_PROCID") == Some(0)
+        && !number("SLURM_TASK_PID").is_some_and(is_launched)
+}
+
+/// The variable that told this process its rank, such as `PMI_RANK=3`.
+pub(super) fn rank_variable() -> Option<String> {
+    let (name, _) = launcher()?;
+    Some(format!("{name}={}", variable(name)?))
+}
+
 pub(super) fn gather() -> Run {
-    let variable = |name: &str| std::env::var(name).ok().filter(|value| !value.is_empty());
-    let number = |name: &str| -> Option<u32> { variable(name)?.trim().parse().ok() };
-    let launcher = LAUNCHERS.iter().find_map(|(rank, sizes)| Some((number(rank)?, sizes)));
+    let launcher = launcher().and_then(|(rank, sizes)| Some((number(rank)?, sizes)));
     let ids = [&BATCH_JOBS[..], &LAUNCHES].map(|names| names.iter().find_map(|it| variable(it)));
     let mut arguments = std::env::args_os();
     let command = arguments.next().unwrap_or_default();

@@ -34,11 +34,11 @@ fn body() {
 pub(super) struct Nowhere;
 
 impl Sink for Nowhere {
-    fn lend(&self, _recording: &Recording) -> Events {
-        Events::new(64 << 10)
+    fn lend(&self, _recording: &Recording) -> Option<Arc<Events>> {
+        Events::new(64 << 10).map(Arc::new)
     }
 
-    fn open(&self, _buffer: &Arc<Buffer>, _events: &Events, _thread_name: &str) {}
+    fn open(&self, _buffer: &Arc<Buffer>, _events: &Arc<Events>, _thread_name: &str) {}
 
     fn flush(&self, _recording: &Recording, _thread: u64, _is_last: bool) {}
 }

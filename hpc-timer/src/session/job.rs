@@ -6,10 +6,11 @@ use super::{REGISTRY, ending, local, tracing, with_session};
 use crate::Profile;
 use crate::config::{self, Mpi};
 use crate::mpi::{Link, Offset, reduce};
+use crate::os::neighbours::Request;
 use crate::profile::data::{Data, Note, Region, Run};
 use crate::profile::ranks::MpiTimes;
 use std::collections::BTreeMap;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 #[derive(Default)]
 pub(super) struct Job {
@@ -102,9 +103,10 @@ pub(crate) fn align(offset: Offset) {
     }
 }
 
-pub(crate) fn die(cause: &'static str) {
-    if REGISTRY.get().is_some() {
-        ending::write_while_dying(cause);
+pub(crate) fn die(cause: &'static str, request: Request) {
+    // A rank that aborts before its first probe must still let the others save.
+    if local::idly(super::start).is_some() {
+        ending::write_while_dying(cause, request);
     }
 }
 
@@ -139,8 +141,16 @@ fn all_calls(data: &Data) -> u64 {
     data.paths.iter().map(|path| path.calls()).fold(0, u64::saturating_add)
 }
 
-/// At exit. Only rank 0 speaks, as in the report.
-pub(super) fn warn_of_later_calls() {
+pub(super) fn at_exit() {
+    // Launchers take a rank that exits without `MPI_Finalize` for a failure, and kill the others.
+    if with_session(|it, _| it.job.began.is_some() && it.job.ended.is_none()) == Some(true) {
+        local::unobserved(|_| ending::wait_for_neighbours(Request::Save, Instant::now()));
+    }
+    warn_of_later_calls();
+}
+
+/// Only rank 0 speaks, as in the report.
+fn warn_of_later_calls() {
     let has_more = local::unobserved(|thread| {
         with_session(|session, _| {
             let reduced: Option<u64> = session.job.reduced_calls;
@@ -175,10 +185,11 @@ fn write_for_all(whole: Data) -> bool {
             return;
         };
         let stale = own_file.filter(|own| has_saved && Some(own) != output.file.as_ref());
-        match output.write() {
+        match output.save() {
             Ok(()) => is_written = true,
             Err(warning) => output::warn(&[warning]),
         }
+        output.print();
         stale.filter(|_| is_written).into_iter().for_each(output::remove);
     });
     is_written
@@ -191,5 +202,15 @@ pub(crate) fn note_unreduced(deadline: Duration) {
              instrumented, or had called `finish()`. HPC_TIMER_MPI=reduce,10m waits longer, and \
              HPC_TIMER_MPI=files does not wait"
         ));
+    });
+}
+
+pub(crate) fn note_unaligned(reason: String) {
+    let text = format!(
+        "the ranks' clocks were not measured in MPI_Init, so their drift is not corrected: {reason}"
+    );
+    with_session(|session, _| {
+        session.note(text.clone());
+        session.warnings.push(text);
     });
 }

@@ -18,10 +18,9 @@ pub(crate) use controls::{configure, metadata, pause, reset, resume, snapshot};
 pub(crate) use ending::finish;
 
 use crate::clock::Clock;
-use crate::config::{self, Settings};
+use crate::config::{self, Assignments, Settings};
 use crate::counters::Plan;
 use crate::os;
-use crate::profile::atomic_file;
 use crate::profile::data::{Data, Note, Run};
 use crate::record::sync::Lock;
 use crate::record::{Limits, Policy, Selection, Sink};
@@ -41,7 +40,9 @@ static SESSION: LazyLock<Lock<Session>> = LazyLock::new(|| Lock::new(Session::ne
 struct Session {
     run: Run,
     stopwatch: Stopwatch,
-    from_environment: Settings,
+    from_environment: Assignments,
+    /// As a pattern. A relative path in a variable starts here.
+    start_folder: PathBuf,
     from_code: Settings,
     /// Waiting for the first probe or `finish`, before which nothing is printed.
     warnings: Vec<String>,
@@ -63,11 +64,12 @@ fn with_session<T>(action: impl FnOnce(&mut Session, Option<u64>) -> T) -> Optio
 
 impl Session {
     fn new() -> Self {
-        let (settings, warnings) = config::from_environment();
+        let (from_environment, warnings) = config::from_environment();
         Self {
             run: facts::gather(),
             stopwatch: Stopwatch::since_process_start(),
-            from_environment: resolved(settings),
+            from_environment,
+            start_folder: config::folder_as_pattern(&os::start_folder()),
             from_code: Settings::default(),
             warnings,
             notes: Vec::new(),
@@ -80,7 +82,13 @@ impl Session {
     }
 
     fn settings(&self) -> Settings {
-        self.from_environment.clone().or(self.from_code.clone())
+        self.under_environment(self.from_code.clone())
+    }
+
+    /// Where a variable is set, it wins over the code.
+    fn under_environment(&self, from_code: Settings) -> Settings {
+        // Only variables whose values are accepted were kept, so there is no error.
+        from_code.with(&self.from_environment, &self.start_folder).unwrap_or_default()
     }
 
     fn start(&mut self) -> Registry {
@@ -89,7 +97,7 @@ impl Session {
         self.run.clock = clock.describe();
         self.notes
             .extend(reason.map(|reason| format!("{reason}, so the slower OS clock was used")));
-        if let Some(Err(error)) = self.own_file().as_deref().map(atomic_file::check_writable) {
+        if let Some(Err(error)) = self.own_file().as_deref().map(output::prepare) {
             self.warnings.push(format!("{error}; the profile will be lost unless that is mended"));
         }
         if settings.interval.is_some() && settings.out.is_none() && settings.trace.is_none() {
@@ -97,7 +105,7 @@ impl Session {
         }
         let (policy, costs) = self.choose_policy(&settings, clock);
         output::warn(&self.take_warnings());
-        ending::install(&settings);
+        ending::install(&settings, &self.run);
 
         let registry = Registry::new(clock, Limits::default(), policy, costs);
         tracing::writer().inspect(|writer| writer.write_definitions(registry.recording));
@@ -198,12 +206,6 @@ impl Session {
             self.notes.push(text);
         }
     }
-}
-
-fn resolved(settings: Settings) -> Settings {
-    let [out, trace] =
-        [&settings.out, &settings.trace].map(|it| it.as_deref().map(config::absolute_pattern));
-    Settings { out, trace, ..settings }
 }
 
 /// What a thread's first probe calls.

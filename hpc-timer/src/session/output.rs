@@ -1,17 +1,23 @@
 //! Writing to stderr and to the profile file, in ways that cannot harm the program.
 
+use crate::profile::atomic_file::{self, NamelessFiles};
+use crate::profile::file;
 use crate::report::{Kind, Style};
-use crate::{Profile, os};
+use crate::{Error, Profile, os};
 use std::io::IsTerminal;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-const STDERR_PATIENCE: Duration = Duration::from_secs(3);
+const STDERR_TIMEOUT: Duration = Duration::from_secs(3);
 
 pub(super) fn warn(warnings: &[String]) {
+    warn_within(STDERR_TIMEOUT, warnings);
+}
+
+pub(super) fn warn_within(timeout: Duration, warnings: &[String]) {
     let line = |warning: &String| format!("hpc-timer: {}\n", Style::for_locale().escape(warning));
     if !warnings.is_empty() {
-        print(warnings.iter().map(line).collect());
+        print(timeout, warnings.iter().map(line).collect());
     }
 }
 
@@ -23,33 +29,63 @@ pub(super) struct Output {
 }
 
 impl Output {
-    /// The file and the report go side by side, so that neither can keep the other from being done in
-    /// time. The error is a warning to print.
-    pub(super) fn write(self) -> Result<(), String> {
+    /// It comes before `print`: a launcher may send SIGKILL at any moment, and the report can be made
+    /// again from the file. The error is a warning to print.
+    pub(super) fn save(&self) -> Result<(), String> {
+        let (Some(file), profile) = (self.file.clone(), self.profile.clone()) else {
+            return Ok(());
+        };
+        let stuck: String = format!("gave up on writing {}", file.display());
+        let job = move || save(&profile, &file).map_err(|error| error.to_string());
+        os::within(os::FILE_TIMEOUT, job).ok_or(stuck)?
+    }
+
+    pub(super) fn print(&self) {
         warn(&self.warnings);
-        let saving = self.file.map(|file| start_saving(self.profile.clone(), file));
         let color: bool = Style::allows_color() && std::io::stderr().is_terminal();
         if !self.views.is_empty() {
-            print(format!("\n{}\n", self.profile.view(&self.views).color(color)));
+            print(STDERR_TIMEOUT, format!("\n{}\n", self.profile.view(&self.views).color(color)));
         }
-        saving.map_or(Ok(()), |wait| wait())
     }
 }
 
-/// Starts the write, and gives what waits for it.
-fn start_saving(profile: Profile, file: PathBuf) -> impl FnOnce() -> Result<(), String> {
-    let stuck: String = format!("gave up on writing {}", file.display());
-    let wait = os::start(move || profile.save(&file).map_err(|error| error.to_string()));
-    move || wait(os::FILE_PATIENCE).ok_or(stuck)?
+/// Makes the folder of the profile file, and finds out now whether the file can be written.
+pub(super) fn prepare(file: &Path) -> Result<(), Error> {
+    make_folder(file)?;
+    atomic_file::check_writable(file)
 }
 
-/// Only a plain file: the same name may be a device's.
+fn make_folder(file: &Path) -> Result<(), Error> {
+    file.parent().map_or(Ok(()), std::fs::create_dir_all).map_err(|error| {
+        Error::new(format!("cannot write {}: its folder cannot be made: {error}", file.display()))
+    })
+}
+
+fn save(profile: &Profile, path: &Path) -> Result<(), Error> {
+    let Some(recorded) = &profile.recorded else { return Ok(()) };
+    if atomic_file::standard_stream(path).is_some_and(|it| !os::is_standard_stream(it)) {
+        return Err(Error::new(format!(
+            "cannot write {}: the program has closed it",
+            path.display()
+        )));
+    }
+    make_folder(path)?;
+    let nameless = NamelessFiles { create: os::create_nameless, give_name: os::give_name };
+    atomic_file::write(path, Some(nameless), |out| file::write(&recorded.data, out))
+}
+
+/// Removes only a plain file, since the same name may be a device's.
 #[cfg(feature = "mpi")]
 pub(super) fn remove(file: PathBuf) {
     let is_plain = |file: &PathBuf| file.symlink_metadata().is_ok_and(|it| it.is_file());
-    os::within(os::FILE_PATIENCE, move || is_plain(&file).then(|| std::fs::remove_file(&file)));
+    os::within(os::FILE_TIMEOUT, move || is_plain(&file).then(|| std::fs::remove_file(&file)));
 }
 
-fn print(text: String) {
-    os::within(STDERR_PATIENCE, move || os::write_to_stderr(text.as_bytes()));
+/// Follows a write that was given up on, which has not removed its draft.
+pub(super) fn remove_drafts() {
+    os::within(Duration::from_millis(500), || atomic_file::remove_drafts(|| {}));
+}
+
+fn print(timeout: Duration, text: String) {
+    os::within(timeout, move || os::write_to_stderr(text.as_bytes()));
 }

@@ -55,7 +55,7 @@ impl Session {
         let stuck: String = format!("gave up on tracing into {}", folder.display());
         let create =
             move || Writer::create(&folder, sizes, clock, Header { run, costs, counters, anchor });
-        match os::within(os::FILE_PATIENCE, create).unwrap_or(Err(stuck)) {
+        match os::within(os::FILE_TIMEOUT, create).unwrap_or(Err(stuck)) {
             Ok(writer) => _ = WRITER.set(writer),
             Err(warning) => {
                 self.notes.push(warning.clone());
@@ -79,7 +79,7 @@ impl Session {
 /// Up to the instant at which `data` was taken, which gets a note if events were lost.
 pub(super) fn complete(data: &mut Data, Taken { instant, rate }: Taken, is_last: bool) {
     if let Some((writer, registry)) = writer().zip(REGISTRY.get()) {
-        let note = writer.complete(registry.recording, (data.run.clone(), instant, rate), is_last);
-        data.notes.splice(..0, note);
+        let notes = writer.complete(registry.recording, (data.run.clone(), instant, rate), is_last);
+        data.notes.splice(..0, notes);
     }
 }

@@ -2,6 +2,7 @@
 
 use super::format;
 use crate::os;
+use crate::profile::atomic_file::above_standard_streams;
 use crate::profile::data::Run;
 use std::fs::File;
 use std::io::{self, IoSlice, Seek, SeekFrom, Write};
@@ -115,7 +116,7 @@ fn create_file(folder: &Path, run: &Run) -> io::Result<(PathBuf, File)> {
         );
         match File::create_new(folder.join(&name)) {
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists => attempt += 1,
-            created => return Ok((folder.join(name), created?)),
+            created => return Ok((folder.join(name), above_standard_streams(created?))),
         }
     }
 }

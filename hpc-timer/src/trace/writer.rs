@@ -45,6 +45,9 @@ pub(crate) struct Writer {
     pub(crate) waited_ns: AtomicU64,
     /// Set if a write never came back. It may hold the lock for ever.
     is_stuck: AtomicBool,
+    /// Held while a write is waited for. Each write has a thread, and a thousand at once would take the
+    /// memory of their stacks from the program.
+    turn: Lock<()>,
     state: Lock<State>,
 }
 
@@ -65,7 +68,7 @@ struct State {
 struct Thread {
     name: String,
     buffer: Arc<Buffer>,
-    events: Events,
+    events: Arc<Events>,
     /// The values of `Events::published` at the start of the buffer, and up to which it is taken.
     flushed: u64,
     taken: u64,
@@ -100,9 +103,9 @@ impl Writer {
             threads: BTreeMap::new(),
         };
         // A buffer that does not fit is lost whole, so several must.
-        let buffers = Buffers::new(buffer_bytes.min(limit / 8) as usize);
-        let (waited_ns, is_stuck) = Default::default();
-        Ok(Self { path, buffers, waited_ns, is_stuck, state: Lock::new(state) })
+        let buffers = Buffers::new(buffer_bytes.min(limit / 8) as usize, os::memory_left_bytes());
+        let (waited_ns, is_stuck, turn) = Default::default();
+        Ok(Self { path, buffers, waited_ns, is_stuck, turn, state: Lock::new(state) })
     }
 
     fn waiting<T>(&self, recording: &Recording, action: impl FnOnce() -> T) -> T {
@@ -128,10 +131,8 @@ impl Writer {
         &'static self,
         action: impl FnOnce(&mut State) -> T + Clone + Send + 'static,
     ) -> Option<T> {
-        if self.is_stuck.load(Relaxed) || os::is_forked_child() {
-            return None;
-        }
-        let outcome = os::within(os::FILE_PATIENCE, move || {
+        let _turn = self.turn.lock().filter(|_| !self.is_stuck.load(Relaxed))?;
+        let outcome = os::within(os::FILE_TIMEOUT, move || {
             self.state.lock().filter(|_| !self.is_stuck.load(Relaxed))?.if_open(action)
         });
         self.is_stuck.fetch_or(outcome.is_none(), Relaxed);
@@ -184,13 +185,13 @@ impl Writer {
     }
 
     /// Writes the trace up to the instant of a snapshot, whose run and rate these are. Only the last
-    /// makes it whole, since the run may yet be killed. Gives a note if something was lost.
+    /// makes it whole, since the run may yet be killed. Gives notes on what was lost.
     pub(crate) fn complete(
         &'static self,
         recording: &'static Recording,
         (run, instant, rate): (Run, u64, Rate),
         is_last: bool,
-    ) -> Option<Note> {
+    ) -> Vec<Note> {
         let note: Option<Option<Note>> = self.with_file(move |state| {
             for thread in Vec::from_iter(state.threads.keys().copied()) {
                 state.take_events(recording, thread);
@@ -212,16 +213,29 @@ impl Writer {
             let path = self.path.display();
             Note::plain(&format!("gave up on writing {path}, which lacks the rest of the run"))
         };
-        note.flatten().or_else(|| self.is_stuck.load(Relaxed).then(stuck))
+        let lost: Option<Note> = note.flatten().or_else(|| self.is_stuck.load(Relaxed).then(stuck));
+        let shrunk = Some(self.buffers.shrunk()).filter(|&count| count > 0).map(|count| Note {
+            count: Some(count),
+            ..Note::plain("for want of memory, a thread's trace buffer was smaller than HPC_TIMER_TRACE_BUFFER")
+        });
+        lost.into_iter().chain(shrunk).collect()
     }
 }
 
 impl Sink for Writer {
-    fn lend(&self, recording: &Recording) -> Events {
-        self.waiting(recording, || self.buffers.lend())
+    fn lend(&'static self, recording: &Recording) -> Option<Arc<Events>> {
+        let events: Option<Arc<Events>> = self.waiting(recording, || self.buffers.lend());
+        if events.is_none() {
+            // A trace that silently lacked a thread would mislead, so it stops here for all of them.
+            self.with_state(|state| {
+                state.output.stopped.get_or_insert("for want of memory for its buffers".to_owned());
+                state.status.lost += 1;
+            });
+        }
+        events
     }
 
-    fn open(&'static self, buffer: &Arc<Buffer>, events: &Events, name: &str) {
+    fn open(&'static self, buffer: &Arc<Buffer>, events: &Arc<Events>, name: &str) {
         let (name, buffer, events) = (name.to_owned(), buffer.clone(), events.clone());
         self.with_state(move |state| {
             let thread =
@@ -257,10 +271,10 @@ impl State {
             [thread.taken, published].map(|it| it.wrapping_sub(thread.flushed) as u32 as usize);
         let events: u64 =
             published.wrapping_sub(std::mem::replace(&mut thread.taken, published)) >> 32;
-        let (units, news) = (thread.events.units.clone(), thread.news(recording));
+        let (buffer, news) = (thread.events.clone(), thread.news(recording));
         self.write_definitions(recording, news);
         let blocks =
-            bytes_of(units.get(from..to).unwrap_or_default()).chunks(format::LONGEST_EVENTS);
+            bytes_of(buffer.units.get(from..to).unwrap_or_default()).chunks(format::LONGEST_EVENTS);
         if !self.output.append(format::EVENTS, number, blocks) {
             self.status.lost += events;
         }

@@ -7,6 +7,7 @@ use crate::output;
 use crate::trace::messages::Arrows;
 use crate::trace::timeline::Timeline;
 use anyhow::{Context, Result, ensure};
+use hpc_timer::__tools::atomic_file::DraftName;
 use library::Archive;
 pub use library::Library;
 use std::fs;
@@ -32,11 +33,12 @@ pub fn export(
     let events: PathBuf = folder.join(name);
     check_place(folder, name)?;
 
-    let draft: PathBuf = folder.join(format!(".hpc-timer-{}.tmp", std::process::id()));
+    let draft_name = DraftName::new(folder);
+    let draft: &Path = draft_name.path();
     let write = || -> Result<()> {
-        fs::create_dir_all(&draft)?;
+        fs::create_dir_all(draft)?;
         content::write(
-            Archive::create(library, &draft, name, &notes.join(". "))?,
+            Archive::create(library, draft, name, &notes.join(". "))?,
             timeline,
             arrows,
         )?;
@@ -47,10 +49,7 @@ pub fn export(
             .iter()
             .try_for_each(|part| fs::rename(draft.join(part), folder.join(part)))?)
     };
-    let outcome: Result<()> = write();
-    // There may be nothing to remove.
-    let _ = fs::remove_dir_all(&draft);
-    outcome.with_context(|| format!("cannot write {}", target.display()))
+    write().with_context(|| format!("cannot write {}", target.display()))
 }
 
 /// The folder of events, the definitions and the anchor.

@@ -112,7 +112,8 @@ impl Local {
     fn start(&self) {
         self.ways.set(&IDLE);
         let name: Option<String> = os::thread_name();
-        let registry = (name.as_deref() != Some(os::OUR_THREADS)).then(super::start).flatten();
+        let is_ours: bool = name.as_ref().is_some_and(|name| name.starts_with(os::THREAD_PREFIX));
+        let registry = (!is_ours).then(super::start).flatten();
         let Some(recorder) =
             registry.and_then(|it| it.start_thread(name.as_deref(), os::is_main_thread()))
         else {
@@ -197,14 +198,22 @@ pub(crate) fn idly<T>(action: impl FnOnce() -> T) -> T {
 
 /// Runs our own cold code with this thread's probes off, and tells it the thread's number.
 /// Otherwise a timed allocator would come back for the locks that this code holds.
+///
+/// `action` may call the user's code. If that panics, the thread still records afterwards.
 pub(super) fn unobserved<T>(action: impl FnOnce(Option<u64>) -> T) -> T {
+    struct Restore<'a>(&'a Local, &'static Ways);
+    impl Drop for Restore<'_> {
+        fn drop(&mut self) {
+            self.0.ways.set(self.1);
+            self.0.with_recorder(Recorder::unsettle_counts);
+        }
+    }
     LOCAL.with(|local| {
         let thread: Option<u64> = local.with_recorder(|recorder| {
             recorder.settle_counts();
             recorder.buffer.thread
         });
-        let result: T = local.idly(|| action(thread));
-        local.with_recorder(Recorder::unsettle_counts);
-        result
+        let _restore = Restore(local, local.ways.replace(&IDLE));
+        action(thread)
     })
 }
