@@ -28,22 +28,29 @@
 //! | `serde` | off | [`Profile::load`] and the rest of [`Profile`], without recording |
 //! | `coverage` | off | a list of the regions that never ran |
 //! | `mpi` | off | one report for all ranks, and MPI calls as regions |
+//! | `no_std` | off | nothing: with timing off, it leaves out all that needs the standard library |
 //!
 //! What is printed and saved is set by `HPC_TIMER_*` variables, or by [`Config`].
 
+#![cfg_attr(not(std), no_std)]
 #![deny(missing_docs)]
 
 // Data flows one way: probe → record → snapshot → profile → report.
+#[cfg(std)]
 mod allocator;
 mod backend;
+#[cfg(std)]
 mod config;
+#[cfg(std)]
 mod error;
 #[cfg(feature = "serde")]
 mod json;
 #[cfg(all(feature = "enabled", feature = "mpi"))]
 mod mpi;
 mod probe;
+#[cfg(std)]
 mod profile;
+#[cfg(std)]
 mod report;
 #[cfg(feature = "enabled")]
 mod session;
@@ -73,11 +80,16 @@ mod trace;
 #[path = "tools.rs"]
 pub mod __tools;
 
+#[cfg(std)]
 pub use allocator::CountingAllocator;
+#[cfg(std)]
 pub use config::Config;
+#[cfg(std)]
 pub use error::Error;
 pub use probe::{Context, Guard, context};
+#[cfg(std)]
 pub use profile::{Count, Profile, Row, Stats};
+#[cfg(std)]
 pub use report::{Order, View};
 
 /// Times every call of a function, or of every function in an `impl`, a trait or an inline `mod`.
@@ -131,6 +143,7 @@ pub const ENABLED: bool = cfg!(feature = "enabled");
 /// ```
 /// println!("{}", hpc_timer::snapshot().flat());
 /// ```
+#[cfg(std)]
 #[must_use]
 pub fn snapshot() -> Profile {
     backend::snapshot()
@@ -186,7 +199,7 @@ pub fn resume() {
 /// hpc_timer::metadata("unknowns", 1 << 20);
 /// ```
 #[inline]
-pub fn metadata(key: impl AsRef<str>, value: impl std::fmt::Display) {
+pub fn metadata(key: impl AsRef<str>, value: impl core::fmt::Display) {
     backend::metadata(key.as_ref(), &value);
 }
 

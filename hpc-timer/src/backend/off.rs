@@ -1,3 +1,4 @@
+#[cfg(std)]
 use crate::{Error, Profile, config::Assignments, config::Settings};
 
 #[derive(Clone, Copy, Debug)]
@@ -18,6 +19,7 @@ pub(crate) fn context() -> Context {
     Context
 }
 
+#[cfg(std)]
 #[inline(always)]
 pub(crate) fn count_allocation(_bytes: usize) {}
 
@@ -36,10 +38,12 @@ pub(crate) fn metadata(_key: &str, _value: &dyn core::fmt::Display) {}
 #[inline(always)]
 pub(crate) fn finish() {}
 
+#[cfg(std)]
 pub(crate) fn snapshot() -> Profile {
     Profile::default()
 }
 
+#[cfg(std)]
 pub(crate) fn configure(assignments: &Assignments) -> Result<(), Error> {
     Settings::default().with(assignments, "".as_ref()).map(drop).map_err(Error::new)
 }

@@ -10,7 +10,7 @@ pub use entry::{Witness, enter, enter_with, mark};
 pub use values::*;
 
 use crate::backend;
-use std::marker::PhantomData;
+use core::marker::PhantomData;
 
 /// Keeps a [`region!`](crate::region) open until it is dropped.
 ///

@@ -1,7 +1,6 @@
 //! A probe's options, and the types that they may have.
 
 use super::Context;
-use std::borrow::Cow;
 
 /// The options of one probe. Each field is set through the function of its name.
 #[expect(missing_docs)]
@@ -115,7 +114,9 @@ macro_rules! tags {
 numbers!(u8, u16, u32, u64, u128, usize, i8, i16, i32, i64, i128, isize, f32, f64);
 tags!(u8, u16, u32, u64, u128, usize; value => Tag::Integer(false, *value as u128));
 tags!(i8, i16, i32, i64, i128, isize; value => Tag::Integer(*value < 0, value.unsigned_abs() as u128));
-tags!(str, String, Box<str>, Cow<'_, str>; value => Tag::Text(value));
+tags!(str; value => Tag::Text(value));
+#[cfg(std)]
+tags!(String, Box<str>, std::borrow::Cow<'_, str>; value => Tag::Text(value));
 
 impl<T: Amount> Amount for &T {
     #[inline(always)]

@@ -1,0 +1,31 @@
+//! Decides which parts of the crate this target and these features can have.
+//!
+//! It sets `cfg(std)` where the crate uses the standard library. Without it, only the probes and the
+//! controls remain.
+
+use std::env;
+
+/// The systems of bare boards and of GPUs.
+const WITHOUT_STD: [&str; 3] = ["none", "cuda", "amdhsa"];
+
+fn main() {
+    println!("cargo::rerun-if-changed=build.rs");
+    println!("cargo::rustc-check-cfg=cfg(std)");
+    let is_set = |name: &str| env::var_os(name).is_some();
+    let system: String = env::var("CARGO_CFG_TARGET_OS").unwrap_or_default();
+
+    if is_set("CARGO_FEATURE_ENABLED") && !is_set("CARGO_CFG_UNIX") && !is_set("CARGO_CFG_WINDOWS")
+    {
+        println!(
+            "cargo::error=hpc-timer cannot record on {}, since it needs the clock, the threads and \
+             the files of Unix or Windows. Build for this target without the feature `enabled`.",
+            env::var("TARGET").unwrap_or_default()
+        );
+    }
+    // Recording and profile files need the standard library, whatever else was asked for.
+    let is_unwanted: bool =
+        is_set("CARGO_FEATURE_NO_STD") || WITHOUT_STD.contains(&system.as_str());
+    if is_set("CARGO_FEATURE_SERDE") || !is_unwanted {
+        println!("cargo::rustc-cfg=std");
+    }
+}
