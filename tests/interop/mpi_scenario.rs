@@ -2,9 +2,12 @@
 
 #![allow(unsafe_code)]
 
+mod mpi_collectives;
+
 use hpc_timer::{mark, region};
 use mpi::collective::{SystemOperation, UnsafeUserOperation};
 use mpi::datatype::{Partition, PartitionMut};
+use mpi::environment::Universe;
 use mpi::ffi;
 use mpi::topology::SimpleCommunicator;
 use mpi::traits::*;
@@ -119,9 +122,57 @@ fn own_operation(world: &SimpleCommunicator) {
     world.all_reduce_into(&1.0_f64, &mut 0.0_f64, &operation);
 }
 
+/// Rank 0 waits in the named call while rank 1 sleeps. For two ranks.
+fn wait_in(call: &str, universe: &mut Universe) {
+    let world = universe.world();
+    if world.rank() == 1 {
+        std::thread::sleep(Duration::from_millis(600));
+    }
+    match call {
+        "MPI_Buffer_detach" if world.rank() == 0 => {
+            universe.set_buffer_size(1 << 21);
+            world.process_at_rank(1).buffered_send(&vec![0_u8; 1 << 20][..]);
+            universe.detach_buffer();
+        }
+        "MPI_Buffer_detach" => drop(world.process_at_rank(0).receive_vec::<u8>()),
+        // SAFETY: each array has a place for both ranks, and each buffer has room for both blocks.
+        "MPI_Alltoallw" => unsafe {
+            let (out, mut into, types) = ([0_i32; 2], [0_i32; 2], [ffi::RSMPI_INT32_T; 2]);
+            let (counts, places) = ([1, 1], [0, 4]);
+            let (counts, places, types) = (counts.as_ptr(), places.as_ptr(), types.as_ptr());
+            let (out, into) = (out.as_ptr().cast(), into.as_mut_ptr().cast());
+            ffi::MPI_Alltoallw(
+                out,
+                counts,
+                places,
+                types,
+                into,
+                counts,
+                places,
+                types,
+                world.as_raw(),
+            );
+        },
+        _ => panic!("there is no way to wait in {call}"),
+    }
+}
+
+/// Starts this program again, once with each of the two calls. The children print and save nothing.
+fn spawn(world: &SimpleCommunicator) {
+    let child = || {
+        let mut command = std::process::Command::new("/usr/bin/env");
+        command.args(["HPC_TIMER_REPORT=off", "HPC_TIMER_OUT=", "HPC_TIMER_TRACE="]);
+        command.arg(std::env::current_exe().unwrap()).arg("child");
+        command
+    };
+    let root = world.process_at_rank(0);
+    root.spawn(&child(), 1).unwrap().barrier();
+    root.spawn_multiple(&[child(), child()], &[1, 1]).unwrap().barrier();
+}
+
 fn main() {
     let name = std::env::args().nth(1).unwrap();
-    let universe = mpi::initialize().unwrap();
+    let mut universe = mpi::initialize().unwrap();
     let world = universe.world();
     let is_chosen = world.rank() == 1;
     if name == "config" {
@@ -142,6 +193,10 @@ fn main() {
                 std::thread::sleep(Duration::from_millis(100));
             }
         }
+        "every collective" => mpi_collectives::call_each(&world),
+        "wait in" => wait_in(&std::env::args().nth(2).unwrap(), &mut universe),
+        "child" => world.parent().unwrap().barrier(),
+        "spawn" => spawn(&world),
         "operation" => own_operation(&world),
         "empty shares" => empty_shares(&world),
         "late" if is_chosen => std::thread::sleep(Duration::from_secs(3)),

@@ -30,6 +30,40 @@ LAUNCHERS = {
     "mpich": "mpiexec.mpich -launcher fork -hosts 127.0.0.1 -iface lo",
 }
 
+# The bytes that ranks 0, 1 and 2 send, and those that they receive, in each collective of
+# `mpi_collectives.rs`. The key is the region that names the communicator, and the call.
+COLLECTIVE_BYTES = {
+    ("world", "Barrier"): ([0, 0, 0], [0, 0, 0]),
+    ("world", "Bcast"): ([0, 4, 0], [4, 0, 4]),
+    ("world", "Reduce"): ([4, 4, 4], [0, 4, 0]),
+    ("world", "Gather"): ([4, 4, 4], [0, 12, 0]),
+    ("world", "Gatherv"): ([4, 8, 12], [0, 24, 0]),
+    ("world", "Scatter"): ([0, 12, 0], [4, 4, 4]),
+    ("world", "Scatterv"): ([0, 24, 0], [4, 8, 12]),
+    ("world", "Allreduce"): ([4, 4, 4], [4, 4, 4]),
+    ("world", "Scan"): ([4, 4, 4], [4, 4, 4]),
+    ("world", "Exscan"): ([4, 4, 4], [0, 4, 4]),
+    ("world", "Reduce_scatter_block"): ([12, 12, 12], [4, 4, 4]),
+    ("world", "Reduce_scatter"): ([24, 24, 24], [4, 8, 12]),
+    ("world", "Allgather"): ([4, 4, 4], [12, 12, 12]),
+    ("world", "Allgatherv"): ([4, 8, 12], [24, 24, 24]),
+    ("world", "Alltoall"): ([12, 12, 12], [12, 12, 12]),
+    ("world", "Alltoallv"): ([12, 24, 36], [24, 24, 24]),
+    ("world", "Alltoallw"): ([3, 6, 12], [7, 7, 7]),
+    # Rank 0 is the root, rank 1 is the rest of its group, and rank 2 is the other group.
+    ("inter", "Bcast"): ([4, 0, 0], [0, 0, 4]),
+    ("inter", "Reduce"): ([0, 0, 4], [4, 0, 0]),
+    ("inter", "Gather"): ([0, 0, 4], [4, 0, 0]),
+    ("inter", "Gatherv"): ([0, 0, 4], [4, 0, 0]),
+    ("inter", "Scatter"): ([4, 0, 0], [0, 0, 4]),
+    ("inter", "Scatterv"): ([4, 0, 0], [0, 0, 4]),
+}
+# In the grid and the graph the ranks stand in a line. In the star, rank 0 sends to the other two.
+for topology, (destinations, sources) in dict(grid=([1, 2, 1],) * 2, graph=([1, 2, 1],) * 2, star=([2, 0, 0], [0, 1, 1])).items():
+    for name in ["allgather", "allgatherv", "alltoall", "alltoallv", "alltoallw"]:
+        sent = [4 * (min(it, 1) if "gather" in name else it) for it in destinations]
+        COLLECTIVE_BYTES[topology, f"Neighbor_{name}"] = (sent, [4 * it for it in sources])
+
 
 class Case(unittest.TestCase):
     def setUp(self):

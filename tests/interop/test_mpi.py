@@ -2,7 +2,7 @@
 
 import re
 
-from support import Case
+from support import COLLECTIVE_BYTES, HERE, Case
 
 
 class Job:
@@ -52,6 +52,32 @@ class Job:
             without = dict(Probe=1, Mprobe=1, Wait=3, Comm_dup=1, Comm_free=1)
             expected = {f"MPI_{name}": it for name, it in (with_bytes | {name: (it, "") for name, it in without.items()}).items()}
             self.assertEqual(found, expected | {"all": (1, ""), "all > MPI_Barrier": (1, "")})
+
+    def test_every_collective_and_topology_is_a_region_with_its_bytes(self):
+        self.launch("-n 3 scenario. 'every collective'")
+        rows = self.rows("job")
+        for (group, name), sizes in COLLECTIVE_BYTES.items():
+            # A region's bytes are those that its rank gets of these, and that it contributes to the others.
+            share = sum(sizes[1 if re.match("Bcast|Scatter|Reduce_scatter", name) else 0])
+            # The root of a broadcast counts the value too, since it ends up with it as the others do.
+            share += 4 * ((group, name) == ("world", "Bcast"))
+            for call in [name, "I" + name.lower()]:
+                row = rows[f"{group} > MPI_{call}"]
+                self.assertEqual((row["calls"], int(row["bytes"] or 0)), ("3", share), (group, call))
+        for call in ["Graph_create", "Dist_graph_create", "Dist_graph_create_adjacent"]:
+            self.assertEqual(rows[f"MPI_{call}"]["calls"], "3")
+
+    def test_waiting_in_a_rare_call_is_not_computation(self):
+        for call in ["MPI_Alltoallw", "MPI_Buffer_detach"]:
+            report = " ".join(self.launch(f"-n 2 scenario. 'wait in' {call}").stderr.split())
+            self.assertGreater(int(self.rows("job")[call]["inclusive_ns"]), 300e6)
+            self.assertLess(int(re.search(r"parallel efficiency (\d+)%", report)[1]), 75)
+
+    def test_another_pmpi_tool_sees_the_calls_only_if_we_do_not_intercept_them(self):
+        self.shell(f"mpicc.{self.library} -shared -fPIC -o tool.so {HERE}/pmpi_tool.c")
+        seen = lambda program: re.findall(r"tool saw (\w+)", self.launch(f"-n 1 env LD_PRELOAD=$PWD/tool.so {program} trees").stdout)
+        self.assertEqual(set(seen("scenario.")), {"MPI_Comm_rank"})
+        self.assertEqual(set(seen("scenario-off.")), {"MPI_Init_thread", "MPI_Comm_rank", "MPI_Barrier", "MPI_Finalize"})
 
     def test_different_trees_reduce_to_what_their_files_merge_to(self):
         self.launch("-n 4 scenario. trees", out="reduced.json")
@@ -125,6 +151,12 @@ class Job:
 
 class OpenMpi(Job, Case):
     library = "openmpi"
+
+    def test_spawning_is_time_in_mpi(self):
+        for settings in [{}, {"trace": "trace"}]:
+            # Open MPI's shared memory does not reach the processes of another launch, so this uses the loopback interface.
+            self.launch("--mca btl self,tcp --mca btl_tcp_if_include lo -n 1 scenario. spawn", **settings)
+            self.assertEqual([self.calls()[it] for it in ["MPI_Comm_spawn", "MPI_Comm_spawn_multiple"]], [1, 1])
 
 
 class Mpich(Job, Case):

@@ -1,54 +1,14 @@
 //! Collectives, each with its non-blocking twin. A call's bytes are this rank's own share: what it
 //! contributes or, of a broadcast or a scatter, what it gets.
 
+use super::blocks::{
+    all_typed_bytes, destinations, is_in_place, is_roots_in_place, own_count, peers, total,
+    typed_bytes,
+};
 use super::call::{Call, bytes};
 use super::messages;
-use mpi_sys::{MPI_Comm, MPI_Datatype, MPI_Op, MPI_Request};
+use mpi_sys::{MPI_Aint, MPI_Comm, MPI_Datatype, MPI_Op, MPI_Request};
 use std::ffi::{c_int, c_void};
-
-/// `MPI_IN_PLACE` is -1 in MPICH and those made from it, whose handles are integers, and 1 in Open MPI.
-/// An empty slice of bytes is at 1 too.
-fn is_in_place(buffer: *const c_void) -> bool {
-    buffer.addr() == if size_of::<MPI_Comm>() == size_of::<c_int>() { usize::MAX } else { 1 }
-}
-
-/// # Safety
-///
-/// MPI has accepted the communicator. The same holds for the functions below, and for their arrays.
-unsafe fn ask(
-    question: unsafe extern "C" fn(MPI_Comm, *mut c_int) -> c_int,
-    comm: MPI_Comm,
-) -> c_int {
-    let mut answer: c_int = 0;
-    // SAFETY: the caller promises it.
-    unsafe { question(comm, &raw mut answer) };
-    answer
-}
-
-/// On the other ranks, the arguments that stand in for the buffer's are not valid.
-unsafe fn is_roots_in_place(buffer: *const c_void, root: c_int, comm: MPI_Comm) -> bool {
-    // SAFETY: the caller promises it.
-    is_in_place(buffer) && unsafe { ask(mpi_sys::PMPI_Comm_rank, comm) } == root
-}
-
-/// How many ranks this one exchanges with.
-unsafe fn peers(comm: MPI_Comm) -> c_int {
-    // SAFETY: the caller promises it.
-    unsafe {
-        let is_inter: bool = ask(mpi_sys::PMPI_Comm_test_inter, comm) != 0;
-        ask(if is_inter { mpi_sys::PMPI_Comm_remote_size } else { mpi_sys::PMPI_Comm_size }, comm)
-    }
-}
-
-unsafe fn own_count(counts: *const c_int, comm: MPI_Comm) -> c_int {
-    // SAFETY: the caller promises a count for each rank.
-    unsafe { *counts.add(ask(mpi_sys::PMPI_Comm_rank, comm) as usize) }
-}
-
-unsafe fn all_counts(counts: *const c_int, comm: MPI_Comm) -> i64 {
-    // SAFETY: the caller promises a count for each peer.
-    unsafe { (0..peers(comm) as usize).map(|peer| i64::from(*counts.add(peer))).sum() }
-}
 
 #[inline(always)]
 fn took_part(
@@ -80,6 +40,8 @@ type Out = *const c_void;
 type In = *mut c_void;
 type Counts = *const c_int;
 type Type = MPI_Datatype;
+type Types = *const MPI_Datatype;
+type Offsets = *const MPI_Aint;
 
 collectives! {
     MPI_Barrier = PMPI_Barrier, MPI_Ibarrier = PMPI_Ibarrier
@@ -126,5 +88,24 @@ collectives! {
         peers(comm) as u64 * if is_in_place(out) { bytes(count, datatype) } else { bytes(out_count, out_type) };
     MPI_Alltoallv = PMPI_Alltoallv, MPI_Ialltoallv = PMPI_Ialltoallv
         (out: Out, out_counts: Counts, out_places: Counts, out_type: Type, into: In, counts: Counts, places: Counts, datatype: Type,; [comm])
-        if is_in_place(out) { bytes(all_counts(counts, comm), datatype) } else { bytes(all_counts(out_counts, comm), out_type) };
+        if is_in_place(out) { bytes(total(counts, peers(comm)), datatype) } else { bytes(total(out_counts, peers(comm)), out_type) };
+    MPI_Alltoallw = PMPI_Alltoallw, MPI_Ialltoallw = PMPI_Ialltoallw
+        (out: Out, out_counts: Counts, out_places: Counts, out_types: Types, into: In, counts: Counts, places: Counts, types: Types,; [comm])
+        if is_in_place(out) { all_typed_bytes(counts, types, comm) } else { all_typed_bytes(out_counts, out_types, comm) };
+
+    MPI_Neighbor_allgather = PMPI_Neighbor_allgather, MPI_Ineighbor_allgather = PMPI_Ineighbor_allgather
+        (out: Out, out_count: c_int, out_type: Type, into: In, count: c_int, datatype: Type,; [comm])
+        destinations(comm).next().map_or(0, |_| bytes(out_count, out_type));
+    MPI_Neighbor_allgatherv = PMPI_Neighbor_allgatherv, MPI_Ineighbor_allgatherv = PMPI_Ineighbor_allgatherv
+        (out: Out, out_count: c_int, out_type: Type, into: In, counts: Counts, places: Counts, datatype: Type,; [comm])
+        destinations(comm).next().map_or(0, |_| bytes(out_count, out_type));
+    MPI_Neighbor_alltoall = PMPI_Neighbor_alltoall, MPI_Ineighbor_alltoall = PMPI_Ineighbor_alltoall
+        (out: Out, out_count: c_int, out_type: Type, into: In, count: c_int, datatype: Type,; [comm])
+        destinations(comm).map(|_| bytes(out_count, out_type)).sum::<u64>();
+    MPI_Neighbor_alltoallv = PMPI_Neighbor_alltoallv, MPI_Ineighbor_alltoallv = PMPI_Ineighbor_alltoallv
+        (out: Out, out_counts: Counts, out_places: Counts, out_type: Type, into: In, counts: Counts, places: Counts, datatype: Type,; [comm])
+        destinations(comm).map(|block| bytes(*out_counts.add(block), out_type)).sum::<u64>();
+    MPI_Neighbor_alltoallw = PMPI_Neighbor_alltoallw, MPI_Ineighbor_alltoallw = PMPI_Ineighbor_alltoallw
+        (out: Out, out_counts: Counts, out_places: Offsets, out_types: Types, into: In, counts: Counts, places: Offsets, types: Types,; [comm])
+        destinations(comm).map(|block| typed_bytes(out_counts, out_types, block)).sum::<u64>();
 }

@@ -4,7 +4,7 @@
 use crate::record::sync::Lock;
 use crate::session::{local, tracing};
 use crate::trace::format::Communicator;
-use mpi_sys::{MPI_Comm, MPI_Group, MPI_Info};
+use mpi_sys::{MPI_Comm, MPI_Group};
 use std::collections::HashMap;
 use std::ffi::c_int;
 use std::sync::{Arc, LazyLock};
@@ -107,7 +107,7 @@ unsafe fn world_ranks(comm: MPI_Comm) -> (Vec<c_int>, Option<Vec<c_int>>) {
     }
 }
 
-fn made(comm: MPI_Comm) {
+pub(super) fn made(comm: MPI_Comm) {
     // SAFETY: it is a constant.
     if tracing::writer().is_some() && comm != unsafe { mpi_sys::RSMPI_COMM_NULL } {
         local::idly(|| TABLE.lock()?.define(comm, true));
@@ -115,34 +115,8 @@ fn made(comm: MPI_Comm) {
 }
 
 /// Its handle may come again, for another.
-fn forget(comm: Option<&MPI_Comm>) {
+pub(super) fn forget(comm: Option<&MPI_Comm>) {
     if let Some(comm) = comm.filter(|_| tracing::writer().is_some()) {
         local::idly(|| TABLE.lock()?.by_handle.remove(&(comm.0 as usize)));
     }
-}
-
-macro_rules! constructors {
-    ($($name:ident = $real:ident($($argument:ident: $type:ty),*);)+) => {
-        intercept! {$(
-            $name = $real(comm: MPI_Comm, $($argument: $type,)* new: *mut MPI_Comm) after |_| made(*new);
-        )+}
-    };
-}
-
-constructors! {
-    MPI_Comm_dup = PMPI_Comm_dup();
-    MPI_Comm_dup_with_info = PMPI_Comm_dup_with_info(info: MPI_Info);
-    MPI_Comm_create = PMPI_Comm_create(group: MPI_Group);
-    MPI_Comm_create_group = PMPI_Comm_create_group(group: MPI_Group, tag: c_int);
-    MPI_Comm_split = PMPI_Comm_split(color: c_int, key: c_int);
-    MPI_Comm_split_type = PMPI_Comm_split_type(kind: c_int, key: c_int, info: MPI_Info);
-    MPI_Cart_create = PMPI_Cart_create(axes: c_int, lengths: *const c_int, wrap: *const c_int, reorder: c_int);
-    MPI_Cart_sub = PMPI_Cart_sub(kept: *const c_int);
-    MPI_Intercomm_create = PMPI_Intercomm_create(leader: c_int, bridge: MPI_Comm, other: c_int, tag: c_int);
-    MPI_Intercomm_merge = PMPI_Intercomm_merge(high: c_int);
-}
-
-intercept! {
-    MPI_Comm_free = PMPI_Comm_free(comm: *mut MPI_Comm) before { forget(comm.as_ref()); };
-    MPI_Comm_disconnect = PMPI_Comm_disconnect(comm: *mut MPI_Comm) before { forget(comm.as_ref()); };
 }

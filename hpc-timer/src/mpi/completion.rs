@@ -112,6 +112,9 @@ completions! {
 }
 
 intercept! {
+    // A program may wait by polling with this call. It leaves the request for a wait or a test to end.
+    MPI_Request_get_status = PMPI_Request_get_status(request: MPI_Request, done: *mut c_int, status: *mut MPI_Status);
+
     MPI_Request_free = PMPI_Request_free(request: *mut MPI_Request)
     before { let _ = request.as_ref().and_then(|it| messages::take(Handle::of_request(*it))); };
 }

@@ -9,10 +9,12 @@
 #[macro_use]
 mod call;
 mod agreement;
+mod blocks;
 mod clocks;
 mod collectives;
 mod communicators;
 mod completion;
+mod constructors;
 mod lifecycle;
 mod link;
 mod messages;

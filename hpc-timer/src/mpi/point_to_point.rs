@@ -96,6 +96,9 @@ intercept! {
         messages::keep(Handle::of_request(*request), messages::post(comm).filter(|_| !is_from_nobody))
     };
 
+    // This call waits until every buffered send has left the buffer.
+    MPI_Buffer_detach = PMPI_Buffer_detach(buffer: *mut c_void, size: *mut c_int);
+
     MPI_Probe = PMPI_Probe(from: c_int, tag: c_int, comm: MPI_Comm, status: *mut MPI_Status);
 
     MPI_Iprobe = PMPI_Iprobe(from: c_int, tag: c_int, comm: MPI_Comm, found: *mut c_int, status: *mut MPI_Status);
