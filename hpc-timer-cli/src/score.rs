@@ -37,6 +37,22 @@ fn number_bytes(value: f64, other_bits: u32) -> f64 {
     2.0 * ((value.max(1.0).log2().floor() + 1.0 + f64::from(other_bits)) / 15.0).ceil()
 }
 
+/// The bytes of the events that one MPI call adds to those of its region. The end of a request is
+/// counted with the call that began it.
+fn mpi_bytes(call: &str) -> f64 {
+    let call: String = call.to_lowercase();
+    let count = |words: &[&str]| words.iter().filter(|it| call.contains(**it)).count();
+    let is_non_blocking: bool = call.starts_with("mpi_i");
+    let without_events = ["wait", "test", "probe", "comm", "cart", "graph", "request", "buffer"];
+    match count(&["send", "recv"]) {
+        0 if count(&without_events) > 0 => 0.0,
+        0 if is_non_blocking => 35.0,
+        0 => 17.0,
+        _ if is_non_blocking => 27.0,
+        messages => 20.0 * messages as f64,
+    }
+}
+
 struct Predictor<'a> {
     profile: &'a Recorded,
     ticks_per_ns: f64,
@@ -85,17 +101,8 @@ impl Predictor<'_> {
             None => self.gap_bytes(Some(at), 2),
         };
         let node: f64 = if self.data().paths.len() < 8192 { 2.0 } else { 3.0 };
-        let name: &str = &self.data().regions[path.region].name;
-        let messages: usize =
-            ["send", "recv"].iter().filter(|it| name.to_lowercase().contains(**it)).count();
-        let of_mpi: f64 = match self.data().regions[path.region].is_mpi() {
-            true if messages > 0 => 18.0 * messages as f64,
-            true if ["Wait", "Test", "robe", "Comm", "Cart"].iter().any(|it| name.contains(it)) => {
-                0.0
-            }
-            true => 11.0,
-            false => 0.0,
-        };
+        let region = &self.data().regions[path.region];
+        let of_mpi: f64 = if region.is_mpi() { mpi_bytes(&region.name) } else { 0.0 };
         let work: f64 = if has_varying_work(&path.outermost) { 11.0 } else { 0.0 };
         path.calls() as f64
             * (node

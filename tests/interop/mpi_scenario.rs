@@ -122,6 +122,40 @@ fn own_operation(world: &SimpleCommunicator) {
     world.all_reduce_into(&1.0_f64, &mut 0.0_f64, &operation);
 }
 
+/// Requests that end in unusual ways. For two ranks.
+fn requests(world: &SimpleCommunicator) {
+    static VALUE: i32 = 7;
+    let (comm, other, value) = (world.as_raw(), 1 - world.rank(), &raw const VALUE);
+    // SAFETY: each buffer holds one integer, and lives until its request has ended.
+    unsafe {
+        let (int, ignore, mut into) = (ffi::RSMPI_INT32_T, ffi::RSMPI_STATUS_IGNORE, 0_i32);
+        let (value, into) = (value.cast(), (&raw mut into).cast());
+        // Small sends are complete at once, so the library may give them all the same handle.
+        let mut requests = [ffi::RSMPI_REQUEST_NULL; 4];
+        for request in &mut requests {
+            ffi::MPI_Isend(value, 1, int, other, 0, comm, request);
+        }
+        for _ in requests {
+            ffi::MPI_Recv(into, 1, int, other, 0, comm, ignore);
+        }
+        ffi::MPI_Request_free(&raw mut requests[3]);
+        ffi::MPI_Waitall(4, requests.as_mut_ptr(), ffi::RSMPI_STATUSES_IGNORE);
+
+        let [request, ..] = &mut requests;
+        ffi::MPI_Irecv(into, 1, int, other, 1, comm, request);
+        ffi::MPI_Cancel(request);
+        ffi::MPI_Wait(request, ignore);
+
+        ffi::MPI_Iallreduce(value, into, 1, int, ffi::RSMPI_SUM, comm, request);
+        std::thread::sleep(Duration::from_millis(50));
+        mark!("in flight");
+        let mut is_done = 0;
+        while is_done == 0 {
+            ffi::MPI_Test(request, &raw mut is_done, ignore);
+        }
+    }
+}
+
 /// Rank 0 waits in the named call while rank 1 sleeps. For two ranks.
 fn wait_in(call: &str, universe: &mut Universe) {
     let world = universe.world();
@@ -197,6 +231,7 @@ fn main() {
         "wait in" => wait_in(&std::env::args().nth(2).unwrap(), &mut universe),
         "child" => world.parent().unwrap().barrier(),
         "spawn" => spawn(&world),
+        "requests" => requests(&world),
         "operation" => own_operation(&world),
         "empty shares" => empty_shares(&world),
         "late" if is_chosen => std::thread::sleep(Duration::from_secs(3)),

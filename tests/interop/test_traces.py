@@ -4,7 +4,7 @@ import json
 import re
 from collections import Counter, defaultdict
 
-from support import HERE, LAUNCHERS, Case
+from support import COLLECTIVE_BYTES, FIXTURE, HERE, LAUNCHERS, Case
 
 RANKS, ROUNDS = 3, 3
 MESSAGES = 4 * RANKS * ROUNDS
@@ -101,8 +101,10 @@ class Exports(Case):
         kinds = Counter(re.findall(r"^(MPI_\w+|METRIC|PARAMETER_STRING) +\d+ +\d+ ", printed.stdout, re.M))
         per_round = RANKS * ROUNDS
         barriers = dict(MPI_COLLECTIVE_BEGIN=per_round + RANKS, MPI_COLLECTIVE_END=per_round + RANKS)
-        self.assertEqual(kinds, dict(MPI_SEND=MESSAGES, MPI_RECV=MESSAGES, METRIC=per_round, PARAMETER_STRING=per_round) | barriers)
-        sends = re.findall(r"^MPI_SEND +(\d+) +\d+ +Receiver: (\d+) ", printed.stdout, re.M)
+        sends = dict(MPI_SEND=3 * per_round, MPI_ISEND=per_round, MPI_ISEND_COMPLETE=per_round)
+        receives = dict(MPI_RECV=per_round, MPI_IRECV_REQUEST=3 * per_round, MPI_IRECV=3 * per_round)
+        self.assertEqual(kinds, dict(METRIC=per_round, PARAMETER_STRING=per_round) | sends | receives | barriers)
+        sends = re.findall(r"^MPI_I?SEND +(\d+) +\d+ +Receiver: (\d+) ", printed.stdout, re.M)
         self.assertTrue(all(int(to) == (int(rank) + 1) % RANKS for rank, to in sends))
         drawn = self.shell("QT_QPA_PLATFORM=offscreen /usr/bin/vite -f archive/traces.otf2 -e drawn.svg")
         self.assertNotIn("INVALID", drawn.stdout + drawn.stderr)
@@ -114,6 +116,81 @@ class Exports(Case):
         printed = self.shell("otf2-print -Werror archive/traces.otf2").stdout
         self.assertIn('Region: "operation"', printed)
         self.assertEqual(len(re.findall(r"^MPI_COLLECTIVE_END .*ALLREDUCE", printed, re.M)), 2)
+
+
+class Otf2Records(Case):
+    def records(self, source="trace", options=""):
+        """Each MPI record's kind, location, open regions and attributes. It checks that requests pair up."""
+        self.shell(f"hpc-timer export {source} --format otf2 -o archive {options}")
+        printed = self.shell("otf2-print -Werror archive/traces.otf2").stdout
+        self.assertNotIn("INVALID", printed)
+        records, stacks, self.unfinished = [], defaultdict(list), set()
+        for kind, location, text in re.findall(r"^([A-Z_]+) +(\d+) +\d+ *(.*)$", printed, re.M):
+            attributes = dict(re.findall(r'(\w+): "?(\w+)', text))
+            if kind == "ENTER":
+                stacks[location].append(attributes["Region"])
+            elif kind == "LEAVE":
+                stacks[location].pop()
+            elif kind.startswith(("MPI_", "NON_BLOCKING_")):
+                records.append((kind, int(location), tuple(stacks[location]), attributes))
+            if "Request" in attributes:
+                request = (location, attributes["Request"])
+                self.assertEqual(request in self.unfinished, not kind.endswith(("_REQUEST", "_ISEND")), (kind, text))
+                self.unfinished ^= {request}
+        return records
+
+    def test_every_collective_has_its_records_and_its_bytes(self):
+        for library in LAUNCHERS:
+            self.mpi(library, "-n 3 scenario. 'every collective'", trace=library)
+            found, started = {}, {}
+            for kind, rank, regions, it in self.records(library):
+                if kind == "NON_BLOCKING_COLLECTIVE_REQUEST":
+                    started[rank, it["Request"]] = regions
+                elif "Operation" in it and regions[0] != "all":
+                    if kind == "NON_BLOCKING_COLLECTIVE_COMPLETE":
+                        self.assertEqual(regions[-1], "MPI_Wait")
+                        regions = started[rank, it["Request"]]
+                    found[*regions, rank] = (kind, it["Operation"], int(it["Sent"]), int(it["Received"]))
+            expected = {
+                (group, f"MPI_{call}", rank): (kind, name.upper().removeprefix("NEIGHBOR_"), sent[rank], received[rank])
+                for (group, name), (sent, received) in COLLECTIVE_BYTES.items()
+                for call, kind in [(name, "MPI_COLLECTIVE_END"), ("I" + name.lower(), "NON_BLOCKING_COLLECTIVE_COMPLETE")]
+                for rank in range(3)
+            }
+            self.assertEqual((found, self.unfinished), (expected, set()))
+
+    def test_a_request_completes_in_the_call_that_ends_it(self):
+        for library in LAUNCHERS:
+            self.mpi(library, "-n 2 scenario. requests", trace=library)
+            found = Counter((kind, *regions) for kind, rank, regions, _ in self.records(library) if rank == 0 and "all" not in regions)
+            expected = {
+                ("MPI_ISEND", "MPI_Isend"): 4,
+                ("MPI_RECV", "MPI_Recv"): 4,
+                ("MPI_ISEND_COMPLETE", "MPI_Request_free"): 1,
+                ("MPI_ISEND_COMPLETE", "MPI_Waitall"): 3,
+                ("MPI_IRECV_REQUEST", "MPI_Irecv"): 1,
+                ("MPI_REQUEST_CANCELLED", "MPI_Wait"): 1,
+                ("NON_BLOCKING_COLLECTIVE_REQUEST", "MPI_Iallreduce"): 1,
+                ("NON_BLOCKING_COLLECTIVE_COMPLETE", "MPI_Test"): 1,
+            }
+            self.assertEqual((found, self.unfinished), (expected, set()))
+
+    def test_a_collective_that_began_before_the_window_still_has_a_request(self):
+        self.mpi("openmpi", "-n 2 scenario. requests", trace="trace")
+        events = json.loads(self.shell("hpc-timer export trace --format chrome -o -").stdout)["traceEvents"]
+        start = next(it["ts"] for it in events if it["name"] == "in flight")
+        found = [(kind, *regions) for kind, rank, regions, _ in self.records(options=f"--from {start}us") if rank == 0]
+        self.assertEqual(found, [(f"NON_BLOCKING_COLLECTIVE_{it}", "MPI_Test") for it in ["REQUEST", "COMPLETE"]])
+
+    def test_a_trace_without_requests_has_blocking_records(self):
+        kinds = Counter(kind for kind, *_ in self.records(FIXTURE.parent / "trace-v1"))
+        self.assertEqual(kinds, dict(MPI_SEND=24, MPI_RECV=24, MPI_COLLECTIVE_BEGIN=8, MPI_COLLECTIVE_END=8))
+
+    def test_score_predicts_the_size_of_an_mpi_trace(self):
+        self.mpi("openmpi", "-n 2 jacobi. --size 8 --sweeps 3000 --threads 1", trace="trace", out="live.json")
+        number, unit = re.search(r"take about ([\d.]+) ([kM])B", " ".join(self.shell("hpc-timer score live.json").stdout.split())).groups()
+        size = sum(path.stat().st_size for path in (self.folder / "trace").iterdir())
+        self.assertAlmostEqual(float(number) * dict(k=1e3, M=1e6)[unit] / size, 1, delta=0.25)
 
 
 class Messages(Case):

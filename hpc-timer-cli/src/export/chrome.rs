@@ -139,13 +139,14 @@ fn write_track(
                 event("i", "mark", &names[region], &format!(r#","s":"t"{value}"#))?;
             }
             What::Reset => event("i", "timer", &r#""reset""#, r#","s":"t""#)?,
-            What::Collective { communicator, root, bytes } => {
+            What::Collective { communicator, root, bytes, .. } => {
                 let communicator: String =
                     super::communicator_name(&track.trace.communicators[communicator]);
                 let arguments: Value =
                     json!({"communicator": communicator, "root": root, "bytes": bytes});
                 event("i", "mpi", &r#""collective""#, &format!(r#","s":"t","args":{arguments}"#))?;
             }
+            What::ReceiveRequest { .. } | What::RequestEnd { .. } | What::CollectiveEnd { .. } => {}
             What::Send(Message { is_timed: false, .. })
             | What::Receive(Message { is_timed: false, .. }) => {}
             What::Send(Message { peer, tag, communicator, bytes, .. })

@@ -28,6 +28,24 @@ pub(super) unsafe fn own_rank(comm: MPI_Comm) -> c_int {
     unsafe { ask(mpi_sys::PMPI_Comm_rank, comm) }
 }
 
+/// The size of this rank's own group, also where the communicator has a remote one.
+pub(super) unsafe fn group_size(comm: MPI_Comm) -> c_int {
+    // SAFETY: the caller promises a valid communicator.
+    unsafe { ask(mpi_sys::PMPI_Comm_size, comm) }
+}
+
+/// On an inter-communicator the root passes `MPI_ROOT`, and the rest of its group `MPI_PROC_NULL`.
+/// Both are negative, and the other group passes the root's rank.
+pub(super) unsafe fn is_root(root: c_int, comm: MPI_Comm) -> bool {
+    // SAFETY: the caller promises a valid communicator.
+    unsafe {
+        match root {
+            ..0 => root != mpi_sys::RSMPI_PROC_NULL,
+            _ => own_rank(comm) == root && ask(mpi_sys::PMPI_Comm_test_inter, comm) == 0,
+        }
+    }
+}
+
 /// On the other ranks, the arguments that stand in for the buffer's are not valid.
 pub(super) unsafe fn is_roots_in_place(buffer: *const c_void, root: c_int, comm: MPI_Comm) -> bool {
     // SAFETY: the caller promises a valid communicator.
@@ -72,6 +90,13 @@ pub(super) unsafe fn all_typed_bytes(
 ) -> u64 {
     // SAFETY: the caller promises a count and a datatype for each peer.
     unsafe { (0..peers(comm) as usize).map(|peer| typed_bytes(counts, types, peer)).sum() }
+}
+
+/// The places of the blocks that a neighbourhood collective receives.
+pub(super) unsafe fn sources(comm: MPI_Comm) -> impl Iterator<Item = usize> {
+    // SAFETY: the caller promises a valid communicator.
+    let [sources, _] = unsafe { neighbours(comm) };
+    sources
 }
 
 /// The places of the blocks that a neighbourhood collective sends.

@@ -1,16 +1,17 @@
-//! Waits and tests. In a trace, a non-blocking receive's message arrives in the one that ends it.
+//! Waits and tests. In a trace, a non-blocking operation completes in the one that ends its request.
 
 use super::call::{Call, blank_status, bytes_received, status_or};
-use super::messages::{self, Handle, Posted};
+use super::messages;
+use super::pending::{self, Handle, Pending};
 use crate::session::{local, tracing};
 use mpi_sys::{MPI_Request, MPI_Status};
 use std::ffi::c_int;
 
-/// The traced receives among a call's requests. They are out of the table meanwhile, since another
+/// The traced operations among a call's requests. They are out of the table meanwhile, since another
 /// thread may get the handle of one that ends. Those that do not end go back.
 #[derive(Default)]
 struct Watched {
-    receives: Vec<Option<(Handle, Posted)>>,
+    operations: Vec<Option<(Handle, Pending)>>,
     statuses: Vec<MPI_Status>,
 }
 
@@ -27,9 +28,9 @@ impl Watched {
         let handles = unsafe { std::slice::from_raw_parts(requests, count as usize) }.iter();
         local::idly(|| Self {
             statuses: vec![blank_status(); handles.len()],
-            receives: handles
+            operations: handles
                 .map(|&it| Handle::of_request(it))
-                .map(|it| Some((it, messages::take(it)?)))
+                .map(|it| Some((it, pending::take(it)?)))
                 .collect(),
         })
     }
@@ -53,30 +54,48 @@ impl Watched {
         statuses: *const MPI_Status,
         ended: impl Iterator<Item = c_int>,
     ) {
-        for (at, request) in ended.take(self.receives.len()).enumerate() {
+        for (at, request) in ended.take(self.operations.len()).enumerate() {
             // `MPI_UNDEFINED` is negative.
-            let receive =
-                usize::try_from(request).ok().and_then(|it| self.receives.get_mut(it)?.take());
-            let (Some((_, posted)), mut cancelled) = (receive, 0) else { continue };
-            // SAFETY: the caller promises that this status is filled in.
-            unsafe {
-                let status: *const MPI_Status = statuses.add(at);
-                mpi_sys::PMPI_Test_cancelled(status, &raw mut cancelled);
-                if cancelled == 0 {
-                    messages::received(call, &posted, &*status, bytes_received(status));
-                }
+            let place: Option<usize> = usize::try_from(request).ok();
+            if let Some((_, operation)) = place.and_then(|it| self.operations.get_mut(it)?.take()) {
+                // SAFETY: the caller promises that this status is filled in.
+                unsafe { complete(call, operation, statuses.add(at)) };
             }
         }
+    }
+}
+
+/// # Safety
+///
+/// MPI has filled in the status for this operation.
+unsafe fn complete(call: &Call, operation: Pending, status: *const MPI_Status) {
+    let is_cancelled = || {
+        let mut cancelled: c_int = 0;
+        // SAFETY: the caller promises it.
+        unsafe { mpi_sys::PMPI_Test_cancelled(status, &raw mut cancelled) };
+        cancelled != 0
+    };
+    match operation {
+        // A collective cannot be cancelled, and MPI leaves its status undefined.
+        Pending::Collective { order, fields } => messages::collective_ended(call, order, fields),
+        Pending::Send { order } => messages::request_ended(call, order, is_cancelled()),
+        Pending::Receive(posted) if is_cancelled() => {
+            messages::request_ended(call, posted.order, true)
+        }
+        // SAFETY: the caller promises it, and the receive has delivered a message.
+        Pending::Receive(posted) => unsafe {
+            messages::received(call, &posted, &*status, bytes_received(status), true)
+        },
     }
 }
 
 impl Drop for Watched {
     #[inline(always)]
     fn drop(&mut self) {
-        self.receives
+        self.operations
             .drain(..)
             .flatten()
-            .for_each(|(handle, posted)| messages::keep(handle, Some(posted)));
+            .for_each(|(handle, operation)| pending::keep(handle, operation));
     }
 }
 
@@ -116,5 +135,7 @@ intercept! {
     MPI_Request_get_status = PMPI_Request_get_status(request: MPI_Request, done: *mut c_int, status: *mut MPI_Status);
 
     MPI_Request_free = PMPI_Request_free(request: *mut MPI_Request)
-    before { let _ = request.as_ref().and_then(|it| messages::take(Handle::of_request(*it))); };
+    before { let freed = request.as_ref().and_then(|it| pending::take(Handle::of_request(*it))); }
+    // Nothing more can be learnt of a freed send, so the trace ends it here.
+    after |call| if let Some(Pending::Send { order }) = freed { messages::request_ended(call, order, false) };
 }

@@ -18,6 +18,7 @@ mod constructors;
 mod lifecycle;
 mod link;
 mod messages;
+mod pending;
 mod point_to_point;
 
 pub(crate) use crate::profile::reduction::{Link, reduce};

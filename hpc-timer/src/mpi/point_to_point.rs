@@ -1,7 +1,7 @@
 //! Sends, receives and probes. A non-blocking receive's bytes are those that it has room for.
 
 use super::call::{Call, blank_status, bytes, bytes_received, status_or};
-use super::messages::{self, Handle};
+use super::{messages, pending};
 use mpi_sys::{MPI_Comm, MPI_Datatype, MPI_Message, MPI_Request, MPI_Status};
 use std::ffi::{c_int, c_void};
 
@@ -16,12 +16,13 @@ unsafe fn sent(
     to: c_int,
     tag: c_int,
     comm: MPI_Comm,
+    request: Option<MPI_Request>,
 ) {
     // `MPI_PROC_NULL` is negative.
     // SAFETY: the caller promises it.
     let size: u64 = if to < 0 { 0 } else { unsafe { bytes(count, datatype) } };
     call.add_bytes(size);
-    messages::sent(call, comm, to, tag, size);
+    messages::sent(call, comm, [to, tag], size, request);
 }
 
 /// # Safety
@@ -32,7 +33,7 @@ unsafe fn received(call: &Call, posted: Option<messages::Posted>, status: *const
     // SAFETY: the caller promises it.
     let (size, status) = unsafe { (bytes_received(status), &*status) };
     call.add_bytes(size);
-    posted.into_iter().for_each(|posted| messages::received(call, &posted, status, size));
+    posted.into_iter().for_each(|posted| messages::received(call, &posted, status, size, false));
 }
 
 macro_rules! sends {
@@ -41,7 +42,7 @@ macro_rules! sends {
             $name = $real(
                 buffer: *const c_void, count: c_int, datatype: MPI_Datatype, to: c_int, tag: c_int,
                 comm: MPI_Comm $(, $request: *mut MPI_Request)?
-            ) after |call| sent(call, count, datatype, to, tag, comm);
+            ) after |call| sent(call, count, datatype, to, tag, comm, None$(.or(Some(*$request)))?);
         )+}
     };
 }
@@ -72,7 +73,7 @@ intercept! {
     )
     before { let mut ours = blank_status(); let status = status_or(status, &raw mut ours); }
     after |call| {
-        sent(call, out_count, out_type, to, out_tag, comm);
+        sent(call, out_count, out_type, to, out_tag, comm, None);
         received(call, messages::post(comm), status)
     };
 
@@ -82,7 +83,7 @@ intercept! {
     )
     before { let mut ours = blank_status(); let status = status_or(status, &raw mut ours); }
     after |call| {
-        sent(call, count, datatype, to, out_tag, comm);
+        sent(call, count, datatype, to, out_tag, comm, None);
         received(call, messages::post(comm), status)
     };
 
@@ -93,7 +94,7 @@ intercept! {
     after |call| {
         let is_from_nobody: bool = from == mpi_sys::RSMPI_PROC_NULL;
         call.add_bytes(if is_from_nobody { 0 } else { bytes(count, datatype) });
-        messages::keep(Handle::of_request(*request), messages::post(comm).filter(|_| !is_from_nobody))
+        messages::requested(call, messages::post(comm).filter(|_| !is_from_nobody), *request)
     };
 
     // This call waits until every buffered send has left the buffer.
@@ -103,22 +104,21 @@ intercept! {
 
     MPI_Iprobe = PMPI_Iprobe(from: c_int, tag: c_int, comm: MPI_Comm, found: *mut c_int, status: *mut MPI_Status);
 
-    // A matched probe takes the message's place in the order.
     MPI_Mprobe = PMPI_Mprobe(from: c_int, tag: c_int, comm: MPI_Comm, message: *mut MPI_Message, status: *mut MPI_Status)
-    after |_| messages::keep(Handle::of_message(*message), messages::post(comm));
+    after |_| messages::matched(comm, *message);
 
     MPI_Improbe = PMPI_Improbe(
         from: c_int, tag: c_int, comm: MPI_Comm, found: *mut c_int, message: *mut MPI_Message,
         status: *mut MPI_Status,
     )
-    after |_| if *found != 0 { messages::keep(Handle::of_message(*message), messages::post(comm)) };
+    after |_| if *found != 0 { messages::matched(comm, *message) };
 
     MPI_Mrecv = PMPI_Mrecv(
         buffer: *mut c_void, count: c_int, datatype: MPI_Datatype, message: *mut MPI_Message,
         status: *mut MPI_Status,
     )
     before {
-        let posted = message.as_ref().and_then(|it| messages::take(Handle::of_message(*it)));
+        let posted = pending::take_matched(message.as_ref());
         let mut ours = blank_status();
         let status = status_or(status, &raw mut ours);
     }
@@ -128,9 +128,9 @@ intercept! {
         buffer: *mut c_void, count: c_int, datatype: MPI_Datatype, message: *mut MPI_Message,
         request: *mut MPI_Request,
     )
-    before { let posted = message.as_ref().and_then(|it| messages::take(Handle::of_message(*it))); }
+    before { let posted = pending::take_matched(message.as_ref()); }
     after |call| {
         call.add_bytes(bytes(count, datatype));
-        messages::keep(Handle::of_request(*request), posted)
+        messages::requested(call, posted, *request)
     };
 }

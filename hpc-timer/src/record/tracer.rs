@@ -29,6 +29,9 @@ pub(crate) mod code {
     pub(crate) const SEND: u64 = 4;
     pub(crate) const RECEIVE: u64 = 5;
     pub(crate) const COLLECTIVE: u64 = 6;
+    pub(crate) const RECEIVE_REQUEST: u64 = 7;
+    pub(crate) const REQUEST_END: u64 = 8;
+    pub(crate) const COLLECTIVE_END: u64 = 9;
 }
 
 /// Where events go. A thread waits for it, and it must not wait for ever.

@@ -69,6 +69,13 @@ functions! {
     EvtWriter_Leave(Handle, Handle, u64, u32) -> c_int;
     EvtWriter_MpiSend(Handle, Handle, u64, u32, u32, u32, u64) -> c_int;
     EvtWriter_MpiRecv(Handle, Handle, u64, u32, u32, u32, u64) -> c_int;
+    EvtWriter_MpiIsend(Handle, Handle, u64, u32, u32, u32, u64, u64) -> c_int;
+    EvtWriter_MpiIsendComplete(Handle, Handle, u64, u64) -> c_int;
+    EvtWriter_MpiIrecvRequest(Handle, Handle, u64, u64) -> c_int;
+    EvtWriter_MpiIrecv(Handle, Handle, u64, u32, u32, u32, u64, u64) -> c_int;
+    EvtWriter_MpiRequestCancelled(Handle, Handle, u64, u64) -> c_int;
+    EvtWriter_NonBlockingCollectiveRequest(Handle, Handle, u64, u64) -> c_int;
+    EvtWriter_NonBlockingCollectiveComplete(Handle, Handle, u64, u8, u32, u32, u64, u64, u64) -> c_int;
     EvtWriter_MpiCollectiveBegin(Handle, Handle, u64) -> c_int;
     EvtWriter_MpiCollectiveEnd(Handle, Handle, u64, u8, u32, u32, u64, u64) -> c_int;
     EvtWriter_ParameterString(Handle, Handle, u64, u32, u32) -> c_int;
@@ -264,6 +271,16 @@ impl Events<'_> {
         leave = EvtWriter_Leave(time: u64, region: u32) as (time, region);
         send = EvtWriter_MpiSend(time: u64, to: u32, comm: u32, tag: u32, bytes: u64) as (time, to, comm, tag, bytes);
         receive = EvtWriter_MpiRecv(time: u64, from: u32, comm: u32, tag: u32, bytes: u64) as (time, from, comm, tag, bytes);
+        request_send = EvtWriter_MpiIsend(time: u64, to: u32, comm: u32, tag: u32, bytes: u64, request: u64)
+            as (time, to, comm, tag, bytes, request);
+        complete_send = EvtWriter_MpiIsendComplete(time: u64, request: u64) as (time, request);
+        request_receive = EvtWriter_MpiIrecvRequest(time: u64, request: u64) as (time, request);
+        complete_receive = EvtWriter_MpiIrecv(time: u64, from: u32, comm: u32, tag: u32, bytes: u64, request: u64)
+            as (time, from, comm, tag, bytes, request);
+        cancel = EvtWriter_MpiRequestCancelled(time: u64, request: u64) as (time, request);
+        request_collective = EvtWriter_NonBlockingCollectiveRequest(time: u64, request: u64) as (time, request);
+        complete_collective = EvtWriter_NonBlockingCollectiveComplete(time: u64, kind: u8, comm: u32, root: u32, sizes: [u64; 2], request: u64)
+            as (time, kind, comm, root, sizes[0], sizes[1], request);
         begin_collective = EvtWriter_MpiCollectiveBegin(time: u64) as (time);
         end_collective = EvtWriter_MpiCollectiveEnd(time: u64, kind: u8, comm: u32, root: u32, sizes: [u64; 2])
             as (time, kind, comm, root, sizes[0], sizes[1]);

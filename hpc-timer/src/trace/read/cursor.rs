@@ -31,6 +31,8 @@ pub struct Message {
     pub order: u64,
     /// False during a pause or under a filter: the message then only keeps the others in step.
     pub is_timed: bool,
+    /// Whether a non-blocking call began it. `order` then identifies its request.
+    pub has_request: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -55,6 +57,28 @@ pub enum What {
         communicator: usize,
         root: Option<u32>,
         bytes: u64,
+        /// The bytes sent and the bytes received. Older traces lack them.
+        sizes: Option<[u64; 2]>,
+        /// For a non-blocking collective, which only begins here.
+        request: Option<u64>,
+    },
+    /// A non-blocking receive begins. Its message will have this request as its `order`.
+    ReceiveRequest {
+        request: u64,
+    },
+    /// A non-blocking send is complete, or a send or a receive was cancelled.
+    RequestEnd {
+        request: u64,
+        is_cancelled: bool,
+    },
+    /// A non-blocking collective is complete.
+    CollectiveEnd {
+        request: u64,
+        /// Its number in `docs/trace-format.md`.
+        operation: u8,
+        communicator: usize,
+        root: Option<u32>,
+        sizes: [u64; 2],
     },
 }
 
@@ -299,7 +323,10 @@ impl Cursor<'_> {
                 region: within(region, self.trace.regions().len())?,
                 value: value.first().copied().map(float),
             },
-            (code::SEND | code::RECEIVE, &[_, peer, tag, within, bytes, order, is_timed, ..]) => {
+            (
+                code::SEND | code::RECEIVE,
+                &[_, peer, tag, within, bytes, order, is_timed, ref rest @ ..],
+            ) => {
                 let (peer, tag) = (peer.try_into().ok()?, tag.try_into().ok()?);
                 let message = Message {
                     peer,
@@ -308,14 +335,31 @@ impl Cursor<'_> {
                     bytes,
                     order,
                     is_timed: is_timed != 0,
+                    has_request: rest.first().is_some_and(|it| *it != 0),
                 };
                 if code == code::SEND { What::Send(message) } else { What::Receive(message) }
             }
-            (code::COLLECTIVE, &[_, within, root, bytes, ..]) => {
-                let root: Option<u32> = u32::try_from(root).ok()?.checked_sub(1);
-                What::Collective { communicator: communicator(within)?, root, bytes }
+            (code::COLLECTIVE, &[_, within, root, bytes, ref rest @ ..]) => What::Collective {
+                communicator: communicator(within)?,
+                root: u32::try_from(root).ok()?.checked_sub(1),
+                bytes,
+                sizes: rest.first_chunk().copied(),
+                request: rest.get(2).and_then(|it| it.checked_sub(1)),
+            },
+            (code::RECEIVE_REQUEST, &[_, request, ..]) => What::ReceiveRequest { request },
+            (code::REQUEST_END, &[_, request, is_cancelled, ..]) => {
+                What::RequestEnd { request, is_cancelled: is_cancelled != 0 }
             }
-            (..=code::COLLECTIVE, _) => return None,
+            (code::COLLECTIVE_END, &[_, request, operation, within, root, sent, received, ..]) => {
+                What::CollectiveEnd {
+                    request,
+                    operation: operation.try_into().ok()?,
+                    communicator: communicator(within)?,
+                    root: u32::try_from(root).ok()?.checked_sub(1),
+                    sizes: [sent, received],
+                }
+            }
+            (..=code::COLLECTIVE_END, _) => return None,
             _ => return Some(None),
         }))
     }

@@ -1,40 +1,23 @@
 //! What goes into an OTF2 archive. The numbers are those of `OTF2_Definitions.h` and `OTF2_Events.h`.
 
+mod mpi;
+
 use super::library::{Archive, Definitions, Events, UNDEFINED};
 use crate::export::communicator_name;
-use crate::trace::messages::{Arrows, End};
-use crate::trace::sorter::{Reader, Sorted, Sorter};
+use crate::trace::messages::Arrows;
+use crate::trace::sorter::Sorted;
 use crate::trace::timeline::{FLUSH, Timeline, Track, region_of};
 use anyhow::Result;
 use hpc_timer::__tools::data::Region;
-use hpc_timer::__tools::trace::{Communicator, Message, What};
-use std::collections::{HashMap, HashSet};
+use hpc_timer::__tools::trace::{Communicator, What};
+use mpi::{Drawn, Location, collective, ends_by_track};
+use std::collections::HashMap;
 use std::hash::Hash;
 
 const MPI: u8 = 4;
 const UINT64: u8 = 4;
 const DOUBLE: u8 = 10;
 const MARK_PARAMETER: u32 = 0;
-/// In the order of their numbers.
-const COLLECTIVES: [&str; 17] = [
-    "barrier",
-    "bcast",
-    "gather",
-    "gatherv",
-    "scatter",
-    "scatterv",
-    "allgather",
-    "allgatherv",
-    "alltoall",
-    "alltoallv",
-    "alltoallw",
-    "allreduce",
-    "reduce",
-    "reduce_scatter",
-    "scan",
-    "exscan",
-    "reduce_scatter_block",
-];
 
 /// Numbers things in the order in which they come, as OTF2 wants its definitions.
 struct Numbering<T> {
@@ -55,34 +38,6 @@ impl<T: Clone + Eq + Hash> Numbering<T> {
     }
 }
 
-/// The ends of the messages that are drawn, each by `key`, as the tracks come to them.
-struct Drawn<'a> {
-    ahead: Reader<'a, [u64; 4]>,
-    /// Those of one nanosecond may come in any order.
-    due: HashSet<[u64; 4]>,
-}
-
-fn key(End { place: [trace, thread], nanosecond, order }: End) -> [u64; 4] {
-    [trace as u64, thread as u64, nanosecond, order]
-}
-
-impl Drawn<'_> {
-    fn has(&mut self, end: End) -> Result<bool> {
-        while let Some(due) = self.ahead.next_if(|it| it[..3] <= key(end)[..3])? {
-            self.due.insert(due);
-        }
-        Ok(self.due.remove(&key(end)))
-    }
-}
-
-fn ends_by_track(arrows: &Arrows) -> Result<Sorted<[u64; 4]>> {
-    let (mut arrows, mut ends) = (arrows.read()?, Sorter::new());
-    while let Some(arrow) = arrows.next_record()? {
-        [arrow.from, arrow.to].into_iter().try_for_each(|end| ends.push(key(end)))?;
-    }
-    ends.sort()
-}
-
 struct Content<'a> {
     timeline: &'a Timeline<'a>,
     drawn: Drawn<'a>,
@@ -100,7 +55,7 @@ pub fn write(archive: Archive<'_>, timeline: &Timeline<'_>, arrows: &Arrows) -> 
     let ends: Sorted<[u64; 4]> = ends_by_track(arrows)?;
     let mut content = Content {
         timeline,
-        drawn: Drawn { ahead: ends.read()?, due: HashSet::new() },
+        drawn: Drawn::new(&ends)?,
         strings: Numbering::new(),
         metrics: Numbering::new(),
         communicators: Numbering::new(),
@@ -131,7 +86,8 @@ impl<'a> Content<'a> {
         let (regions, trace) = (&self.timeline.regions, track.trace);
         let counters: Vec<u32> =
             trace.counters().map(|(name, _)| self.metrics.of((name, true))).collect();
-        let (mut open, mut earlier): (Vec<usize>, u64) = Default::default();
+        let mut open: Vec<usize> = Vec::new();
+        let mut location = Location::new(&track, events);
         while let Some((time, what)) = track.next_event()? {
             if let What::Enter { .. } | What::Exit { .. } = what {
                 counters
@@ -163,58 +119,12 @@ impl<'a> Content<'a> {
                         self.strings.of(regions[region].1.clone()),
                     )?;
                 }
-                What::Send(it) | What::Receive(it)
-                    if self.drawn.has(End {
-                        place: track.place,
-                        nanosecond: time,
-                        order: it.order,
-                    })? =>
-                {
-                    let Message { peer, tag, communicator, bytes, .. } = it;
-                    let (comm, peer) = self.rank_in(&trace.communicators[communicator], Some(peer));
-                    let write =
-                        if let What::Send(_) = what { Events::send } else { Events::receive };
-                    write(events, time, peer, comm, tag, bytes)?;
-                }
-                What::Collective { communicator, root, bytes } => {
-                    let (comm, root) = self.rank_in(&trace.communicators[communicator], root);
-                    if let Some(kind) = open.last().and_then(|&it| collective(&regions[it].0)) {
-                        let is_received: bool = ["bcast", "scatter", "scatterv"]
-                            .contains(&COLLECTIVES[usize::from(kind)]);
-                        events.begin_collective(earlier)?;
-                        events.end_collective(
-                            time,
-                            kind,
-                            comm,
-                            root,
-                            if is_received { [0, bytes] } else { [bytes, 0] },
-                        )?;
-                    }
-                }
-                What::Reset | What::Send(_) | What::Receive(_) => {}
+                What::Reset => {}
+                _ => self.write_mpi(&mut location, time, what, open.last().copied())?,
             }
-            earlier = time;
+            location.earlier = time;
         }
         Ok(())
-    }
-
-    /// The communicator's number, and the rank in it of a world rank. Ranks without a trace are left out.
-    fn rank_in(&mut self, communicator: &'a Communicator, world_rank: Option<u32>) -> (u32, u32) {
-        let number: u32 = self.communicators.of(communicator);
-        if number as usize == self.members.len() {
-            let traces = &self.timeline.job.traces;
-            let place = |rank: u32| traces.partition_point(|it| it.run.rank < Some(rank));
-            let stretch = |&[first, last]: &[u32; 2]| place(first)..place(last.saturating_add(1));
-            let places: Vec<usize> = communicator.members.iter().flat_map(stretch).collect();
-            let ranks = places.iter().filter_map(|&at| traces[at].run.rank).zip(0..).collect();
-            self.members.push((places.into_iter().map(|at| at as u64).collect(), ranks));
-        }
-        (
-            number,
-            world_rank
-                .and_then(|it| self.members[number as usize].1.get(&it).copied())
-                .unwrap_or(UNDEFINED),
-        )
     }
 
     fn write_definitions(&mut self, out: &Definitions<'_>) -> Result<()> {
@@ -279,14 +189,6 @@ impl<'a> Content<'a> {
         }
         Ok(())
     }
-}
-
-fn collective(region: &Region) -> Option<u8> {
-    let name: String = region.name.strip_prefix("MPI_").filter(|_| region.is_mpi())?.to_lowercase();
-    COLLECTIVES
-        .iter()
-        .position(|it| *it == name.strip_prefix('i').unwrap_or(&name))
-        .map(|it| it as u8)
 }
 
 fn role_and_paradigm(id: usize, region: &Region) -> [u8; 2] {
