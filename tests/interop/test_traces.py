@@ -81,6 +81,68 @@ class Exports(Case):
         self.assertEqual(Counter(it[13] for it in messages), {size: RANKS * ROUNDS for size in SIZES.values()})
         self.assertTrue(all(it[9] == it[3] % RANKS + 1 and it[5] <= it[11] for it in messages))
 
+    def states(self, options=""):
+        """Each thread's states as (begin, end, name), and its regions' as (begin, end, name), by its row's name."""
+        self.shell(f"hpc-timer export trace --format paraver -o t.prv {options} && ptd comprovar -e t.prv")
+        legend = (self.folder / "t.pcf").read_text()
+        states, regions = (dict(it.split(" ", 1) for it in legend.split(title)[1].split("\n\n")[0].splitlines()) for title in ["STATES\n", "VALUES\n"])
+        threads = (self.folder / "t.row").read_text().split("LEVEL THREAD")[1].splitlines()[1:]
+        bursts, calls, stacks = defaultdict(list), defaultdict(list), defaultdict(list)
+        for kind, cpu, _, _, _, time, *rest in (it.split(":") for it in (self.folder / "t.prv").read_text().splitlines() if it[0] in "12"):
+            thread = threads[int(cpu) - 1]
+            if kind == "1":
+                bursts[thread].append((int(time), int(rest[0]), states[rest[1]]))
+            elif rest[:2] == ["70000001", "0"]:
+                begin, name = stacks[thread].pop()
+                calls[thread].append((begin, int(time), name))
+            elif rest[0] == "70000001":
+                stacks[thread].append((int(time), regions[rest[1]]))
+        self.assertEqual(len({(it[0][0], it[-1][1]) for it in bursts.values()}), 1)
+        for it in bursts.values():
+            self.assertTrue(all(one[0] < one[1] == other[0] and one[2] != other[2] for one, other in zip(it, it[1:])))
+        return bursts, calls
+
+    def test_paraver_has_a_state_for_each_mpi_call(self):
+        self.record("messages")
+        names = {
+            "Waiting a message": ["Mrecv"],
+            "Blocking Send": ["Send"],
+            "Synchronization": ["Barrier"],
+            "Test/Probe": ["Mprobe"],
+            "Wait/WaitAll": ["Wait", "Waitany", "Test"],
+            "Immediate Send": ["Isend"],
+            "Immediate Receive": ["Irecv"],
+            "Others": ["Comm_dup", "Comm_free"],
+        }
+        state_of = {f"MPI_{call}": state for state, calls in names.items() for call in calls}
+        for options in ["", "--from 50ms --to 280ms"]:
+            bursts, calls = self.states(options)
+            self.assertEqual(len(bursts), RANKS)
+            for thread, found in bursts.items():
+                expected = [(begin, end, state_of[name]) for begin, end, name in calls[thread] if "MPI_" in name and begin < end]
+                self.assertEqual([it for it in found if it[2] not in ["Running", "Tracing Disabled"]], expected)
+            self.assertTrue(options or all({state for *_, state in it} >= {"Running", *names} for it in bursts.values()))
+        self.assertEqual((found[0][0], found[-1][1]), (50_000_000, 280_000_000))
+
+    def test_paraver_has_states_for_idling_flushes_and_pauses(self):
+        self.record("timeline")
+        bursts, calls = self.states()
+        for thread, found in bursts.items():
+            flushes = [(begin, end, "I/O") for begin, end, name in calls[thread] if name == "(trace flush)"]
+            self.assertTrue(flushes)
+            self.assertEqual([it for it in found if it[2] == "I/O"], flushes)
+            self.assertEqual([state for *_, state in found[-2:]], ["Tracing Disabled", "Running"])
+        start = next(begin for begin, _, name in calls['scenario a "worker"'] if name == "worker")
+        self.assertEqual(bursts['scenario a "worker"'][0], (0, start, "Idle"))
+        self.assertNotIn("Idle", [state for *_, state in bursts["scenario main"]])
+
+    def test_paraver_claims_no_state_after_a_trace_has_stopped(self):
+        self.shell("scenario timeline", trace="trace", trace_limit="200kB")
+        bursts, calls = self.states()
+        for thread, found in bursts.items():
+            self.assertEqual(found[-1][::2], (max([0] + [end for _, end, _ in calls[thread]]), "Tracing Disabled"))
+        self.assertTrue(calls)
+
     def test_otf2(self):
         for program in ["timeline", "messages"]:
             expected = self.record(program)

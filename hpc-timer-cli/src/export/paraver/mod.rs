@@ -1,12 +1,15 @@
 //! Paraver's three files: the records, sorted by time, in `.prv`; their legend in `.pcf`; and the
 //! names of the rows in `.row`.
 
+mod states;
+
 use super::unquoted;
 use crate::output;
 use crate::trace::messages::{Arrow, Arrows, End};
 use crate::trace::timeline::{Timeline, Track, region_of};
 use anyhow::{Result, ensure};
 use hpc_timer::__tools::trace::What;
+use states::{Burst, Bursts, State};
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap};
 use std::io::{self, Write};
@@ -100,11 +103,20 @@ fn date(unix_seconds: u64) -> String {
     date(0)
 }
 
-/// A track, with its next event.
+/// The two kinds of record that a thread gives. At one time, the states come first.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Record {
+    State,
+    Event,
+}
+
+/// A track, with its next event and its next state.
 struct Source<'a> {
     track: Track<'a>,
     object: String,
     next: Option<What>,
+    bursts: Bursts<'a>,
+    next_burst: Option<Burst>,
     /// Each counter's type, and its total at the last record.
     counters: Vec<(usize, Option<u64>)>,
 }
@@ -131,28 +143,45 @@ impl<'a> Legend<'a> {
         // `ptd comptar` sizes its bins by the first event's time, and overruns them unless that is round.
         writeln!(out, "2:{}:0:{ORIGIN}:1", self.object([0, 0]))?;
 
-        let mut sources: Vec<Source<'a>> = Vec::new();
-        let mut due: BinaryHeap<Reverse<(u64, usize)>> = BinaryHeap::new();
+        let states: Vec<Vec<State>> =
+            traces.iter().map(|it| it.regions().iter().map(State::of_region).collect()).collect();
+        let mut sources: Vec<Source<'_>> = Vec::new();
+        let mut due: BinaryHeap<Reverse<(u64, Record, usize)>> = BinaryHeap::new();
         for track in self.timeline.tracks() {
             let kind = |(name, _): (&str, usize)| {
                 (FIRST_COUNTER + self.counters.partition_point(|it| *it < name), None)
             };
             let (object, counters) =
                 (self.object(track.place), track.trace.counters().map(kind).collect());
-            writeln!(out, "1:{object}:{first}:{last}:1")?;
-            due.push(Reverse((first, sources.len())));
-            sources.push(Source { track, object, next: None, counters });
+            let [trace, _] = track.place;
+            let bursts = Bursts::new(self.timeline.job, trace, track.thread, &states[trace]);
+            due.extend(
+                [Record::State, Record::Event].map(|it| Reverse((first, it, sources.len()))),
+            );
+            sources.push(Source { track, object, next: None, bursts, next_burst: None, counters });
         }
         let mut arrows = arrows.read()?;
-        while let Some(Reverse((nanosecond, at))) = due.pop() {
+        while let Some(Reverse((nanosecond, record, at))) = due.pop() {
             while let Some(arrow) = arrows.next_if(|it| it.from.nanosecond < nanosecond)? {
                 self.write_arrow(&arrow, out)?;
             }
-            self.write_event(&mut sources[at], nanosecond, out)?;
-            if let Some((next, what)) = sources[at].track.next_event()? {
-                sources[at].next = Some(what);
-                due.push(Reverse((next.max(first).min(last), at)));
-            }
+            let source: &mut Source<'_> = &mut sources[at];
+            let next: Option<u64> = match record {
+                Record::State => {
+                    if let Some(Burst { begin, end, state }) = source.next_burst {
+                        writeln!(out, "1:{}:{begin}:{end}:{}", source.object, state as u8)?;
+                    }
+                    source.next_burst = source.bursts.next_burst()?;
+                    source.next_burst.as_ref().map(|it| it.begin)
+                }
+                Record::Event => {
+                    self.write_event(source, nanosecond, out)?;
+                    let event: Option<(u64, What)> = source.track.next_event()?;
+                    source.next = event.map(|it| it.1);
+                    event.map(|it| it.0.max(first).min(last))
+                }
+            };
+            due.extend(next.map(|next| Reverse((next, record, at))));
         }
         while let Some(arrow) = arrows.next_record()? {
             self.write_arrow(&arrow, out)?;
@@ -192,11 +221,8 @@ impl<'a> Legend<'a> {
         let name = |region: usize| plain(&self.timeline.regions[region].1);
         write!(out, "DEFAULT_OPTIONS\n\nLEVEL THREAD\nUNITS NANOSEC\nLOOK_BACK 100\nSPEED 1\n")?;
         write!(out, "FLAG_ICONS ENABLED\nNUM_OF_STATE_COLORS 1000\nYMAX_SCALE 37\n\n\n")?;
-        write!(
-            out,
-            "DEFAULT_SEMANTIC\n\nTHREAD_FUNC State As Is\n\n\nSTATES\n0 Idle\n1 Running\n\n\n"
-        )?;
-        write!(out, "STATES_COLOR\n0 {{200,200,200}}\n1 {{37,99,216}}\n\n\n")?;
+        write!(out, "DEFAULT_SEMANTIC\n\nTHREAD_FUNC State As Is\n\n\n")?;
+        states::write_legend(out)?;
         write!(out, "EVENT_TYPE\n0 {ORIGIN} First probe of the job\n\n\n")?;
         for (kind, title) in [(REGION, "Region"), (MARK, "Mark")] {
             write!(out, "EVENT_TYPE\n0 {kind} {title}\nVALUES\n0 End\n")?;
