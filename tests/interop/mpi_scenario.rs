@@ -206,6 +206,10 @@ fn spawn(world: &SimpleCommunicator) {
 
 fn main() {
     let name = std::env::args().nth(1).unwrap();
+    if name == "only a worker" {
+        // The main thread records nothing here, so the worker is the first thread of the trace.
+        return std::thread::spawn(|| region!("work", {})).join().unwrap();
+    }
     let mut universe = mpi::initialize().unwrap();
     let world = universe.world();
     let is_chosen = world.rank() == 1;

@@ -7,7 +7,7 @@ use crate::output;
 use crate::trace::messages::{Arrow, Arrows, End};
 use crate::trace::timeline::{Timeline, Track, region_of};
 use anyhow::Result;
-use hpc_timer::__tools::trace::{Message, Span, What};
+use hpc_timer::__tools::trace::{Message, Span, Trace, What};
 use serde_json::{Value, json};
 use std::io::Write;
 use std::path::Path;
@@ -21,9 +21,35 @@ impl std::fmt::Display for Stamp {
     }
 }
 
-/// Readers take 0 for no process and no thread.
-fn ids([trace, thread]: [usize; 2]) -> String {
-    format!(r#""pid":{},"tid":{}"#, trace + 1, thread + 1)
+/// Numbers processes and threads from 1, since readers take 0 for none.
+///
+/// Perfetto reads the numbers as Linux gives them: a thread whose `tid` is its `pid` is the main one,
+/// and no two threads have one `tid`. The other threads' numbers therefore follow the last `pid`.
+struct Ids<'a> {
+    traces: &'a [Trace],
+    /// For each trace, the `tid` of the first place among its threads.
+    first_tids: Vec<usize>,
+}
+
+impl<'a> Ids<'a> {
+    fn new(traces: &'a [Trace]) -> Self {
+        let first_tids = traces.iter().scan(traces.len() + 1, |next, trace| {
+            Some(std::mem::replace(next, *next + trace.threads.len()))
+        });
+        Self { traces, first_tids: first_tids.collect() }
+    }
+
+    fn of_main_thread(trace: usize) -> String {
+        format!(r#""pid":{0},"tid":{0}"#, trace + 1)
+    }
+
+    /// The first place is not always the main thread's, which may have recorded nothing.
+    fn of(&self, [trace, thread]: [usize; 2]) -> String {
+        match self.traces[trace].threads[thread].number {
+            0 => Self::of_main_thread(trace),
+            _ => format!(r#""pid":{},"tid":{}"#, trace + 1, self.first_tids[trace] + thread),
+        }
+    }
 }
 
 pub fn export(
@@ -34,6 +60,7 @@ pub fn export(
 ) -> Result<()> {
     let names: Vec<String> =
         timeline.regions.iter().map(|(_, label)| json!(label).to_string()).collect();
+    let ids = Ids::new(&timeline.job.traces);
     output::try_write(file, |out| {
         let other: Value = json!({"program": timeline.job.traces[0].run.program, "notes": notes});
         write!(out, r#"{{"displayTimeUnit":"ns","otherData":{other},"traceEvents":["#)?;
@@ -41,7 +68,7 @@ pub fn export(
             write_process(timeline, at, out)?;
         }
         for track in timeline.tracks() {
-            write_track(timeline, track, &names, out)?;
+            write_track(timeline, &ids.of(track.place), track, &names, out)?;
         }
         let mut arrows = arrows.read()?;
         for id in 1_u64.. {
@@ -49,7 +76,7 @@ pub fn export(
             for (phase, End { place, nanosecond, .. }) in
                 [(r#""s""#, from), (r#""f","bp":"e""#, to)]
             {
-                let (ids, stamp) = (ids(place), Stamp(nanosecond));
+                let (ids, stamp) = (ids.of(place), Stamp(nanosecond));
                 write!(
                     out,
                     ",\n{{\"ph\":{phase},\"cat\":\"mpi\",\"name\":\"message\",\"id\":{id},{ids},\"ts\":{stamp},"
@@ -63,7 +90,7 @@ pub fn export(
 
 fn write_process(timeline: &Timeline<'_>, at: usize, out: &mut dyn Write) -> Result<()> {
     let (ids, name, comma) =
-        (ids([at, 0]), json!(timeline.process_name(at)), if at == 0 { "" } else { "," });
+        (Ids::of_main_thread(at), json!(timeline.process_name(at)), if at == 0 { "" } else { "," });
     write!(
         out,
         "{comma}\n{{\"ph\":\"M\",\"name\":\"process_name\",{ids},\"args\":{{\"name\":{name}}}}}"
@@ -89,11 +116,12 @@ fn write_process(timeline: &Timeline<'_>, at: usize, out: &mut dyn Write) -> Res
 
 fn write_track(
     timeline: &Timeline<'_>,
+    ids: &str,
     mut track: Track<'_>,
     names: &[String],
     out: &mut dyn Write,
 ) -> Result<()> {
-    let (ids, thread) = (ids(track.place), &track.thread.name);
+    let thread: &str = &track.thread.name;
     write!(
         out,
         ",\n{{\"ph\":\"M\",\"name\":\"thread_name\",{ids},\"args\":{{\"name\":{}}}}}",
