@@ -46,10 +46,10 @@ fn walk(trace: &Trace, thread: &Thread, window: &Window) -> Result<(), Error> {
             What::Send(message) | What::Receive(message) => {
                 assert!(message.communicator < trace.communicators.len())
             }
-            What::Collective { communicator, .. } => {
+            What::Collective { communicator, .. } | What::CollectiveEnd { communicator, .. } => {
                 assert!(communicator < trace.communicators.len())
             }
-            What::Reset => {}
+            What::Reset | What::ReceiveRequest { .. } | What::RequestEnd { .. } => {}
         }
         trace.counters().for_each(|(_, slot)| _ = black_box(cursor.counts()[slot]));
     }
