@@ -1,8 +1,8 @@
 //! Timestamps in ticks, and their conversion to nanoseconds.
 //!
-//! quanta decides whether the processor has a steady counter, calibrates it and reads it. On
-//! x86-64 the read is inlined here, which keeps every call out of the hot path. The only `unsafe`
-//! is single instructions that touch no memory.
+//! quanta calibrates the processor's counter and reads it. On x86-64 the read is inlined here,
+//! which keeps every call out of the hot path. The only `unsafe` is single instructions that touch
+//! no memory.
 
 #![allow(unsafe_code)]
 
@@ -35,10 +35,11 @@ impl Clock {
         };
         if cfg!(target_arch = "x86_64") && !trusts_tsc(crate::os::clock_sources().as_deref()) {
             (Self::Os, Some("the kernel distrusts the TSC"))
-        } else if QUANTA.delta_as_nanos(0, 1 << 40) == 1 << 40 {
-            // quanta has fallen back to nanoseconds.
+        } else if !has_steady_counter() {
             (Self::Os, Some("the processor has no steady counter"))
         } else {
+            // quanta calibrates on first use, which must not fall inside a timed interval.
+            LazyLock::force(&QUANTA);
             (counter, None)
         }
     }
@@ -98,6 +99,34 @@ fn fence() {
     unsafe {
         std::arch::asm!("isb", options(nostack, preserves_flags));
     }
+}
+
+/// Whether quanta uses the processor's counter. Where it does not, it silently gives the OS clock's
+/// nanoseconds, and it has no method that tells which it chose, so this repeats its conditions.
+/// The rate cannot tell the two apart: from Armv8.6 on, the counter itself runs at 1 GHz.
+fn has_steady_counter() -> bool {
+    #[cfg(target_arch = "x86_64")]
+    {
+        // SAFETY: every x86-64 processor has `cpuid`. Newer Rust releases declare it safe.
+        #[allow(unused_unsafe)]
+        let cpuid = |leaf: u32| unsafe { std::arch::x86_64::__cpuid(leaf) };
+        cfg!(target_feature = "sse2") && has_steady_tsc(cpuid)
+    }
+    // Every aarch64 processor has a counter of constant rate, but quanta does not read it on iOS.
+    #[cfg(not(target_arch = "x86_64"))]
+    cfg!(all(target_arch = "aarch64", not(target_os = "ios")))
+}
+
+/// quanta wants a TSC whose rate is invariant, and the `rdtscp` instruction.
+#[cfg(target_arch = "x86_64")]
+fn has_steady_tsc(cpuid: impl Fn(u32) -> std::arch::x86_64::CpuidResult) -> bool {
+    // Each feature is a leaf of `cpuid`, and a bit of that leaf's `edx`.
+    const RDTSCP: (u32, u32) = (0x8000_0001, 27);
+    const INVARIANT_TSC: (u32, u32) = (0x8000_0007, 8);
+    // A leaf past the last one may answer with another leaf's bits.
+    let last_leaf: u32 = cpuid(0x8000_0000).eax;
+    let has = |(leaf, bit): (u32, u32)| leaf <= last_leaf && cpuid(leaf).edx & (1 << bit) != 0;
+    has(RDTSCP) && has(INVARIANT_TSC)
 }
 
 /// Linux takes a TSC that it finds unsteady off the list. Where there is no list, trust it.
@@ -165,6 +194,35 @@ mod tests {
         assert!(!trusts_tsc(Some("hpet acpi_pm\n")));
         assert!(!trusts_tsc(Some("tsc-early hyperv_clocksource_tsc_page\n")));
         assert!(trusts_tsc(None));
+    }
+
+    /// The debug text is the only place where quanta shows its choice.
+    #[test]
+    fn the_counter_is_steady_exactly_where_quanta_reads_it() {
+        let choice = format!("{:?}", *QUANTA);
+        let expected = if has_steady_counter() { "inner: Counter(" } else { "inner: Monotonic(" };
+        assert!(choice.contains(expected), "{choice}");
+    }
+
+    #[test]
+    #[cfg(target_arch = "aarch64")]
+    fn an_arm_counter_is_used_whatever_its_rate() {
+        assert!(matches!(Clock::choose(ClockKind::Fenced), (Clock::Fenced, None)));
+    }
+
+    #[test]
+    #[cfg(target_arch = "x86_64")]
+    fn a_tsc_is_steady_by_the_features_that_the_processor_declares() {
+        let is_steady = |last_leaf: u32, features: u32, power_management: u32| {
+            has_steady_tsc(|leaf| {
+                let edx = if leaf == 0x8000_0001 { features } else { power_management };
+                std::arch::x86_64::CpuidResult { eax: last_leaf, ebx: 0, ecx: 0, edx }
+            })
+        };
+        assert!(is_steady(0x8000_0007, 1 << 27, 1 << 8));
+        assert!(!is_steady(0x8000_0008, !0, !(1 << 8)));
+        assert!(!is_steady(0x8000_0008, !(1 << 27), !0));
+        assert!(!is_steady(0x8000_0006, !0, !0));
     }
 
     #[test]
