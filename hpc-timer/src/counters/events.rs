@@ -79,8 +79,8 @@ impl Encoding {
     pub(super) const HARDWARE: u32 = 0;
     pub(super) const SOFTWARE: u32 = 1;
     const TRACEPOINT: u32 = 2;
-    const CACHE: u32 = 3;
-    const RAW: u32 = 4;
+    pub(super) const CACHE: u32 = 3;
+    pub(super) const RAW: u32 = 4;
 
     /// In user mode, which needs no privilege, except for an event that would then read 0.
     pub(super) fn new(kind: u32, config: u64) -> Self {
@@ -88,6 +88,11 @@ impl Encoding {
         let kernel: bool = kind == Self::TRACEPOINT
             || (kind == Self::SOFTWARE && SWITCHES_AND_MIGRATIONS.contains(&config));
         Self { kind, config: [config, 0, 0], user: true, kernel }
+    }
+
+    /// False for the events that the kernel counts by itself.
+    pub(super) fn needs_pmu(&self) -> bool {
+        !matches!(self.kind, Self::SOFTWARE | Self::TRACEPOINT)
     }
 }
 

@@ -1,10 +1,11 @@
 //! Reading counters. A [`Plan`] says what the process counts, and each thread opens its own
 //! [`Counters`] by it.
 //!
-//! Limits, frankly: perf events count user mode only; `rdpmc` is used on x86-64 alone; and hardware
-//! events have run only on an emulated PMU.
+//! Limits, frankly: perf events count user mode only; hardware events count on one kind of
+//! core only; `rdpmc` is used on x86-64 alone; and hardware events have run only on an emulated PMU.
 
 pub(crate) mod allocations;
+mod core_kinds;
 mod events;
 #[cfg_attr(
     not(all(

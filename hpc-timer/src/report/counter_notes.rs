@@ -15,6 +15,7 @@ pub(super) fn notes(profile: &Recorded) -> Vec<String> {
     }
     let least_ns: f64 = LEAST_SELF_NS.max(profile.threshold_base_ns() / 100.0);
     let mut flat: Vec<(usize, Stats)> = profile.flat_stats();
+    let lower_bounds: Option<String> = lower_bounds(profile, &flat);
     // Reading counters is system time itself.
     flat.retain(|(_, it)| {
         it.exclusive_ns as f64 >= least_ns
@@ -41,7 +42,28 @@ pub(super) fn notes(profile: &Recorded) -> Vec<String> {
              time: asleep, blocked on I/O or a lock, or sharing its core."
         )
     });
-    multiplexed(profile).into_iter().chain(in_kernel).chain(waiting).collect()
+    [multiplexed(profile), lower_bounds, in_kernel, waiting].into_iter().flatten().collect()
+}
+
+/// Explains incomplete perf events where the run's own notes do not, as in a trace's profile.
+fn lower_bounds(profile: &Recorded, flat: &[(usize, Stats)]) -> Option<String> {
+    let is_explained = |name: &str| {
+        let mut texts = profile.data.notes.iter().map(|note| &note.text);
+        texts.any(|text| text.contains(name) && text.contains("cannot count"))
+    };
+    let is_incomplete = |name: &str, stats: &Stats| {
+        stats.counters.get(name).is_some_and(|it| it.enabled_ns > 0 && it.calls < stats.calls())
+    };
+    let names: Vec<&str> = (profile.index().counters.iter().map(String::as_str))
+        .filter(|name| !is_explained(name) && flat.iter().any(|it| is_incomplete(name, &it.1)))
+        .collect();
+    (!names.is_empty()).then(|| {
+        format!(
+            "some counts are lower bounds: {}. Some calls, threads or merged runs were not \
+             counted, or the processor has several kinds of core and one kind alone was counted.",
+            names.join(", ")
+        )
+    })
 }
 
 fn multiplexed(profile: &Recorded) -> Option<String> {

@@ -184,8 +184,16 @@ impl<'a> Subject<'a> {
     fn ratio(&self, factor: f64, top: &str, bottom: &str) -> Option<String> {
         let (top, bottom) = (self.counters.get(top)?, self.counters.get(bottom)?);
         let ratio: f64 = factor * self.value(top) as f64 / self.value(bottom) as f64;
-        (top.calls == bottom.calls && ratio.is_finite())
+        (self.cover_the_same_work(top, bottom) && ratio.is_finite())
             .then(|| format!("{}{}", self.mark(&[top, bottom]), three_digits(ratio)))
+    }
+
+    /// Two lower bounds that were not scaled up can be divided only if they were counted over the
+    /// same time, as the events of one group are.
+    fn cover_the_same_work(&self, top: &Counter, bottom: &Counter) -> bool {
+        let is_scaled: bool = top.share_counted().or(bottom.share_counted()).is_some();
+        top.calls == bottom.calls
+            && (top.calls >= self.calls || is_scaled || top.enabled_ns == bottom.enabled_ns)
     }
 
     fn flops_per_cycle(&self) -> Option<String> {

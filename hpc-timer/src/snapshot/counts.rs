@@ -38,6 +38,8 @@ pub(super) fn add(
                 Some(counter) => {
                     _ = tally.path(path).figures.counters.insert(planned.name.clone(), counter)
                 }
+                // The thread may have been on an uncounted kind of core, of which the plan warns.
+                None if planned.is_on_one_kind_of_core => {}
                 None if planned.schedule.is_some_and(|[enabled, _]| raw.total(enabled) > 0) => {
                     tally.unscheduled.insert(planned.name.clone());
                 }
@@ -118,6 +120,9 @@ impl Raw {
         if running == 0 {
             return None;
         }
+        if planned.is_on_one_kind_of_core && running < enabled {
+            return Some(self.lower_bound(slot, enabled, running));
+        }
         let [outermost, in_other_tag, in_other_path] =
             self.inclusive.each_ref().map(|sums| scale(sums[slot], enabled, running));
         let inclusive: u128 = outermost.saturating_add(in_other_tag).saturating_add(in_other_path);
@@ -140,6 +145,25 @@ impl Raw {
             enabled_ns,
             running_ns: running_ns.min(enabled_ns),
         })
+    }
+
+    /// The counts as they were read, for an event that may have missed time on another kind of
+    /// core. That kind counts at rates of its own, so scaling up would invent a figure.
+    fn lower_bound(&self, slot: usize, enabled: u64, running: u64) -> Counter {
+        let [_, in_other_tag, in_other_path] = self.inclusive.each_ref().map(|sums| sums[slot]);
+        Counter {
+            inclusive: self.total(slot).into(),
+            exclusive: self.own(slot).into(),
+            estimate: self.is_estimate,
+            // Readers take a counter that covers fewer than all calls for a lower bound. This is
+            // the counted share of the calls, rounded down, and so always fewer than all.
+            calls: (u128::from(self.calls) * u128::from(running) / u128::from(enabled)) as u64,
+            in_other_tag: in_other_tag.into(),
+            in_other_path: in_other_path.into(),
+            // Readers take any difference between these two times for multiplexing.
+            enabled_ns: running.into(),
+            running_ns: running.into(),
+        }
     }
 }
 

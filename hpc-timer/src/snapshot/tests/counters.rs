@@ -198,3 +198,50 @@ fn the_gauge_reads_one_sites_finished_calls() {
     rig.call(&mut main, inner, plain(), 70);
     assert_eq!((main.ticks_of(inner), main.counts_of(inner)), (100, vec![100, 100, 300, 200]));
 }
+
+/// A rig whose events count on one kind of core only.
+fn hybrid_rig() -> Rig {
+    let pmu: &[AtomicU64; 4] = Box::leak(Box::default());
+    let mut plan = Plan::mock(&["instructions", "cycles"], pmu);
+    plan.counters.iter_mut().for_each(|it| it.is_on_one_kind_of_core = true);
+    let policy = Policy { counters: Some(Box::leak(Box::new(plan))), ..Policy::default() };
+    Rig { pmu, ..Rig::with(Limits::default(), policy, Costs::default()) }
+}
+
+/// The region `moved` spends three quarters of its time on the uncounted kind of core, and the
+/// region `elsewhere` all of it.
+fn hybrid_profile() -> Profile {
+    let rig = hybrid_rig();
+    let mut main = rig.thread("main");
+    let outer = enter(&mut main, site("outer"), plain());
+    rig.call(&mut main, site("stayed"), plain(), 100);
+    for (name, rises) in [("moved", [400, 100, 1000, 500]), ("elsewhere", [400, 0, 0, 0])] {
+        let call = enter(&mut main, site(name), plain());
+        rig.advance_pmu(rises);
+        exit(&mut main, call);
+    }
+    rig.advance(10);
+    exit(&mut main, outer);
+    rig.profile()
+}
+
+#[test]
+fn time_on_another_kind_of_core_is_neither_scaled_up_nor_blamed_on_multiplexing() {
+    let profile = hybrid_profile();
+    assert_eq!(events(&profile, "stayed"), Some((300, 300, false)));
+    assert_eq!(events(&profile, "moved"), Some((1000, 1000, true)));
+    assert_eq!(events(&profile, "elsewhere"), None);
+    assert_eq!(events(&profile, "outer"), Some((1330, 30, true)));
+    assert_eq!(row(&profile, "counters, total", "outer"), ["1.85", "≥1,330", "≥720"]);
+    assert!(has_note(&profile, &["lower bounds: instructions, cycles", "kinds of core"]));
+    assert!(!has_note(&profile, &["took turns"]) && !has_note(&profile, &["never scheduled"]));
+}
+
+#[test]
+fn lower_bounds_from_different_stretches_of_time_have_no_ratio() {
+    let mut data = hybrid_profile().recorded.unwrap().data.clone();
+    for cycles in data.paths.iter_mut().filter_map(|path| path.counters.get_mut("cycles")) {
+        (cycles.enabled_ns, cycles.running_ns) = (50, 50);
+    }
+    assert_eq!(row(&Profile::new(data), "counters, total", "outer"), ["≥1,330", "≥720"]);
+}
