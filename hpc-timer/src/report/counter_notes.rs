@@ -1,5 +1,6 @@
 //! What the counters say of a run, and what makes them doubtful.
 
+use super::counters::Processor;
 use super::notes::named;
 use crate::Stats;
 use crate::profile::Recorded;
@@ -42,7 +43,14 @@ pub(super) fn notes(profile: &Recorded) -> Vec<String> {
              time: asleep, blocked on I/O or a lock, or sharing its core."
         )
     });
-    [multiplexed(profile), lower_bounds, in_kernel, waiting].into_iter().flatten().collect()
+    let notes = [multiplexed(profile), lower_bounds, meanings(profile), in_kernel, waiting];
+    notes.into_iter().flatten().collect()
+}
+
+/// Says where a portable name does not tell what the run's processor counted.
+fn meanings(profile: &Recorded) -> Option<String> {
+    let clauses: Vec<&str> = Processor::of(profile).meanings(&profile.index().counters);
+    (!clauses.is_empty()).then(|| format!("on this run's processor, {}.", clauses.join("; ")))
 }
 
 /// Explains incomplete perf events where the run's own notes do not, as in a trace's profile.

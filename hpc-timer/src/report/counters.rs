@@ -1,5 +1,9 @@
 //! The counters' tables: one after each view that has a row for them to follow.
 
+mod processor;
+
+pub(super) use processor::Processor;
+
 use super::cells;
 use super::outline::{Entry, fill, outline};
 use super::style::{Paint, amount, size, three_digits};
@@ -14,7 +18,9 @@ use std::collections::BTreeMap;
 const MOST_THREADS: usize = 8;
 
 /// A title, and a factor on one counter over another.
-const RATIOS: [(&str, f64, &str, &str); 13] = [
+type Ratio = (&'static str, f64, &'static str, &'static str);
+
+const RATIOS: [Ratio; 13] = [
     ("IPC", 1.0, "instructions", "cycles"),
     ("cache miss %", 1e2, "cache-misses", "cache-references"),
     ("cache MPKI", 1e3, "cache-misses", "instructions"),
@@ -29,6 +35,15 @@ const RATIOS: [(&str, f64, &str, &str); 13] = [
     ("dTLB MPKI", 1e3, "dTLB-load-misses", "instructions"),
     ("iTLB MPKI", 1e3, "iTLB-load-misses", "instructions"),
 ];
+
+/// The ratios that have a meaning on the run's processor, each under a title that is true there.
+fn ratios(page: &Page<'_>) -> impl Iterator<Item = Ratio> {
+    let processor = Processor::of(page.profile);
+    RATIOS.into_iter().filter_map(move |(title, factor, top, bottom)| {
+        let title: &str = if bottom == "dTLB-loads" { processor.dtlb_miss_title()? } else { title };
+        Some((title, factor, top, bottom))
+    })
+}
 
 /// What one row shows: inclusive or exclusive counts, and what they are set against.
 struct Subject<'a> {
@@ -56,7 +71,7 @@ pub(super) fn table(page: &Page<'_>, kind: Kind) -> Option<Table> {
 }
 
 pub(super) fn titles(page: &Page<'_>) -> Vec<String> {
-    let derived = RATIOS.iter().map(|it| it.0).chain(["flop/cycle", "CPU %", "counted %"]);
+    let derived = ratios(page).map(|it| it.0).chain(["flop/cycle", "CPU %", "counted %"]);
     let names = page.profile.index().counters.iter().map(|name| page.style.escape(name));
     let is_counted = |_: &&str| !page.profile.index().counters.is_empty();
     derived.filter(is_counted).map(str::to_owned).chain(names).collect()
@@ -175,7 +190,7 @@ impl<'a> Subject<'a> {
     }
 
     fn cells(&self, page: &Page<'_>) -> Vec<String> {
-        let ratios = RATIOS.iter().map(|&(_, factor, top, bottom)| self.ratio(factor, top, bottom));
+        let ratios = ratios(page).map(|(_, factor, top, bottom)| self.ratio(factor, top, bottom));
         let derived = ratios.chain([self.flops_per_cycle(), self.cpu_use(), self.share_counted()]);
         let counts = page.profile.index().counters.iter().map(|name| self.count(page, name));
         derived.map(Option::unwrap_or_default).chain(counts).collect()

@@ -245,3 +245,43 @@ fn lower_bounds_from_different_stretches_of_time_have_no_ratio() {
     }
     assert_eq!(row(&Profile::new(data), "counters, total", "outer"), ["≥1,330", "≥720"]);
 }
+
+/// One call on the processor `cpu`, in which the first counter rose by 300 and the second by 200.
+fn recorded_on(cpu: &str, counters: [&str; 2]) -> Profile {
+    let pmu: &[AtomicU64; 4] = Box::leak(Box::default());
+    let plan = Box::leak(Box::new(Plan::mock(&counters, pmu)));
+    let policy = Policy { counters: Some(plan), ..Policy::default() };
+    let rig = Rig { pmu, ..Rig::with(Limits::default(), policy, Costs::default()) };
+    rig.call(&mut rig.thread("main"), site("solve"), plain(), 100);
+    let mut data = rig.profile().recorded.unwrap().data.clone();
+    (data.run.cpu, data.run.counters) = (Some(cpu.to_owned()), counters.map(str::to_owned).into());
+    Profile::new(data)
+}
+
+#[test]
+fn the_tlb_miss_rate_is_titled_by_what_the_recorded_processor_divides_by() {
+    let titles = |profile: &Profile| -> Vec<String> {
+        let text = profile.flat().to_string();
+        let line = text.lines().find_map(|line| line.strip_prefix("counters, self")).unwrap();
+        line.split("  ").map(str::trim).filter(|it| !it.is_empty()).map(str::to_owned).collect()
+    };
+    let [mut amd, intel] = ["AMD EPYC 7763 64-Core Processor", "Intel(R) Xeon(R) Gold 6148"]
+        .map(|cpu| recorded_on(cpu, ["dTLB-loads", "dTLB-load-misses"]));
+    assert_eq!(titles(&intel), ["dTLB miss %", "dTLB-loads", "dTLB-load-misses"]);
+    assert_eq!(titles(&amd), ["L2 dTLB miss %", "dTLB-loads", "dTLB-load-misses"]);
+    assert_eq!(row(&amd, "counters, self", "solve"), ["66.7", "300", "200"]);
+    assert!(has_note(&amd, &["dTLB-loads counts only the accesses that missed the L1 TLB"]));
+    assert!(!has_note(&intel, &["this run's processor"]));
+
+    amd.merge(&intel).unwrap();
+    assert_eq!(titles(&amd), ["dTLB-loads", "dTLB-load-misses"]);
+    assert!(has_note(&amd, &["there is no dTLB miss %"]));
+}
+
+#[test]
+fn a_note_says_which_cache_the_portable_events_count() {
+    let on = |cpu| recorded_on(cpu, ["cache-references", "cache-misses"]);
+    assert!(has_note(&on("AMD EPYC"), &["cache-misses are those of the L2 cache."]));
+    assert!(has_note(&on("aarch64"), &["cache-misses are those of the L1 data cache."]));
+    assert!(!has_note(&recorded_on("AMD EPYC", ["instructions", "cycles"]), &["processor"]));
+}
