@@ -8,6 +8,7 @@ mod support;
 use hpc_timer::{CountingAllocator, Profile, region, snapshot};
 use std::alloc::System;
 use std::hint::black_box;
+use std::io::Read;
 use std::time::Duration;
 use support::{has_note, isolated_with, scenario, succeed};
 
@@ -142,6 +143,25 @@ fn a_sleep_is_wall_time_and_a_switch_but_no_cpu_time() {
         let [all, user, system] =
             ["cpu-time", "user-time", "system-time"].map(|it| count(&profile, "faults", it));
         assert!(system > 0 && (user + system).abs_diff(all) < all / 10, "{user} {system} {all}");
+    });
+}
+
+#[test]
+fn the_clocks_count_the_kernels_work_and_minor_faults_do_not() {
+    counting!("task-clock,cpu-clock,minor-faults,os", {
+        let mut zeros = std::fs::File::open("/dev/zero").unwrap();
+        // A buffer this large is mapped afresh, so the kernel is the first to touch its pages.
+        let mut buffer = vec![0_u8; 1 << 26];
+        region!("read", { (0..10).for_each(|_| zeros.read_exact(&mut buffer).unwrap()) });
+        let profile = snapshot();
+        let read = |counter| count(&profile, "read", counter);
+        assert!(read("system-time") > read("user-time"));
+        if has_perf_events(&profile, "task-clock") {
+            for clock in ["task-clock", "cpu-clock"] {
+                assert!(read(clock) > read("cpu-time") / 2, "{}", profile.flat());
+            }
+            assert!(read("minor-faults") < read("page-faults"));
+        }
     });
 }
 

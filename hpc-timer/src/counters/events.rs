@@ -82,7 +82,8 @@ impl Encoding {
     pub(super) const CACHE: u32 = 3;
     pub(super) const RAW: u32 = 4;
 
-    /// In user mode, which needs no privilege, except for an event that would then read 0.
+    /// Asks for user mode alone, which needs no privilege, unless the event would then read 0.
+    /// `task-clock` and `cpu-clock` ignore that request, and count the time in the kernel too.
     pub(super) fn new(kind: u32, config: u64) -> Self {
         const SWITCHES_AND_MIGRATIONS: [u64; 3] = [3, 4, 11];
         let kernel: bool = kind == Self::TRACEPOINT

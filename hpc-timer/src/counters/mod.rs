@@ -1,8 +1,8 @@
 //! Reading counters. A [`Plan`] says what the process counts, and each thread opens its own
 //! [`Counters`] by it.
 //!
-//! Limits, frankly: perf events count user mode only; hardware events count on one kind of
-//! core only; `rdpmc` is used on x86-64 alone; and hardware events have run only on an emulated PMU.
+//! The limits are these. Hardware events count user mode only, and on one kind of core only. They
+//! have run only on an emulated PMU. `rdpmc` is used on x86-64 alone.
 
 pub(crate) mod allocations;
 mod core_kinds;
