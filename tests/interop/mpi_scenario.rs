@@ -204,6 +204,11 @@ fn spawn(world: &SimpleCommunicator) {
     root.spawn_multiple(&[child(), child()], &[1, 1]).unwrap().barrier();
 }
 
+/// Gives each rank a profile of another size, so that they take different times to save.
+fn grow_by_rank(world: &SimpleCommunicator) {
+    (0..200 * world.rank()).for_each(|tag| region!("grown", tag = tag, {}));
+}
+
 fn main() {
     let name = std::env::args().nth(1).unwrap();
     if name == "only a worker" {
@@ -241,13 +246,22 @@ fn main() {
         "late" if is_chosen => std::thread::sleep(Duration::from_secs(3)),
         "finish" if is_chosen => hpc_timer::finish(),
         "late" | "finish" | "after" => {}
-        "panic" | "abort" | "kill" => {
+        "wait" => {
             let _guard = region!("doomed");
+            grow_by_rank(&world);
+            std::fs::write(format!("ready.{}", world.rank()), std::process::id().to_string())
+                .unwrap();
+            std::thread::sleep(Duration::from_secs(100));
+        }
+        "panic" | "abort" | "exit" | "kill" => {
+            let _guard = region!("doomed");
+            grow_by_rank(&world);
             if is_chosen {
                 std::thread::sleep(Duration::from_millis(1500));
                 match name.as_str() {
                     "panic" => panic!("planted"),
                     "abort" => world.abort(9),
+                    "exit" => std::process::exit(9),
                     // SAFETY: it takes a number.
                     _ => _ = unsafe { libc::raise(libc::SIGKILL) },
                 }

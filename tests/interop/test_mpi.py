@@ -138,9 +138,37 @@ class Job:
         (self.folder / "job/p.rank1.json").unlink()
         self.assertSays(self.shell("hpc-timer report job").stdout, "rank 1 of 4 is missing")
 
-    def test_a_rank_that_aborts_saves_its_own_file(self):
-        self.assertEqual(self.launch("-n 3 scenario. abort", check=False).returncode, 9)
-        self.assertSays(self.shell("hpc-timer report job/p.rank1.json").stdout, "the run was ended by MPI_Abort")
+    def assertAllSaved(self, ranks, note):
+        self.assertEqual((self.files("job"), self.calls()["doomed"]), (self.own_files(range(ranks)), ranks))
+        self.assertSays(self.shell("hpc-timer report job").stdout, note)
+
+    def once_ready(self, ranks, action):
+        """The rest of a shell line, after a launch of the scenario `wait`."""
+        return f"& until [ -s {' ] && [ -s '.join(f'ready.{it}' for it in range(ranks))} ]; do sleep 0.1; done; {action}; wait $!"
+
+    def test_a_signal_to_the_launcher_leaves_every_ranks_file(self):
+        self.launch(f"-n 4 scenario. wait {self.once_ready(4, 'kill $!')}", check=False)
+        self.assertAllSaved(4, "the run was ended by SIGTERM")
+
+    def test_a_signal_to_one_rank_leaves_every_ranks_file(self):
+        self.launch(f"-n 4 scenario. wait {self.once_ready(4, 'kill -USR2 $(cat ready.0)')}", check=False)
+        self.assertAllSaved(4, "the run was ended by SIGUSR2")
+
+    def test_a_rank_that_aborts_leaves_every_ranks_file(self):
+        self.assertEqual(self.launch("-n 4 sh -c 'scenario. abort; exit $?'", check=False).returncode, 9)
+        self.assertAllSaved(4, "the run was ended by MPI_Abort.")
+
+    def test_a_rank_that_exits_early_leaves_every_ranks_file(self):
+        self.assertNotEqual(self.launch("-n 4 scenario. exit", check=False).returncode, 0)
+        self.assertAllSaved(4, "still open: doomed")
+
+    def test_ranks_that_lack_align_cannot_hang_the_job(self):
+        aligned = "-n 1 env HPC_TIMER_MPI=align,1s scenario. calls"
+        for ranks in [f"{aligned} : -n 2 scenario. calls", f"-n 1 scenario. calls : {aligned} : {aligned}"]:
+            self.assertEqual(self.launch(ranks, trace="trace").stdout.count("done"), 3)
+            self.assertSays(self.shell("hpc-timer report job").stdout, "not every rank had HPC_TIMER_MPI=align")
+        done = self.launch(f"{aligned} : -n 2 scenario-off. calls")
+        self.assertEqual((done.stdout.count("done"), done.stderr.count("hpc-timer: the ranks' clocks")), (3, 1))
 
     def test_a_rank_that_panics_saves_its_own_file_without_a_collective(self):
         # The `mpi` crate finalizes as it unwinds, so such a job hangs, with us or without.
@@ -151,6 +179,13 @@ class Job:
 
 class OpenMpi(Job, Case):
     library = "openmpi"
+
+    def test_a_signal_that_libfabric_has_taken_still_saves_and_kills(self):
+        ofi = "-x FI_PROVIDER=shm --mca btl self,vader,ofi --mca btl_ofi_provider_include shm"
+        kill = "grep -q libfabric /proc/$(cat ready.0)/maps && echo loaded; kill $(cat ready.0) $(cat ready.1)"
+        done = self.launch(f"{ofi} -n 2 scenario. wait {self.once_ready(2, kill)}", check=False)
+        self.assertEqual((done.stdout.split()[0], done.returncode), ("loaded", 128 + 15))
+        self.assertAllSaved(2, "the run was ended by SIGTERM")
 
     def test_spawning_is_time_in_mpi(self):
         for settings in [{}, {"trace": "trace"}]:
