@@ -123,6 +123,42 @@ fn odd_functions_are_named_readably() {
     assert_calls("<attribute::Square<u8> as attribute::Shape>::side", 2);
 }
 
+// `.ci/dependency-versions` runs this with a release of syn that predates all of this syntax.
+#[test]
+#[allow(unsafe_code)]
+fn recent_syntax_is_read() {
+    #[timed]
+    mod recent {
+        #[unsafe(no_mangle)]
+        pub extern "C" fn exported_by_a_test() -> usize {
+            c"text".count_bytes()
+        }
+
+        pub fn captures_nothing(values: &[u8]) -> (impl Iterator<Item = usize> + use<>, u8) {
+            (0..values.len(), 0)
+        }
+
+        #[timed(flops = c"text".count_bytes(), bytes = u8::from((&raw const *value).is_null()))]
+        pub fn in_options(value: &mut u8) {
+            *value += 1;
+        }
+
+        #[cfg(target_arch = "x86_64")]
+        #[unsafe(naked)]
+        pub extern "C" fn naked() {
+            std::arch::naked_asm!("ret")
+        }
+    }
+    assert_eq!((recent::exported_by_a_test(), recent::captures_nothing(&[1]).0.count()), (4, 1));
+    recent::in_options(&mut 0);
+    #[cfg(target_arch = "x86_64")]
+    recent::naked();
+    for name in ["exported_by_a_test", "captures_nothing", "in_options"] {
+        assert_calls(name, 1);
+    }
+    assert_calls("naked", 0);
+}
+
 #[test]
 fn a_tail_may_borrow_a_local_and_drops_keep_their_order() {
     struct Logged<'a>(&'a RefCell<String>, char);

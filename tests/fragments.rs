@@ -52,6 +52,23 @@ fn a_fragment_in_a_body_stays_whole() {
 }
 
 #[test]
+fn a_borrow_stays_whole() {
+    static VALUE: u8 = 7;
+    macro_rules! define {
+        ($reference:expr, $pointer:expr) => {
+            #[timed]
+            fn borrows() -> bool {
+                const SEVEN: u8 = 7;
+                $reference.eq(&SEVEN) && !$pointer.is_null()
+            }
+        };
+    }
+    define!(&VALUE, &raw const VALUE);
+    assert!(borrows());
+    assert_called_once(&["borrows"]);
+}
+
+#[test]
 fn an_expression_in_an_option_stays_whole() {
     macro_rules! define {
         ($name:literal, $sum:expr) => {

@@ -153,8 +153,9 @@ fn only_makes_a_future(body: TokenStream) -> bool {
     }
 }
 
+/// Whether it is `#[unsafe(naked)]`, as [`outline`] spells that.
 fn is_naked(attribute: &Attribute) -> bool {
-    attribute.path().is_ident("unsafe")
+    attribute.path().is_ident("r#unsafe")
         && attribute.parse_args::<Path>().is_ok_and(|inner| inner.is_ident("naked"))
 }
 

@@ -5,7 +5,7 @@
 //! trees are only read, never printed. Visible groups go back unopened, which keeps what is inside
 //! them, and what must be opened goes through [`open`].
 
-use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, Group, Ident, TokenStream, TokenTree};
 use quote::quote;
 use syn::parse::{ParseStream, Parser};
 use syn::{Expr, Path, Result, Type};
@@ -96,12 +96,12 @@ fn needs_parentheses(fragment: TokenStream, next: Option<&TokenTree>) -> bool {
             | Expr::Closure(_)
             | Expr::Field(_)
             | Expr::Range(_)
-            | Expr::RawAddr(_)
-            | Expr::Reference(_)
             | Expr::Return(_)
             | Expr::Struct(_)
             | Expr::Unary(_),
         ) => true,
+        // This is `&x` or `&raw const x`. Early releases of syn 2 have no variant for the second.
+        Ok(_) if fragment.clone().into_iter().next().is_some_and(|it| is_punct(&it, '&')) => true,
         // `P { x: 1 }.ok()` may stand after `if`.
         Ok(_) => Expr::parse_without_eager_brace.parse2(fragment).is_err(),
         Err(_) => match syn::parse2::<Type>(fragment) {
@@ -114,14 +114,34 @@ fn needs_parentheses(fragment: TokenStream, next: Option<&TokenTree>) -> bool {
 
 /// The same tokens with nothing between their braces. That is all there is to parse, so a body may
 /// hold what syn cannot read.
+///
+/// The user's lock file may hold a syn that is older than `#[unsafe(no_mangle)]` and
+/// `impl Trait + use<T>`. Those two keywords therefore become raw identifiers, which any syn reads
+/// as the name of an ordinary attribute or trait.
 pub(crate) fn outline(tokens: &[TokenTree]) -> TokenStream {
-    let hollow = |tree: &TokenTree| match tree {
-        TokenTree::Group(group) if group.delimiter() == Delimiter::Brace => {
-            Group::new(Delimiter::Brace, TokenStream::new()).into()
+    let outline_one = |(at, tree): (usize, &TokenTree)| -> TokenTree {
+        match (tree, tokens.get(at + 1)) {
+            (TokenTree::Group(group), _) if group.delimiter() == Delimiter::Brace => {
+                Group::new(Delimiter::Brace, TokenStream::new()).into()
+            }
+            (TokenTree::Group(group), _) => {
+                let inside: Vec<TokenTree> = group.stream().into_iter().collect();
+                let mut outlined = Group::new(group.delimiter(), outline(&inside));
+                outlined.set_span(group.span());
+                outlined.into()
+            }
+            (TokenTree::Ident(word), Some(TokenTree::Group(next)))
+                if word == "unsafe" && next.delimiter() == Delimiter::Parenthesis =>
+            {
+                Ident::new_raw("unsafe", word.span()).into()
+            }
+            (TokenTree::Ident(word), Some(next)) if word == "use" && is_punct(next, '<') => {
+                Ident::new_raw("use", word.span()).into()
+            }
+            _ => tree.clone(),
         }
-        other => other.clone(),
     };
-    tokens.iter().map(hollow).collect()
+    tokens.iter().enumerate().map(outline_one).collect()
 }
 
 /// Runs a parser on tokens from [`open`], and also gives those that it took.
