@@ -6,7 +6,7 @@
 use crate::options::Options;
 use crate::tokens::{self, attributes_length, has_fragment, open, open_list, outline, taken_by};
 use proc_macro2::{Span, TokenStream, TokenTree};
-use quote::{ToTokens, quote};
+use quote::{ToTokens, quote, quote_spanned};
 use syn::parse::{Parse, ParseStream, Parser};
 use syn::{
     Attribute, Block, Error, Expr, ImplItem, Item, ItemFn, Path, Result, Stmt, TraitItem,
@@ -24,33 +24,57 @@ pub(crate) enum Origin {
 /// On an error the item is kept, so that the error is the only one.
 pub(crate) fn expand(options: TokenStream, item: TokenStream, origin: Origin) -> TokenStream {
     let mut item: Vec<TokenTree> = open(item);
-    let error = instrument(options, &mut item, origin).err().map(Error::into_compile_error);
-    quote!(#error #(#item)*)
+    let options: TokenStream = open_list(options);
+    let mut crate_path: Option<Path> = Options::find_crate_path(options.clone());
+    let errors = instrument(options, &mut item, origin, &mut crate_path).err();
+    let errors = errors.into_iter().flatten().map(|error| report(&error, crate_path.as_ref()));
+    quote!(#(#errors)* #(#item)*)
 }
 
-fn instrument(options: TokenStream, item: &mut Vec<TokenTree>, origin: Origin) -> Result<()> {
+/// A call of `compile_error!` through hpc-timer. The call that syn makes goes through `::core`,
+/// which means nothing in edition 2015, and may be a renamed dependency in any other.
+fn report(error: &Error, crate_path: Option<&Path>) -> TokenStream {
+    // The first and the last token of the call decide what the compiler underlines.
+    let by_syn: Vec<TokenTree> = error.to_compile_error().into_iter().collect();
+    let (start, message): (Span, Option<&TokenTree>) = (by_syn[0].span(), by_syn.last());
+    let path: TokenStream =
+        crate_path.map_or_else(|| quote_spanned!(start=> ::hpc_timer), Path::to_token_stream);
+    let path = path.into_iter().map(|mut token| {
+        token.set_span(token.span().located_at(start));
+        token
+    });
+    quote_spanned!(start=> #(#path)*::__private::compile_error! #message)
+}
+
+/// If the item has no `crate_path` of its own, this fills in that of the enclosing group.
+fn instrument(
+    options: TokenStream,
+    item: &mut Vec<TokenTree>,
+    origin: Origin,
+    crate_path: &mut Option<Path>,
+) -> Result<()> {
     let parsed: Item = syn::parse2(outline(item)).map_err(|error| {
         Error::new(error.span(), format!("`#[timed]` cannot read this item: {error}"))
     })?;
     let inherited: Options = take_mark(item, attributes(&parsed).ok_or_else(not_timeable)?)?;
-    let mut options: Options = syn::parse2(open_list(options))?;
+    *crate_path = crate_path.take().or(inherited.crate_path);
+    let options: Options = syn::parse2(options)?;
     if options.skip {
         return Ok(());
     }
-    let crate_path: Path = (options.crate_path.take())
-        .or(inherited.crate_path)
-        .unwrap_or_else(|| parse_quote!(::hpc_timer));
+    let default: Path = parse_quote!(::hpc_timer);
+    let crate_path: &Path = options.crate_path.as_ref().or(crate_path.as_ref()).unwrap_or(&default);
 
     let body: TokenStream = tokens::body(item);
     let edited: TokenStream = match &parsed {
         Item::Fn(function) => match obstacle(function, body.clone()) {
             Some(error) if origin == Origin::Written => return Err(error),
             Some(_) => return Ok(()),
-            None => with_probe(body, &options, &crate_path)?,
+            None => with_probe(body, &options, crate_path)?,
         },
         group => {
             options.check_for_group()?;
-            with_marks(body, group, &crate_path)?
+            with_marks(body, group, crate_path)?
         }
     };
     tokens::set_body(item, edited);

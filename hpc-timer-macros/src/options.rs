@@ -1,7 +1,7 @@
 //! Parses what stands between the parentheses of `#[timed(…)]`.
 
-use crate::tokens::taken_by;
-use proc_macro2::TokenStream;
+use crate::tokens::{is_punct, taken_by};
+use proc_macro2::{TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::ext::IdentExt;
 use syn::parse::{Parse, ParseStream};
@@ -29,6 +29,13 @@ impl Options {
             )),
             None => Ok(()),
         }
+    }
+
+    /// The value of `crate`, even if other options are wrong. Their errors are reported through it.
+    pub(crate) fn find_crate_path(options: TokenStream) -> Option<Path> {
+        let tokens: Vec<TokenTree> = options.into_iter().collect();
+        let mut options = tokens.split(|token| is_punct(token, ','));
+        options.find_map(|option| syn::parse2::<Self>(quote!(#(#option)*)).ok()?.crate_path)
     }
 
     fn parse_one(&mut self, input: ParseStream<'_>) -> Result<()> {

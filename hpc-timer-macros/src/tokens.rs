@@ -76,7 +76,7 @@ fn is_word(tree: &TokenTree, word: &str) -> bool {
     matches!(tree, TokenTree::Ident(ident) if ident == word)
 }
 
-fn is_punct(tree: &TokenTree, symbol: char) -> bool {
+pub(crate) fn is_punct(tree: &TokenTree, symbol: char) -> bool {
     matches!(tree, TokenTree::Punct(punct) if punct.as_char() == symbol)
 }
 

@@ -230,6 +230,10 @@ pub mod __private {
     #[cfg(all(feature = "enabled", feature = "coverage"))]
     pub use {crate::session::coverage::Declared, inventory};
 
+    // The user's crate may give other meanings to `str` and to `::core`, but not to these paths.
+    pub use core::{compile_error, file, line};
+    pub type Name = &'static str;
+
     pub mod the_options_are_flops_bytes_tag_parent_parallel_and_skip {}
 
     pub mod options {

@@ -2,6 +2,9 @@
 //!
 //! The two definitions of `__probe!` are the only place where a probe meets the `enabled` feature.
 //! A `cfg` inside an expansion would read the user's features, not ours.
+//!
+//! An expansion is resolved in the user's crate, where `str`, `file!` and even `::core` may be the
+//! user's own. So every name in an expansion is reached through `$crate`.
 
 /// Times a region of code, under a name that is a string constant.
 ///
@@ -118,9 +121,14 @@ macro_rules! __probe {
     };
     // A mark's value has the types, and so the way in, of flops.
     (mark [$name:expr] $($value:tt)*) => {
-        static __HPC_TIMER_SITE: $crate::__private::Site =
-            $crate::__private::Site::named($name, ::core::file!(), ::core::line!());
-        $crate::__private::mark(&__HPC_TIMER_SITE, $crate::__request!($($value)*).flops);
+        $crate::__private::mark(
+            // The block keeps the static out of the scope of the user's value.
+            {
+                $crate::__define_site!(named($name));
+                &__HPC_TIMER_SITE
+            },
+            $crate::__request!($($value)*).flops,
+        );
     };
     // The borrow keeps the guard until the block ends, under no name that could clash.
     ($form:ident [$($name:expr)?] $($options:tt)*) => {
@@ -159,7 +167,7 @@ macro_rules! __enter {
 macro_rules! __check {
     ([$($name:expr)?] $($key:ident $(= $value:expr)?),* $(,)?) => {
         if false {
-            $(let _: &'static str = const { $name };)?
+            $(let _: $crate::__private::Name = const { $name };)?
             let _ = $crate::__request!($($key $(= $value)?),*);
         }
     };
@@ -201,19 +209,31 @@ macro_rules! __option {
 #[macro_export]
 macro_rules! __site {
     () => {{
-        fn __hpc_timer_item() -> &'static str {
+        fn __hpc_timer_item() -> $crate::__private::Name {
             $crate::__private::Site::path_of(&__hpc_timer_item)
         }
         $crate::__site!(@function __hpc_timer_item)
     }};
     (@$constructor:ident $name:expr) => {{
-        static __HPC_TIMER_SITE: $crate::__private::Site =
-            $crate::__private::Site::$constructor($name, ::core::file!(), ::core::line!());
+        $crate::__define_site!($constructor($name));
         $crate::__declare!(__HPC_TIMER_SITE);
         &__HPC_TIMER_SITE
     }};
     ($name:expr) => {
         $crate::__site!(@named $name)
+    };
+}
+
+/// Defines the static `__HPC_TIMER_SITE` with one of the constructors of `Site`.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __define_site {
+    ($constructor:ident($($argument:expr),+)) => {
+        static __HPC_TIMER_SITE: $crate::__private::Site = $crate::__private::Site::$constructor(
+            $($argument,)+
+            $crate::__private::file!(),
+            $crate::__private::line!(),
+        );
     };
 }
 
