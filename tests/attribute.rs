@@ -160,6 +160,29 @@ fn recent_syntax_is_read() {
 }
 
 #[test]
+fn a_name_is_any_constant_string() {
+    const KERNEL: &str = "constant kernel";
+    struct Stencil;
+    impl Stencil {
+        const NAMES: [&str; 2] = ["five points", "nine points"];
+    }
+    #[timed(name = KERNEL)]
+    fn by_constant() {}
+    #[timed(name = concat!("dot ", stringify!(f64)), flops = 1)]
+    fn by_macro() {}
+    #[timed(name = Stencil::NAMES[if KERNEL.is_empty() { 0 } else { 1 }])]
+    fn by_expression() {}
+
+    by_constant();
+    by_macro();
+    by_expression();
+    region!(KERNEL, {});
+    for (name, calls) in [(KERNEL, 2), ("dot f64", 1), ("nine points", 1), ("by_constant", 0)] {
+        assert_calls(name, calls);
+    }
+}
+
+#[test]
 fn a_tail_may_borrow_a_local_and_drops_keep_their_order() {
     struct Logged<'a>(&'a RefCell<String>, char);
     impl Drop for Logged<'_> {

@@ -184,7 +184,8 @@ fn is_naked(attribute: &Attribute) -> bool {
 }
 
 fn with_probe(body: TokenStream, options: &Options, crate_path: &Path) -> Result<TokenStream> {
-    let name: TokenStream = options.name.to_token_stream();
+    let name: Option<TokenStream> =
+        options.name.as_ref().map(|name| quote!(#crate_path::__constant_name!(#name)));
     let forwarded = &options.forwarded;
     let probe = quote!(#crate_path::__probe!(function [#name] #(#forwarded),*););
     let statements: Vec<TokenTree> = open(body.clone());

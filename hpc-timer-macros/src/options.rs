@@ -5,13 +5,14 @@ use proc_macro2::{TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::ext::IdentExt;
 use syn::parse::{Parse, ParseStream};
-use syn::{Error, Expr, Ident, LitStr, Path, Result, Token};
+use syn::{Error, Expr, Ident, Path, Result, Token};
 
 const ACCEPTED: &str = "`name`, `flops`, `bytes`, `tag`, `parent`, `parallel`, `skip` and `crate`";
 
 #[derive(Default)]
 pub(crate) struct Options {
-    pub(crate) name: Option<LitStr>,
+    /// An expression. The compiler checks that it is a constant string.
+    pub(crate) name: Option<TokenStream>,
     pub(crate) skip: bool,
     pub(crate) crate_path: Option<Path>,
     /// The options that are handed to the probe as written.
@@ -46,7 +47,10 @@ impl Options {
             return Err(Error::new(key.span(), format!("`{key}` is given twice")));
         }
         match key.to_string().as_str() {
-            "name" => self.name = Some(value(&key, input)?),
+            "name" => {
+                let (_, assignment) = taken_by(|input| value::<Expr>(&key, input), input)?;
+                self.name = Some(assignment.into_iter().skip(1).collect());
+            }
             "crate" => self.crate_path = Some(value(&key, input)?),
             "flops" | "bytes" | "tag" | "parent" => {
                 let (_, assignment) = taken_by(|input| value::<Expr>(&key, input), input)?;

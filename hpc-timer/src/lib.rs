@@ -96,7 +96,7 @@ pub use report::{Order, View};
 ///
 /// | option | meaning |
 /// |---|---|
-/// | `name = "…"` | the region's name, in place of the function's path |
+/// | `name = "…"` | the region's name, in place of the function's path: any constant `&str` |
 /// | `flops = n`, `bytes = n` | the work of the whole call: any primitive number |
 /// | `tag = x` | an integer or a string; the region is then `name[x]` |
 /// | `parallel` | what other threads time meanwhile belongs under this region |

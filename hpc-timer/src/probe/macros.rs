@@ -161,6 +161,17 @@ macro_rules! __enter {
     };
 }
 
+/// The `name` of `#[timed]`. A `const` item makes the compiler refuse the same expressions, in the
+/// same words, with timing on and off.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __constant_name {
+    ($name:expr) => {{
+        const __HPC_TIMER_NAME: $crate::__private::Name = $name;
+        __HPC_TIMER_NAME
+    }};
+}
+
 /// Type-checks a probe's name and options, and evaluates nothing.
 #[doc(hidden)]
 #[macro_export]
