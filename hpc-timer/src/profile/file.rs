@@ -1,5 +1,7 @@
 //! Profiles as JSON.
 
+mod old_names;
+
 use super::data::{Data, Note, Path, Region, Run, Thread};
 use super::{atomic_file, validate};
 use crate::{Error, json};
@@ -92,8 +94,15 @@ pub(crate) fn parse(text: &[u8]) -> Result<Data, String> {
         check_heading(text)?;
     }
     const DAMAGED: &str = "the file is damaged";
-    let data: Data = json::parse(text).map_err(|fault| describe(&fault, DAMAGED))?;
-    validate::check(&data).map(|()| data).map_err(|cause| format!("{DAMAGED}: {cause}"))
+    let check = |data: &Data| validate::check(data).map_err(|cause| format!("{DAMAGED}: {cause}"));
+    let mut data: Data = json::parse(text).map_err(|fault| describe(&fault, DAMAGED))?;
+    check(&data)?;
+    if old_names::are_in(&data) {
+        old_names::update(&mut data);
+        // Absurd figures may have passed one by one, and overflow now that they are summed.
+        check(&data)?;
+    }
+    Ok(data)
 }
 
 fn describe(fault: &json::Fault, unless_truncated: &str) -> String {

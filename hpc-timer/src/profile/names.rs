@@ -1,6 +1,7 @@
 //! Short names for functions, and look-up by any form of a name.
 
 use super::data::Region;
+use std::borrow::Cow;
 use std::collections::HashMap;
 
 /// Who answers to a form of a name.
@@ -73,7 +74,9 @@ impl Names {
     }
 
     fn resolve(&self, form: &str) -> Option<&str> {
-        match self.owners.get(form).or_else(|| self.methods.get(form))? {
+        let find = |form: &str| self.owners.get(form).or_else(|| self.methods.get(form));
+        // A script may hold a key from an older profile, with `{{closure}}` in it.
+        match find(form).or_else(|| find(&without_closures(form)))? {
             Owner::One(name) => Some(name),
             Owner::Several => None,
         }
@@ -86,6 +89,23 @@ fn claim(owners: &mut HashMap<String, Owner>, form: &str, name: &str) {
     if *owner != ours {
         *owner = Owner::Several;
     }
+}
+
+/// Removes the segments that the compiler makes up for code without a name, such as `{{closure}}`
+/// and `{{constant}}`. They also occur between brackets, in the path of a type that a closure defines.
+pub(crate) fn without_closures(path: &str) -> Cow<'_, str> {
+    if !path.contains("::{{") {
+        return Cow::Borrowed(path);
+    }
+    let mut pieces = path.split("::{{");
+    let mut kept: String = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        match piece.split_once("}}") {
+            Some((_, rest)) => kept.push_str(rest),
+            None => kept.extend(["::{{", piece]),
+        }
+    }
+    Cow::Owned(kept)
 }
 
 /// The ways to abbreviate a function's path, shortest first.
@@ -229,6 +249,19 @@ mod tests {
             ("<&app::Grid<'_, _> as core::ops::Neg>::neg", "&Grid::neg"),
         ] {
             assert_eq!(labels(&[path]), [short]);
+        }
+    }
+
+    #[test]
+    fn segments_that_the_compiler_made_are_removed() {
+        for (path, key) in [
+            ("a::main::{{closure}}::{{closure}}::f", "a::main::f"),
+            ("a::N::{{constant}}::f", "a::N::f"),
+            ("<a::f::{{closure}}::S as a::f::{{closure}}::T>::g", "<a::f::S as a::f::T>::g"),
+            ("a::f::{{closure}}", "a::f"),
+            ("a::{{damaged", "a::{{damaged"),
+        ] {
+            assert_eq!(without_closures(path), key);
         }
     }
 

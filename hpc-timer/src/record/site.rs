@@ -1,5 +1,8 @@
 //! One probe in the source.
 
+use crate::profile::names::without_closures;
+use std::borrow::Cow;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicU8, Ordering::Relaxed};
 
 /// What each probe keeps in a `static`. Its address is its identity.
@@ -16,6 +19,8 @@ pub struct Site {
     pub(crate) line: u32,
     pub(crate) file: &'static str,
     name: Name,
+    /// A function's key, once it has been worked out from the compiler's path.
+    key: OnceLock<&'static str>,
 }
 
 #[derive(Debug)]
@@ -51,10 +56,29 @@ impl Site {
             line,
             file,
             name,
+            key: OnceLock::new(),
         }
     }
 
+    /// The name that the user gave, or else the function's key.
     pub(crate) fn name(&self) -> &'static str {
+        if let Name::Given(name) = self.name {
+            return name;
+        }
+        if let Some(key) = self.key.get() {
+            return key;
+        }
+        // This allocates, and a timed allocator may ask for the same name meanwhile. That would
+        // deadlock inside `get_or_init`, so the key is worked out before it.
+        let key: &'static str = match without_closures(self.compiled_name()) {
+            Cow::Borrowed(path) => path,
+            Cow::Owned(path) => path.leak(),
+        };
+        self.key.get_or_init(|| key)
+    }
+
+    /// The name that the user gave, or else the compiler's path of the code around the probe.
+    pub(crate) fn compiled_name(&self) -> &'static str {
         match self.name {
             Name::Given(name) => name,
             Name::OfFunction(inner_item) => {

@@ -1,5 +1,7 @@
 //! Opens a trace: checks its status, finds its blocks, and loads and checks its definitions.
 
+mod old_names;
+
 use super::{LATEST_TICK, Thread, Trace};
 use crate::Error;
 use crate::profile::data::MAX_PATH_LENGTH;
@@ -79,6 +81,7 @@ impl Trace {
         trace.run.end_unix_s =
             trace.run.end_unix_s.or(u64::try_from(trace.end_ns() / 1_000_000_000).ok());
         trace.threads = threads.into_values().collect();
+        old_names::update(&mut trace.legend, &mut trace.threads);
         Ok(trace)
     }
 
