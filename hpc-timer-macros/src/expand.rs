@@ -7,6 +7,7 @@ use crate::options::Options;
 use crate::tokens::{self, attributes_length, has_fragment, open, open_list, outline, taken_by};
 use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote, quote_spanned};
+use syn::ext::IdentExt;
 use syn::parse::{Parse, ParseStream, Parser};
 use syn::{
     Attribute, Block, Error, Expr, ImplItem, Item, ItemFn, Path, Result, Stmt, TraitItem,
@@ -70,7 +71,7 @@ fn instrument(
         Item::Fn(function) => match obstacle(function, body.clone()) {
             Some(error) if origin == Origin::Written => return Err(error),
             Some(_) => return Ok(()),
-            None => with_probe(body, &options, crate_path)?,
+            None => with_probe(function, body, &options, crate_path)?,
         },
         group => {
             options.check_for_group()?;
@@ -183,11 +184,23 @@ fn is_naked(attribute: &Attribute) -> bool {
         && attribute.parse_args::<Path>().is_ok_and(|inner| inner.is_ident("naked"))
 }
 
-fn with_probe(body: TokenStream, options: &Options, crate_path: &Path) -> Result<TokenStream> {
-    let name: Option<TokenStream> =
-        options.name.as_ref().map(|name| quote!(#crate_path::__constant_name!(#name)));
+fn with_probe(
+    function: &ItemFn,
+    body: TokenStream,
+    options: &Options,
+    crate_path: &Path,
+) -> Result<TokenStream> {
+    let form: TokenStream = match &options.name {
+        Some(name) => quote!(function [#crate_path::__constant_name!(#name)]),
+        None if function.attrs.is_empty() => quote!(function []),
+        // The attributes that are left expand after this one, and may move the body elsewhere.
+        None => {
+            let own_name: String = function.sig.ident.unraw().to_string();
+            quote!(movable_function [#own_name])
+        }
+    };
     let forwarded = &options.forwarded;
-    let probe = quote!(#crate_path::__probe!(function [#name] #(#forwarded),*););
+    let probe = quote!(#crate_path::__probe!(#form #(#forwarded),*););
     let statements: Vec<TokenTree> = open(body.clone());
     // Clippy wants no item after a statement, but fragments are safe only in an unopened body.
     Ok(match preamble.parse2(outline(&statements))? {

@@ -107,6 +107,9 @@ pub use report::{Order, View};
 /// Values are evaluated on entry, and only when timing is on. A timed `impl`, trait or `mod` takes
 /// `skip` and `crate` alone, and passes over its `const` and `async` functions.
 ///
+/// It may stand above or below other attributes. The region keeps the function's own name even if
+/// one of them, such as `#[multiversion]`, moves the body into an inner function or a closure.
+///
 /// ```
 /// use hpc_timer::timed;
 ///
@@ -231,7 +234,7 @@ pub mod __private {
     pub use {crate::session::coverage::Declared, inventory};
 
     // The user's crate may give other meanings to `str` and to `::core`, but not to these paths.
-    pub use core::{compile_error, file, line};
+    pub use core::{compile_error, file, line, module_path};
     pub type Name = &'static str;
 
     pub mod the_options_are_flops_bytes_tag_parent_parallel_and_skip {}

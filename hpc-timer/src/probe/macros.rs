@@ -111,7 +111,8 @@ macro_rules! __region {
     }};
 }
 
-/// A probe: the expression of a `guard`, a `mark`, or the statement that opens a `block` or a `function`.
+/// A probe: the expression of a `guard`, a `mark`, or the statement that opens a `block`, a
+/// `function`, or a `movable_function`, whose body another attribute may yet move.
 #[cfg(feature = "enabled")]
 #[doc(hidden)]
 #[macro_export]
@@ -130,13 +131,17 @@ macro_rules! __probe {
             $crate::__request!($($value)*).flops,
         );
     };
+    (movable_function [$own_name:literal] $($options:tt)*) => {
+        let _ = &$crate::__enter!($crate::__site!(@movable $own_name), $($options)*);
+    };
     // The borrow keeps the guard until the block ends, under no name that could clash.
     ($form:ident [$($name:expr)?] $($options:tt)*) => {
         let _ = &$crate::__enter!($crate::__site!($($name)?), $($options)*);
     };
 }
 
-/// A probe: the expression of a `guard`, a `mark`, or the statement that opens a `block` or a `function`.
+/// A probe: the expression of a `guard`, a `mark`, or the statement that opens a `block`, a
+/// `function`, or a `movable_function`, whose body another attribute may yet move.
 #[cfg(not(feature = "enabled"))]
 #[doc(hidden)]
 #[macro_export]
@@ -145,6 +150,9 @@ macro_rules! __probe {
         $crate::__check!($($rest)*);
         $crate::__private::unrecorded_guard()
     }};
+    (movable_function [$own_name:literal] $($options:tt)*) => {
+        $crate::__check!([] $($options)*);
+    };
     ($form:ident $($rest:tt)*) => {
         $crate::__check!($($rest)*);
     };
@@ -219,19 +227,25 @@ macro_rules! __option {
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __site {
-    () => {{
+    () => {
+        $crate::__site!(@around function())
+    };
+    (@movable $own_name:literal) => {
+        $crate::__site!(@around movable_function($crate::__private::module_path!(), $own_name))
+    };
+    (@around $constructor:ident($($argument:expr),*)) => {{
         fn __hpc_timer_item() -> $crate::__private::Name {
             $crate::__private::Site::path_of(&__hpc_timer_item)
         }
-        $crate::__site!(@function __hpc_timer_item)
+        $crate::__site!(@define $constructor(__hpc_timer_item $(, $argument)*))
     }};
-    (@$constructor:ident $name:expr) => {{
-        $crate::__define_site!($constructor($name));
+    (@define $($constructor:tt)+) => {{
+        $crate::__define_site!($($constructor)+);
         $crate::__declare!(__HPC_TIMER_SITE);
         &__HPC_TIMER_SITE
     }};
     ($name:expr) => {
-        $crate::__site!(@named $name)
+        $crate::__site!(@define named($name))
     };
 }
 

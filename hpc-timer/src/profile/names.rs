@@ -148,7 +148,7 @@ fn owner_forms(self_type: &str, of_trait: Option<&str>) -> Vec<String> {
 }
 
 /// Reads `Type`, `<Type as Trait>`, `<impl Type>` or `<impl Trait for Type>`; a module is `None`.
-fn self_type_and_trait(segment: &str) -> Option<(&str, Option<&str>)> {
+pub(crate) fn self_type_and_trait(segment: &str) -> Option<(&str, Option<&str>)> {
     let Some(inner) = segment.strip_prefix('<').and_then(|rest| rest.strip_suffix('>')) else {
         return segment.starts_with(char::is_uppercase).then_some((segment, None));
     };
@@ -163,7 +163,7 @@ fn self_type_and_trait(segment: &str) -> Option<(&str, Option<&str>)> {
     }
 }
 
-fn split_outside_brackets<'a>(text: &'a str, separator: &str) -> Vec<&'a str> {
+pub(crate) fn split_outside_brackets<'a>(text: &'a str, separator: &str) -> Vec<&'a str> {
     let mut parts: Vec<&str> = Vec::new();
     let (mut depth, mut start): (usize, usize) = (0, 0);
     for (at, character) in text.char_indices() {

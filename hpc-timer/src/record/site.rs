@@ -1,6 +1,9 @@
 //! One probe in the source.
 
+mod moved_body;
+
 use crate::profile::names::without_closures;
+use moved_body::Written;
 use std::borrow::Cow;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicU8, Ordering::Relaxed};
@@ -26,8 +29,12 @@ pub struct Site {
 #[derive(Debug)]
 enum Name {
     Given(&'static str),
-    /// Gives the type name of an item inside the function.
-    OfFunction(fn() -> &'static str),
+    OfFunction {
+        /// Gives the type name of an item inside the function.
+        inner_item: fn() -> &'static str,
+        /// Known only where another attribute may have moved the function's body.
+        written: Option<Written>,
+    },
 }
 
 impl Site {
@@ -38,7 +45,19 @@ impl Site {
 
     /// The site of the function that holds the item which `inner_item` names.
     pub const fn function(inner_item: fn() -> &'static str, file: &'static str, line: u32) -> Self {
-        Self::new(Name::OfFunction(inner_item), file, line)
+        Self::new(Name::OfFunction { inner_item, written: None }, file, line)
+    }
+
+    /// The same for a function that was written as `name` in `module`, and has other attributes.
+    pub const fn movable_function(
+        inner_item: fn() -> &'static str,
+        module: &'static str,
+        name: &'static str,
+        file: &'static str,
+        line: u32,
+    ) -> Self {
+        let written: Option<Written> = Some(Written { module, name });
+        Self::new(Name::OfFunction { inner_item, written }, file, line)
     }
 
     /// Here rather than in the expansion, where clippy would hold it against the user's `rust-version`.
@@ -62,15 +81,18 @@ impl Site {
 
     /// The name that the user gave, or else the function's key.
     pub(crate) fn name(&self) -> &'static str {
-        if let Name::Given(name) = self.name {
-            return name;
-        }
+        let written: &Option<Written> = match &self.name {
+            Name::Given(name) => return name,
+            Name::OfFunction { written, .. } => written,
+        };
         if let Some(key) = self.key.get() {
             return key;
         }
         // This allocates, and a timed allocator may ask for the same name meanwhile. That would
         // deadlock inside `get_or_init`, so the key is worked out before it.
-        let key: &'static str = match without_closures(self.compiled_name()) {
+        let path: Cow<'static, str> = without_closures(self.compiled_name());
+        let own_path: Option<String> = written.as_ref().and_then(|it| it.own_path(&path));
+        let key: &'static str = match own_path.map_or(path, Cow::Owned) {
             Cow::Borrowed(path) => path,
             Cow::Owned(path) => path.leak(),
         };
@@ -81,7 +103,7 @@ impl Site {
     pub(crate) fn compiled_name(&self) -> &'static str {
         match self.name {
             Name::Given(name) => name,
-            Name::OfFunction(inner_item) => {
+            Name::OfFunction { inner_item, .. } => {
                 let path: &'static str = inner_item();
                 path.rsplit_once("::").map_or(path, |(function, _)| function)
             }
@@ -89,7 +111,7 @@ impl Site {
     }
 
     pub(crate) fn is_function(&self) -> bool {
-        matches!(self.name, Name::OfFunction(_))
+        matches!(self.name, Name::OfFunction { .. })
     }
 
     #[inline(always)]

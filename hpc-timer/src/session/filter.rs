@@ -46,7 +46,7 @@ impl Selection for Filter {
     fn keeps(&self, site: &Site, tag: Option<&str>) -> bool {
         let mut forms: Vec<String> = vec![site.name().to_owned()];
         if site.is_function() {
-            // A job script may hold a pattern from an older profile, with `{{closure}}` in it.
+            // A job script may hold a key from an older profile, which was the compiler's path.
             forms.push(site.compiled_name().to_owned());
             forms.extend(short_forms(site.name()));
             forms.extend(site.name().rsplit("::").next().map(str::to_owned));
