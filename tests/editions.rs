@@ -90,3 +90,18 @@ fn the_attributes_errors_are_clear_whatever_core_means() {
         );
     }
 }
+
+#[test]
+fn only_the_block_form_drops_temporaries_as_edition_2024_does_everywhere() {
+    const EARLY: &str = " temporary local;";
+    const LATE: &str = " local temporary;";
+    for features in ["", "enabled"] {
+        let compiler = Compiler::new(features);
+        for (edition, plain) in [("2021", LATE), ("2024", EARLY)] {
+            succeed(&mut compiler.rustc("drop_order.rs", edition));
+            let (orders, _) = succeed(&mut command(compiler.output("drop_order")));
+            // A plain block, the attribute, the guard form and the block form.
+            assert_eq!(orders, [plain, plain, plain, EARLY].concat(), "{edition} [{features}]");
+        }
+    }
+}

@@ -12,6 +12,10 @@
 /// work inside. Without one, it gives a [`Guard`](crate::Guard), and the region ends when that is
 /// dropped.
 ///
+/// The block drops the temporaries of its last expression before the region ends, as a block of
+/// edition 2024 does. In earlier editions a plain block keeps them for longer; where that matters,
+/// use a guard inside a plain block.
+///
 /// The options are those of `#[timed]`, in any order: `flops =`, `bytes =`, `tag =`, `parent =`,
 /// `parallel` and `skip`. Their values are evaluated on entry, and only when timing is on.
 ///
