@@ -38,7 +38,8 @@ fn the_mean_of_sampled_calls_is_of_all_and_that_of_open_ones_is_not() {
 #[test]
 fn a_rate_needs_work_and_time_and_an_efficiency_needs_time() {
     let rates = |time: u64, amounts: [Option<f64>; 2]| {
-        let [flops, bytes] = amounts.map(|it| Some(Work { amount: it?, declared: true }));
+        let [flops, bytes] =
+            amounts.map(|it| Some(Work { amount: it?, declared: true, partial: false }));
         let stats = only(Calls { flops, bytes, ..calls(&[time]) });
         [stats.flop_rate(), stats.byte_rate()]
     };
@@ -53,7 +54,7 @@ fn a_rate_needs_work_and_time_and_an_efficiency_needs_time() {
 fn work_is_a_lower_bound_if_any_call_or_child_declares_none() {
     let working = |parent: Option<usize>, region: usize, declared: bool| {
         let mut path = path(parent, region, &[1]);
-        path.outermost.flops = Some(Work { amount: 1.0, declared });
+        path.outermost.flops = Some(Work { amount: 1.0, declared, partial: false });
         path
     };
     let is_partial = |paths: Vec<Path>| stats(paths).partial_work[0];

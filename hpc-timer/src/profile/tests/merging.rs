@@ -13,8 +13,8 @@ fn multiple(times: u64) -> Path {
         untimed: count(first + 2),
         inclusive_ns: count(first + 3).into(),
         error_ns: Some(count(first + 4).into()),
-        flops: Some(Work { amount: count(first + 5) as f64, declared: true }),
-        bytes: Some(Work { amount: count(first + 6) as f64, declared: false }),
+        flops: Some(Work { amount: count(first + 5) as f64, declared: true, partial: false }),
+        bytes: Some(Work { amount: count(first + 6) as f64, declared: false, partial: false }),
         durations: None,
     };
     let counter = Counter {
@@ -55,7 +55,7 @@ fn what_holds_for_any_run_holds_for_the_sum() {
     for flags in [[false, false], [false, true], [true, false], [true, true]] {
         let run = |flag: bool| {
             let mut path = Path { on_workers: flag, ..multiple(1) };
-            path.outermost.flops = Some(Work { amount: 1.0, declared: flag });
+            path.outermost.flops = Some(Work { amount: 1.0, declared: flag, partial: false });
             path.counters.values_mut().for_each(|counter| counter.estimate = flag);
             data(&["a"], vec![path])
         };

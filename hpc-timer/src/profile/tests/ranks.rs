@@ -7,7 +7,7 @@ use crate::profile::ranks::{MpiTimes, OverRanks, Ranks, Relation};
 /// One rank of a job, which spends `time` and 1,000 flops in `solve`.
 fn rank(rank: u32, time: u64) -> Data {
     let mut data = data(&["solve"], vec![path(None, 0, &[time])]);
-    data.paths[0].outermost.flops = Some(Work { amount: 1000.0, declared: true });
+    data.paths[0].outermost.flops = Some(Work { amount: 1000.0, declared: true, partial: false });
     data.threads[0].rank = Some(rank);
     let time = u128::from(time);
     data.run = Run {

@@ -14,11 +14,11 @@ const FLUSH_TICKS: u64 = 1_000_003;
 struct Slow(Writer, &'static AtomicU64);
 
 impl Sink for Slow {
-    fn lend(&self, recording: &Recording) -> Events {
+    fn lend(&'static self, recording: &Recording) -> Option<Arc<Events>> {
         self.0.lend(recording)
     }
 
-    fn open(&'static self, buffer: &Arc<Buffer>, events: &Events, name: &str) {
+    fn open(&'static self, buffer: &Arc<Buffer>, events: &Arc<Events>, name: &str) {
         self.0.open(buffer, events, name);
     }
 
@@ -74,11 +74,9 @@ impl Traced {
         let run = Run { processes: 1, ..data.run.clone() };
         (
             data,
-            self.writer.complete(
-                self.rig.registry.recording,
-                (run, taken.instant, taken.rate),
-                true,
-            ),
+            self.writer
+                .complete(self.rig.registry.recording, (run, taken.instant, taken.rate), true)
+                .pop(),
         )
     }
 
