@@ -217,7 +217,7 @@ fn functions_of_an_old_trace_that_now_share_a_key_become_one_region() {
     );
     // The test above holds the profile to the right figures, and the trace must give the same.
     let flat = |input: &str| {
-        let report = run(&format!("report {input} --view flat"));
+        let report = run(&format!("report {input} --view flat")).replace("closure_names::", "");
         let row = report.lines().find(|line| line.starts_with("twin ")).unwrap();
         row.split_whitespace().take(8).collect::<Vec<_>>().join(" ")
     };

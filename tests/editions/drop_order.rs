@@ -1,5 +1,7 @@
 //! Prints the order in which a local and a temporary of the last expression are dropped.
 
+#![allow(unused_braces)]
+
 extern crate hpc_timer;
 
 use hpc_timer::{region, timed};
