@@ -1,8 +1,9 @@
 //! Asks a profile all that a program or the command can.
 
 use fastrand::Rng;
-use hpc_timer::__tools::{self as tools, Figures, Kind};
-use hpc_timer::{Order, Profile, Row, Stats, View};
+use hpc_timer_data::view::figures::Figures;
+use hpc_timer_data::view::Kind;
+use hpc_timer_data::{Order, Profile, Row, Stats, View};
 use std::hint::black_box;
 
 const KINDS: [Kind; 5] = [Kind::Tree, Kind::Flat, Kind::Callers, Kind::Threads, Kind::Ranks];
@@ -12,7 +13,7 @@ const ORDERS: [Order; 5] =
 /// Every view, under options chosen at random, and the figures of every row.
 pub fn show(profile: &Profile, random: &mut Rng) {
     let rows: Vec<Row> = [profile.tree_rows(), profile.flat_rows()].concat();
-    let mut view: View = tools::view(profile, &KINDS)
+    let mut view: View = profile.view(&KINDS)
         .threshold([0.0, 0.1, 30.0][random.usize(..3)])
         .depth([1, 3, usize::MAX, usize::MAX][random.usize(..4)])
         .width([0, 40, 100, 1000][random.usize(..4)])
@@ -27,7 +28,7 @@ pub fn show(profile: &Profile, random: &mut Rng) {
         if random.u8(..4) == 0 {
             view = view.focus(row.name());
         }
-        black_box(Figures::new(tools::recorded(profile)).of(row.stats(), None));
+        black_box(Figures::new(profile.indexed()).of(row.stats(), None));
     }
     let is_in = |text: &[u8], word: &str| String::from_utf8_lossy(text).contains(word);
     let text: String = view.to_string();
@@ -53,11 +54,11 @@ fn check(stats: &Stats) {
 
 /// What was read must be saved as it is.
 pub fn save_and_load(profile: &Profile) {
-    assert!(tools::read_json(&json(profile)).unwrap() == *profile);
+    assert!(Profile::from(hpc_timer_data::profile::file::parse(&json(profile)).unwrap()) == *profile);
 }
 
 pub fn json(profile: &Profile) -> Vec<u8> {
     let mut text: Vec<u8> = Vec::new();
-    tools::write_json(profile, &mut text).unwrap();
+    hpc_timer_data::profile::file::write(&profile.indexed().data, &mut text).unwrap();
     text
 }

@@ -3,8 +3,8 @@
 #![no_main]
 
 use fastrand::Rng;
-use hpc_timer::__tools::{self as tools, data::Data};
-use hpc_timer::Profile;
+use hpc_timer_data::profile::data::Data;
+use hpc_timer_data::Profile;
 use hpc_timer_fuzz::{choices, mutate, views, with_file};
 use libfuzzer_sys::{fuzz_mutator, fuzz_target};
 
@@ -19,7 +19,7 @@ fuzz_target!(|input: &[u8]| {
         assert_eq!(calls(&twice), 2 * calls(&profile));
         views::show(&twice, random);
         // A sum may pass the bounds on a file's numbers, but must not contradict itself.
-        if let Err(cause) = tools::read_json(&views::json(&twice)) {
+        if let Err(cause) = hpc_timer_data::profile::file::parse(&views::json(&twice)) {
             assert!(cause.contains("absurdly"), "{cause}");
         }
     }
@@ -35,13 +35,13 @@ fuzz_mutator!(|buffer: &mut [u8], size: usize, max_size: usize, seed: u32| {
 });
 
 fn calls(profile: &Profile) -> u128 {
-    tools::recorded(profile).data.paths.iter().map(|path| u128::from(path.calls())).sum()
+    profile.indexed().data.paths.iter().map(|path| u128::from(path.calls())).sum()
 }
 
 /// Keeps a few paths in a row, since the time of a run goes with their number.
 fn shrink(text: &mut Vec<u8>, random: &mut Rng) {
-    let Ok(profile) = tools::read_json(text) else { return mutate::bytes(text) };
-    let mut data: Data = tools::recorded(&profile).data.clone();
+    let Ok(profile) = hpc_timer_data::profile::file::parse(text).map(Profile::from) else { return mutate::bytes(text) };
+    let mut data: Data = profile.indexed().data.clone();
     let first: usize = random.usize(..data.paths.len().max(1));
     let end: usize = data.paths.len().min(first + random.usize(1..6));
     let place = |path: usize| (first..end).contains(&path).then(|| path - first);
@@ -57,5 +57,5 @@ fn shrink(text: &mut Vec<u8>, random: &mut Rng) {
     data.paths.iter_mut().for_each(|path| path.region = place(path.region).unwrap());
     data.notes.iter_mut().for_each(|note| note.region = note.region.and_then(place));
     data.regions = used.iter().map(|&region| data.regions[region].clone()).collect();
-    *text = views::json(&tools::profile(data));
+    *text = views::json(&hpc_timer_data::Profile::from(data));
 }

@@ -4,7 +4,7 @@
 
 #![no_main]
 
-use hpc_timer::__tools::{self as tools, fuzzing};
+use hpc_timer::fuzzing;
 use libfuzzer_sys::fuzz_target;
 use std::ffi::OsStr;
 use std::hint::black_box;
@@ -20,12 +20,12 @@ fuzz_target!(|input: &[u8]| {
     assert!(accepted.budget_percent.is_none_or(|it| it > 0.0 && it <= 100.0));
     assert!(accepted.trace_buffer.is_none_or(|it| (4_000..=1 << 30).contains(&it)));
     // It resolves the names, and opens nothing.
-    black_box(tools::counter_slots(&accepted.counters));
+    black_box(hpc_timer_counters::Plan::slots_for(&accepted.counters));
 
     // A profile holds the filter in this form, which must mean the same.
     let filter: String = accepted.patterns.join(",");
     assert_eq!(fuzzing::give_to_every_setting(filter.as_ref()).patterns, accepted.patterns);
-    black_box(fuzzing::short_forms(&name));
+    black_box(hpc_timer_data::profile::names::short_forms(&name));
     for glob in &accepted.patterns {
         let [symbols, letters] = [glob, &*name].map(|text| Vec::from_iter(text.chars()));
         assert_eq!(fuzzing::glob_matches(glob, &name), matches(&symbols, &letters));

@@ -3,9 +3,9 @@
 #![no_main]
 
 use fastrand::Rng;
-use hpc_timer::__tools::fuzzing::{BLOCK_HEAD_BYTES, STATUS_BYTES, block_head, checksum};
-use hpc_timer::__tools::trace::{Span, Thread, Trace, WHOLE, What, Window};
-use hpc_timer::Error;
+use hpc_timer::fuzzing::{BLOCK_HEAD_BYTES, STATUS_BYTES, block_head, checksum};
+use hpc_timer_data::trace::read::{Span, Thread, Trace, WHOLE, What, Window};
+use hpc_timer_data::Error;
 use hpc_timer_fuzz::{choices, mutate, views, with_file};
 use libfuzzer_sys::{fuzz_mutator, fuzz_target};
 use std::hint::black_box;

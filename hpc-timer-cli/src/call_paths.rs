@@ -1,7 +1,7 @@
 //! One numbering of call paths across any number of profiles.
 
-use hpc_timer::__tools::Recorded;
-use hpc_timer::__tools::data::Section;
+use hpc_timer_data::profile::IndexedProfile;
+use hpc_timer_data::profile::data::Section;
 use std::collections::HashMap;
 
 pub struct CallPath {
@@ -22,7 +22,7 @@ pub struct CallPaths {
 
 impl CallPaths {
     /// Gives the number of each of the profile's paths.
-    pub fn add(&mut self, profile: &Recorded) -> Vec<usize> {
+    pub fn add(&mut self, profile: &IndexedProfile) -> Vec<usize> {
         let mut numbers: Vec<usize> = Vec::with_capacity(profile.data.paths.len());
         for path in &profile.data.paths {
             let parent: Option<usize> = match (path.parent, path.section) {

@@ -2,9 +2,9 @@
 
 use crate::output;
 use anyhow::Result;
-use hpc_timer::__tools::style::Paint;
-use hpc_timer::__tools::table::{Column, Table};
-use hpc_timer::__tools::{self as tools, COUNTER_GROUPS};
+use hpc_timer_counters::{GROUPS, Plan};
+use hpc_timer_data::view::style::Paint;
+use hpc_timer_data::view::table::{Column, Table};
 
 /// Lists what HPC_TIMER_COUNTERS can count here, by opening each counter
 ///
@@ -26,12 +26,13 @@ const NEED_ALLOCATOR: [&str; 2] = ["allocs", "alloc-bytes"];
 pub fn run(arguments: &Arguments) -> Result<()> {
     let style = output::style();
     let all: bool = arguments.names.is_empty();
-    let words: Vec<String> = if all { tools::counter_names() } else { arguments.names.clone() };
+    let words: Vec<String> =
+        if all { hpc_timer_counters::portable_names() } else { arguments.names.clone() };
     let mut table =
         Table::new("can be counted", &[&[Column::text("in groups"), Column::text("needs")]]);
     let mut refused: Vec<(String, Vec<String>)> = Vec::new();
     let mut seen: Vec<String> = Vec::new();
-    for (name, reason) in words.iter().flat_map(|word| tools::try_counters(word.trim())) {
+    for (name, reason) in words.iter().flat_map(|word| try_counters(word.trim())) {
         if seen.contains(&name) {
             continue;
         }
@@ -44,7 +45,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
             }
             continue;
         }
-        let groups = COUNTER_GROUPS.iter().filter(|(_, members)| members.contains(&name.as_str()));
+        let groups = GROUPS.iter().filter(|(_, members)| members.contains(&name.as_str()));
         let groups: String = groups.map(|(group, _)| *group).collect::<Vec<&str>>().join(", ");
         let needs: &str = if needs_allocator { "a CountingAllocator in the program" } else { "" };
         table.row("", style.escape(&name), vec![groups, needs.to_owned()], Paint::Plain);
@@ -54,4 +55,11 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     };
     let tables: Vec<Table> = Vec::from_iter(Some(table).filter(|table| !table.is_empty()));
     output::print_page(&tables, &refused.iter().map(note).collect::<Vec<String>>())
+}
+
+/// Opens each counter that the word stands for. Gives its usual name, and the reason if that fails.
+fn try_counters(word: &str) -> Vec<(String, Option<String>)> {
+    let plan = Plan::new(&[word.to_owned()]);
+    let counted = plan.counters.into_iter().map(|counter| (counter.name, None));
+    counted.chain(plan.refused.into_iter().map(|(name, reason)| (name, Some(reason)))).collect()
 }

@@ -2,10 +2,10 @@
 
 use crate::output;
 use anyhow::{Context, Result};
-use hpc_timer::__tools::style::{Paint, Style, counted, grouped};
-use hpc_timer::__tools::table::{Column, Table};
-use hpc_timer::__tools::{self as tools, Durations};
-use hpc_timer::Stats;
+use hpc_timer_data::Stats;
+use hpc_timer_data::profile::durations::Durations;
+use hpc_timer_data::view::style::{Paint, Style, counted, grouped};
+use hpc_timer_data::view::table::{Column, Table};
 
 const MOST_BINS: usize = 20;
 /// The recorded buckets are up to this ratio wide. Narrower bins would show gaps that are not there.
@@ -39,8 +39,8 @@ pub fn quantiles(stats: &Stats) -> impl Iterator<Item = (&'static str, u128)> {
 
 pub fn draw(name: &str, stats: &Stats, width: usize) -> Result<String> {
     let style = Style { width, ..output::style() };
-    let durations = tools::durations(stats)
-        .with_context(|| format!("no timed call of `{name}` has finished"))?;
+    let durations =
+        stats.durations().with_context(|| format!("no timed call of `{name}` has finished"))?;
     let bins: Vec<Bin> = bins(durations);
     let fullest = bins.iter().map(|bin| bin.calls).max().unwrap_or(0) as f64;
     let all: f64 = bins.iter().map(|bin| bin.calls as f64).sum();

@@ -2,7 +2,7 @@
 
 #![allow(unsafe_code)]
 
-use hpc_timer::__tools::atomic_file;
+use hpc_timer_data::atomic_file;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 use signal_hook::iterator::Signals;
 use std::ffi::c_int;

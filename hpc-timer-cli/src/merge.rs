@@ -3,8 +3,7 @@
 use crate::input::{self, Run, files};
 use crate::output::{self, listed};
 use anyhow::Result;
-use hpc_timer::__tools as tools;
-use hpc_timer::__tools::style::counted;
+use hpc_timer_data::view::style::counted;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
@@ -44,7 +43,9 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         output::warn(&format!("these are runs of different programs: {}", listed(programs.iter())));
     }
     sum.facts().note_on_builds().into_iter().for_each(output::warn);
-    output::write(&arguments.output, |out| tools::write_json(&sum.profile, out))?;
+    output::write(&arguments.output, |out| {
+        hpc_timer_data::profile::file::write(&sum.profile.indexed().data, out)
+    })?;
     let ranks =
         sum.facts().several_ranks().map(|it| format!(" of {}", counted(it.count(), "rank")));
     output::warn(&format!(

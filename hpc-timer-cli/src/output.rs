@@ -1,9 +1,9 @@
 //! Standard output, warnings, progress bars and output files.
 
 use anyhow::{Context, Result};
-use hpc_timer::__tools::atomic_file;
-use hpc_timer::__tools::style::{Style, hanging};
-use hpc_timer::__tools::table::Table;
+use hpc_timer_data::atomic_file;
+use hpc_timer_data::view::style::{Style, hanging};
+use hpc_timer_data::view::table::Table;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::Path;

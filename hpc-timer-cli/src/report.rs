@@ -6,8 +6,8 @@ use crate::trace::Span;
 use crate::{histogram, percentage};
 use anyhow::{Result, bail};
 use clap::ValueEnum;
-use hpc_timer::__tools::{self as tools, Kind};
-use hpc_timer::{Order, Profile, Stats};
+use hpc_timer_data::view::Kind;
+use hpc_timer_data::{Order, Profile, Stats};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
@@ -83,7 +83,8 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         blocks.push(views(&profile, arguments)?);
     }
     if let Some(name) = &arguments.histogram {
-        let net = || tools::profile(tools::recorded(&profile).data.clone().without_overhead());
+        let net =
+            || hpc_timer_data::Profile::from(profile.indexed().data.clone().without_overhead());
         let shown: Profile = if arguments.without_overhead { net() } else { profile.clone() };
         blocks.push(histogram::draw(name, &region(&shown, name)?, arguments.width.into())?);
     }
@@ -99,10 +100,11 @@ fn views(profile: &Profile, arguments: &Arguments) -> Result<String> {
         ViewName::Ranks => Kind::Ranks,
     };
     let kinds: Vec<Kind> = arguments.view.iter().map(kind).collect();
-    if kinds.contains(&Kind::Ranks) && tools::recorded(profile).data.run.several_ranks().is_none() {
+    if kinds.contains(&Kind::Ranks) && profile.indexed().data.run.several_ranks().is_none() {
         output::warn("there is no table of ranks: these profiles are not of several ranks");
     }
-    let mut view = tools::view(profile, if kinds.is_empty() { &Kind::USUAL } else { &kinds })
+    let mut view = profile
+        .view(if kinds.is_empty() { &Kind::USUAL } else { &kinds })
         .threshold(arguments.threshold)
         .depth(arguments.depth.map_or(usize::MAX, NonZeroUsize::get))
         .width(arguments.width.into())

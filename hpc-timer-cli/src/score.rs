@@ -3,10 +3,10 @@
 use crate::input::Subject;
 use crate::output;
 use anyhow::Result;
-use hpc_timer::__tools::data::{Calls, Data, Grouping, Path};
-use hpc_timer::__tools::style::{Paint, grouped, size};
-use hpc_timer::__tools::table::{Column, Table};
-use hpc_timer::__tools::{self as tools, Recorded};
+use hpc_timer_data::profile::IndexedProfile;
+use hpc_timer_data::profile::data::{Calls, Data, Grouping, Path};
+use hpc_timer_data::view::style::{Paint, grouped, size};
+use hpc_timer_data::view::table::{Column, Table};
 use std::path::PathBuf;
 
 /// Predicts the size of a trace from a profile, and gives the filter that makes it fit
@@ -25,7 +25,7 @@ pub struct Arguments {
 }
 
 fn bytes(text: &str) -> Result<u64, &'static str> {
-    tools::size(text).ok_or("it takes a size, such as 200MB or 2GB")
+    hpc_timer_data::units::size(text).ok_or("it takes a size, such as 200MB or 2GB")
 }
 
 /// The prediction is good to about this much, so a filter aims that far under the size.
@@ -54,7 +54,7 @@ fn mpi_bytes(call: &str) -> f64 {
 }
 
 struct Predictor<'a> {
-    profile: &'a Recorded,
+    profile: &'a IndexedProfile,
     ticks_per_ns: f64,
 }
 
@@ -116,10 +116,10 @@ impl Predictor<'_> {
     /// Both of a call's events carry every value that its thread reads.
     fn count_bytes(&self, path: &Path) -> f64 {
         let names: &[String] = &self.data().run.counters;
-        let large = |it: &tools::data::Counter| {
+        let large = |it: &hpc_timer_data::profile::data::Counter| {
             number_bytes(it.exclusive as f64 / path.calls().max(1) as f64, 0) - 2.0
         };
-        match tools::counter_slots(names) {
+        match hpc_timer_counters::Plan::slots_for(names) {
             0 => 0.0,
             slots => 4.0 * (1 + slots) as f64 + path.counters.values().map(large).sum::<f64>(),
         }
@@ -151,7 +151,7 @@ fn has_varying_work(calls: &Calls) -> bool {
 pub fn run(arguments: &Arguments) -> Result<()> {
     let run = Subject::read(&arguments.inputs, None)?.warned();
     let (profile, style, runs) =
-        (tools::recorded(&run.profile), output::style(), run.facts().runs() as f64);
+        (run.profile.indexed(), output::style(), run.facts().runs() as f64);
     let tick_ps: u64 = run.facts().probe.and_then(|it| it.tick_ps).unwrap_or(400).max(1);
     let predictor = Predictor { profile, ticks_per_ns: 1e3 / tick_ps as f64 };
     let of_region = |region: usize| {
@@ -198,7 +198,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         _ => format!(
             "To fit in {fit}, this filter leaves about {}:\n\n{}",
             size(rest as u128),
-            tools::filter_without(profile, &left_out, style)
+            hpc_timer_data::view::filter_without(profile, &left_out, style)
         ),
     };
     let predicted: String =

@@ -7,6 +7,7 @@
 #![allow(unsafe_code)]
 
 use crate::config::ClockKind;
+use hpc_timer_data::aggregate::TickRate;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
@@ -134,23 +135,6 @@ fn trusts_tsc(available_sources: Option<&str>) -> bool {
     available_sources.is_none_or(|sources| sources.split_whitespace().any(|name| name == "tsc"))
 }
 
-/// Nanoseconds per tick, with 32 binary places.
-#[derive(Clone, Copy)]
-pub(crate) struct Rate(pub(crate) u64);
-
-impl Rate {
-    const ONE: u64 = 1 << 32;
-
-    /// Rounds down, so that converted children never exceed their converted parent.
-    pub(crate) fn nanoseconds(self, ticks: u64) -> u128 {
-        (u128::from(ticks) * u128::from(self.0)) >> 32
-    }
-
-    pub(crate) fn per_tick(self) -> f64 {
-        self.0 as f64 / Self::ONE as f64
-    }
-}
-
 /// Checks quanta's quick calibration against the whole run so far.
 pub(crate) struct Calibration {
     clock: Clock,
@@ -162,17 +146,18 @@ pub(crate) struct Calibration {
 impl Calibration {
     pub(crate) fn new(clock: Clock) -> Self {
         let counts: bool = matches!(clock, Clock::Fenced | Clock::Fast);
-        let rate: u64 = if counts { QUANTA.delta_as_nanos(0, Rate::ONE) } else { Rate::ONE };
+        let rate: u64 =
+            if counts { QUANTA.delta_as_nanos(0, TickRate::ONE) } else { TickRate::ONE };
         Self { clock, start: counts.then(|| clock.paired_reading()), rate: AtomicU64::new(rate) }
     }
 
     /// The rate changes only when it proves 100 ppm off, so that snapshots agree with each other.
-    pub(crate) fn rate(&self) -> Rate {
+    pub(crate) fn rate(&self) -> TickRate {
         let kept: u64 = self.rate.load(Relaxed);
-        let Some((first_tick, first)) = self.start else { return Rate(kept) };
+        let Some((first_tick, first)) = self.start else { return TickRate(kept) };
         let (last_tick, last) = self.clock.paired_reading();
         if last - first < Duration::from_millis(10) || last_tick <= first_tick {
-            return Rate(kept);
+            return TickRate(kept);
         }
         let measured =
             (((last - first).as_nanos() << 32) / u128::from(last_tick - first_tick)) as u64;
@@ -180,7 +165,7 @@ impl Calibration {
         if (kept / 10_000..kept / 10).contains(&measured.abs_diff(kept)) {
             self.rate.store(measured, Relaxed);
         }
-        Rate(self.rate.load(Relaxed))
+        TickRate(self.rate.load(Relaxed))
     }
 }
 

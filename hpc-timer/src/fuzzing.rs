@@ -1,22 +1,10 @@
-//! What the targets in `fuzz/` need beyond the command's tools. No other build has it.
+//! What the targets in `fuzz/` need of the settings. No other build has it.
 
 use crate::config::{self, Pattern, Settings};
-use crate::profile::data::Run;
-use crate::trace::format;
+use hpc_timer_data::profile::data::Run;
 use std::ffi::OsStr;
 use std::path::PathBuf;
 use std::time::Duration;
-
-pub const STATUS_BYTES: usize = format::STATUS_BYTES;
-pub const BLOCK_HEAD_BYTES: usize = format::BLOCK_HEAD_BYTES;
-
-pub fn block_head(kind: u64, thread: u64, payload: &[u8]) -> [u8; BLOCK_HEAD_BYTES] {
-    format::block_head(kind, thread, payload)
-}
-
-pub fn checksum(seed: u64, bytes: &[u8]) -> u64 {
-    format::checksum(seed, bytes)
-}
 
 pub struct Accepted {
     pub out: Option<PathBuf>,
@@ -43,9 +31,4 @@ pub fn give_to_every_setting(value: &OsStr) -> Accepted {
 
 pub fn glob_matches(glob: &str, name: &str) -> bool {
     Pattern { excludes: false, glob: glob.to_owned() }.matches(name)
-}
-
-/// What the filter tries its globs on, beside a function's whole path.
-pub fn short_forms(path: &str) -> Vec<String> {
-    crate::profile::names::short_forms(path)
 }

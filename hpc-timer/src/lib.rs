@@ -35,62 +35,38 @@
 #![cfg_attr(not(std), no_std)]
 #![deny(missing_docs)]
 
-// Data flows one way: probe → record → snapshot → profile → report.
+// Data flows one way: probe → record → snapshot → data → view. The last two are `hpc-timer-data`.
 #[cfg(std)]
 mod allocator;
 mod backend;
+#[cfg(feature = "enabled")]
+mod clock;
 #[cfg(std)]
 mod config;
-#[cfg(std)]
-mod error;
-#[cfg(feature = "serde")]
-mod json;
+#[cfg(all(fuzzing, feature = "enabled"))]
+#[doc(hidden)]
+pub mod fuzzing;
 #[cfg(all(feature = "enabled", feature = "mpi"))]
 mod mpi;
+#[cfg(feature = "enabled")]
+mod os;
 mod probe;
-#[cfg(std)]
-mod profile;
-#[cfg(std)]
-mod report;
+#[cfg(feature = "enabled")]
+mod record;
 #[cfg(feature = "enabled")]
 mod session;
-
-// The command reads traces and tries counters with this code, but records nothing.
-#[cfg(any(feature = "enabled", feature = "__tools"))]
-#[cfg_attr(not(feature = "enabled"), allow(dead_code, unused_imports))]
-mod clock;
-#[cfg(any(feature = "enabled", feature = "__tools"))]
-#[cfg_attr(not(feature = "enabled"), allow(dead_code, unused_imports))]
-mod counters;
-#[cfg(any(feature = "enabled", feature = "__tools"))]
-#[cfg_attr(not(feature = "enabled"), allow(dead_code, unused_imports))]
-mod os;
-#[cfg(any(feature = "enabled", feature = "__tools"))]
-#[cfg_attr(not(feature = "enabled"), allow(dead_code, unused_imports))]
-mod record;
-#[cfg(any(feature = "enabled", feature = "__tools"))]
-#[cfg_attr(not(feature = "enabled"), allow(dead_code, unused_imports))]
+#[cfg(feature = "enabled")]
 mod snapshot;
-#[cfg(any(feature = "enabled", feature = "__tools"))]
-#[cfg_attr(not(feature = "enabled"), allow(dead_code, unused_imports))]
+#[cfg(feature = "enabled")]
 mod trace;
-
-#[cfg(feature = "__tools")]
-#[doc(hidden)]
-#[path = "tools.rs"]
-pub mod __tools;
 
 #[cfg(std)]
 pub use allocator::CountingAllocator;
 #[cfg(std)]
 pub use config::Config;
 #[cfg(std)]
-pub use error::Error;
+pub use hpc_timer_data::{Count, Error, Order, Profile, Row, Stats, View};
 pub use probe::{Context, Guard, context};
-#[cfg(std)]
-pub use profile::{Count, Profile, Row, Stats};
-#[cfg(std)]
-pub use report::{Order, View};
 
 /// Times every call of a function, or of every function in an `impl`, a trait or an inline `mod`.
 ///

@@ -160,7 +160,7 @@ class Job:
 
     def test_a_rank_that_exits_early_leaves_every_ranks_file(self):
         self.assertNotEqual(self.launch("-n 4 scenario. exit", check=False).returncode, 0)
-        self.assertAllSaved(4, "still open: doomed")
+        self.assertAllSaved(4, "doomed (open)")
 
     def test_ranks_that_lack_align_cannot_hang_the_job(self):
         aligned = "-n 1 env HPC_TIMER_MPI=align,1s scenario. calls"

@@ -6,8 +6,8 @@ use crate::input::{self, Run, Subject, files};
 use crate::scaling::series::concurrency;
 use crate::trace::{Job, Span};
 use anyhow::Result;
-use hpc_timer::__tools::data::{Run as Facts, Section};
-use hpc_timer::__tools::{self as tools, Recorded};
+use hpc_timer_data::profile::IndexedProfile;
+use hpc_timer_data::profile::data::{Run as Facts, Section};
 use std::path::Path;
 
 /// Of one run: of its slowest rank, if it has several.
@@ -68,7 +68,7 @@ impl Side {
     }
 
     fn add_run(&mut self, run: &Run, paths: &mut CallPaths) {
-        let profile: &Recorded = tools::recorded(&run.profile);
+        let profile: &IndexedProfile = run.profile.indexed();
         self.gaps.extend(run.note_of_missing_ranks());
         if profile.data.paths.is_empty() {
             self.gaps.push(format!("no region was recorded in {}", run.name()));
@@ -76,7 +76,7 @@ impl Side {
         self.add(profile, paths);
     }
 
-    pub fn add(&mut self, profile: &Recorded, paths: &mut CallPaths) {
+    pub fn add(&mut self, profile: &IndexedProfile, paths: &mut CallPaths) {
         if self.runs.is_empty() {
             self.facts = profile.data.run.clone();
         }
@@ -87,7 +87,7 @@ impl Side {
         let widths: Vec<f64> = concurrency(&profile.data);
         for (at, path) in profile.data.paths.iter().enumerate() {
             let stats = profile.path_stats(at);
-            let total_ns: f64 = tools::slowest_rank_ns(&stats) / runs;
+            let total_ns: f64 = stats.slowest_rank_ns() / runs;
             let share: f64 = total_ns / stats.inclusive().as_nanos().max(1) as f64;
             let figures = Figures {
                 total_ns,

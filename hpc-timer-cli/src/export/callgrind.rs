@@ -1,8 +1,9 @@
 //! The callgrind format: each region's exclusive nanoseconds, and the inclusive ones of its calls.
 
 use super::unquoted;
-use hpc_timer::__tools::data::Region;
-use hpc_timer::__tools::{Edge, Recorded};
+use hpc_timer_data::profile::IndexedProfile;
+use hpc_timer_data::profile::data::Region;
+use hpc_timer_data::profile::edges::Edge;
 use std::collections::HashMap;
 use std::io::{self, Write};
 
@@ -10,7 +11,7 @@ use std::io::{self, Write};
 /// need one too.
 const TOP: &str = "(top level)";
 
-pub fn write(profile: &Recorded, out: &mut dyn Write) -> io::Result<()> {
+pub fn write(profile: &IndexedProfile, out: &mut dyn Write) -> io::Result<()> {
     let (data, (callers, callees)) = (&profile.data, profile.data.edges());
     let total_ns: u128 = data.paths.iter().map(|path| path.exclusive_ns).sum();
     writeln!(out, "# callgrind format\nversion: 1\ncreator: hpc-timer")?;

@@ -7,7 +7,7 @@ use crate::output;
 use crate::trace::messages::{Arrow, Arrows, End};
 use crate::trace::timeline::{Timeline, Track, region_of};
 use anyhow::Result;
-use hpc_timer::__tools::trace::{Message, Span, Trace, What};
+use hpc_timer_data::trace::read::{Message, Span, Trace, What};
 use serde_json::{Value, json};
 use std::io::Write;
 use std::path::Path;

@@ -1,7 +1,7 @@
 //! CSV: a row for each call path, depth first. A figure that is unknown is an empty cell.
 
-use hpc_timer::__tools::Recorded;
-use hpc_timer::{Row, Stats};
+use hpc_timer_data::profile::IndexedProfile;
+use hpc_timer_data::{Row, Stats};
 use std::io::{self, Write};
 use std::time::Duration;
 
@@ -20,7 +20,7 @@ const FIGURES: [Figure; 19] = [
     ("max_ns", |it| nanoseconds(it.max())),
     ("flops", |it| Some(it.flops()?.to_string())),
     ("bytes", |it| Some(it.bytes()?.to_string())),
-    ("work_is_partial", |it| Some(hpc_timer::__tools::has_partial_work(it).to_string())),
+    ("work_is_partial", |it| Some(it.has_partial_work().to_string())),
     ("threads", |it| Some(it.threads().to_string())),
     ("efficiency", |it| Some(it.efficiency()?.to_string())),
     ("overhead_ns", |it| nanoseconds(Some(it.overhead()))),
@@ -40,7 +40,7 @@ fn text(cell: &str) -> String {
     if is_formula { format!("'{cell}") } else { cell.to_owned() }
 }
 
-pub fn write(profile: &Recorded, out: &mut dyn Write) -> io::Result<()> {
+pub fn write(profile: &IndexedProfile, out: &mut dyn Write) -> io::Result<()> {
     let counters: &[String] = &profile.index().counters;
     let of_counters = counters.iter().flat_map(|name| {
         ["inclusive", "exclusive", "is_estimate"].map(|part| text(&format!("{name}_{part}")))
@@ -62,7 +62,7 @@ pub fn write(profile: &Recorded, out: &mut dyn Write) -> io::Result<()> {
         let names = [&path, &row.key(), row.name(), row.file()].map(text);
         let figures = FIGURES.iter().map(|(_, figure)| figure(row.stats()).unwrap_or_default());
         let counts = counters.iter().flat_map(|name| {
-            let parts = |it: hpc_timer::Count| {
+            let parts = |it: hpc_timer_data::Count| {
                 [
                     it.inclusive().to_string(),
                     it.exclusive().to_string(),

@@ -6,7 +6,6 @@ use crate::input::{self, files::File};
 use crate::output::{self, listed};
 use crate::scaling::series::{number, parameters};
 use anyhow::{Result, ensure};
-use hpc_timer::__tools as tools;
 use serde_json::json;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -26,10 +25,10 @@ pub fn export(files: &[File], chosen: &[String], file: &Path) -> Result<()> {
     let mut runs: Vec<Measured> = Vec::new();
     input::each_run(files, |run| {
         run.warn_of_missing_ranks();
-        let (profile, repeats) = (tools::recorded(&run.profile), run.facts().runs() as f64);
+        let (profile, repeats) = (run.profile.indexed(), run.facts().runs() as f64);
         let of_path = |(at, path): (usize, usize)| {
             let stats = profile.path_stats(at);
-            let seconds: f64 = tools::slowest_rank_ns(&stats) / 1e9 / repeats;
+            let seconds: f64 = stats.slowest_rank_ns() / 1e9 / repeats;
             let own: f64 =
                 stats.exclusive().as_nanos() as f64 / stats.inclusive().as_nanos().max(1) as f64;
             (path, [seconds, seconds * own, stats.calls() as f64 / repeats])

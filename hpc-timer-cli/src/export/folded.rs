@@ -2,10 +2,10 @@
 
 use super::unquoted;
 use crate::call_paths::CallPaths;
-use hpc_timer::__tools::Recorded;
+use hpc_timer_data::profile::IndexedProfile;
 use std::io::{self, Write};
 
-pub fn write(profile: &Recorded, out: &mut dyn Write) -> io::Result<()> {
+pub fn write(profile: &IndexedProfile, out: &mut dyn Write) -> io::Result<()> {
     let mut paths = CallPaths::default();
     for (path, number) in profile.data.paths.iter().zip(paths.add(profile)) {
         if path.exclusive_ns > 0 {

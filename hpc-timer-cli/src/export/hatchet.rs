@@ -4,10 +4,10 @@ use crate::call_paths::CallPaths;
 use crate::input::Run;
 use crate::output;
 use anyhow::Result;
-use hpc_timer::__tools::data::Data;
-use hpc_timer::__tools::trace::Trace;
-use hpc_timer::__tools::{self as tools, Recorded};
-use hpc_timer::{Profile, Stats};
+use hpc_timer_data::profile::IndexedProfile;
+use hpc_timer_data::profile::data::Data;
+use hpc_timer_data::trace::read::Trace;
+use hpc_timer_data::{Profile, Stats};
 use serde_json::{Map, Value, json};
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -20,7 +20,7 @@ const METRICS: [&str; 5] =
 type Rows = BTreeMap<(Option<u32>, usize), Vec<Option<f64>>>;
 
 pub fn export(run: Run, file: &Path) -> Result<()> {
-    let sum: &Recorded = tools::recorded(&run.profile);
+    let sum: &IndexedProfile = run.profile.indexed();
     let counters: &[String] = &sum.index().counters;
     let (mut paths, mut rows) = (CallPaths::default(), Rows::new());
     // A file that is already a sum of ranks cannot be taken apart.
@@ -33,7 +33,7 @@ pub fn export(run: Run, file: &Path) -> Result<()> {
             output::progress("exporting", run.files.len() as u64).wrap_iter(run.files.iter())
         {
             let profile: Profile = Profile::load(&file.path)?;
-            add(tools::recorded(&profile), true, counters, &mut paths, &mut rows);
+            add(profile.indexed(), true, counters, &mut paths, &mut rows);
         }
     } else {
         add(sum, by_rank, counters, &mut paths, &mut rows);
@@ -75,7 +75,7 @@ pub fn export(run: Run, file: &Path) -> Result<()> {
 }
 
 fn add(
-    profile: &Recorded,
+    profile: &IndexedProfile,
     by_rank: bool,
     counters: &[String],
     paths: &mut CallPaths,

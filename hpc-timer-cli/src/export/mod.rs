@@ -18,9 +18,9 @@ use crate::trace::timeline::Timeline;
 use crate::trace::{Job, Span};
 use anyhow::{Result, bail, ensure};
 use clap::ValueEnum;
-use hpc_timer::__tools::style::Style;
-use hpc_timer::__tools::trace::Communicator;
-use hpc_timer::__tools::{self as tools, Recorded};
+use hpc_timer_data::profile::IndexedProfile;
+use hpc_timer_data::trace::read::Communicator;
+use hpc_timer_data::view::style::Style;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
@@ -96,9 +96,9 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     }
     let files: Vec<File> = files::find(inputs, Some(output))?;
     let sum = || Subject::within(&files, *span).map(Subject::warned);
-    let of_the_sum = |write: fn(&Recorded, &mut dyn Write) -> io::Result<()>| {
+    let of_the_sum = |write: fn(&IndexedProfile, &mut dyn Write) -> io::Result<()>| {
         let run = sum()?;
-        output::write(output, |out| write(tools::recorded(&run.profile), out))
+        output::write(output, |out| write(run.profile.indexed(), out))
     };
     let of_the_timeline = |write: TimelineWriter<'_>| {
         let mut job = Job::open(&files, *span)?;
@@ -131,7 +131,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 }
 
 fn communicator_name(communicator: &Communicator) -> String {
-    let ranks: String = tools::stretches(&communicator.members);
+    let ranks: String = hpc_timer_data::view::stretches(&communicator.members);
     match communicator.ordinal {
         Some(0) => "MPI_COMM_WORLD".to_owned(),
         Some(ordinal) => format!("ranks {ranks} #{ordinal}"),

@@ -6,9 +6,10 @@ use crate::diff::compare::{Change, Side};
 use crate::diff::{self, signed};
 use crate::input::Run;
 use anyhow::Result;
-use hpc_timer::__tools::data::Region;
-use hpc_timer::__tools::style::Style;
-use hpc_timer::__tools::{self as tools, Figure, Recorded};
+use hpc_timer_data::profile::IndexedProfile;
+use hpc_timer_data::profile::data::Region;
+use hpc_timer_data::view::figures::Figure;
+use hpc_timer_data::view::style::Style;
 use serde_json::{Value, json};
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
@@ -43,7 +44,7 @@ impl Baseline {
 
     /// Of a sum of repeats, the files are read again, for the scatter between them.
     pub fn read(input: &Path, run: &Run) -> Result<Self> {
-        let profile: &Recorded = tools::recorded(&run.profile);
+        let profile: &IndexedProfile = run.profile.indexed();
         let (mut paths, mut new) = (CallPaths::default(), Side::default());
         let old = Side::read(input, &mut paths)?;
         match run.facts().runs() > 1 && run.files.len() > 1 {

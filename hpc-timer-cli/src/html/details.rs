@@ -3,16 +3,17 @@
 use super::rows::{Shown, text};
 use super::spread::Layouts;
 use crate::histogram::{self, Bin};
-use hpc_timer::__tools::style::{Style, grouped};
-use hpc_timer::__tools::{self as tools, Edges, Recorded};
-use hpc_timer::Stats;
+use hpc_timer_data::Stats;
+use hpc_timer_data::profile::IndexedProfile;
+use hpc_timer_data::profile::edges::Edges;
+use hpc_timer_data::view::style::{Style, grouped};
 use serde_json::{Map, Value, json};
 use std::cmp::Reverse;
 
 const MOST_EDGES: usize = 12;
 
 /// By the number of the region.
-pub fn all(profile: &Recorded, shown: &Shown) -> Value {
+pub fn all(profile: &IndexedProfile, shown: &Shown) -> Value {
     let ((callers, callees), layouts) = (profile.data.edges(), Layouts::of(&profile.data));
     let one = |(at, stats): &(usize, Stats)| {
         let region = &profile.data.regions[*at];
@@ -36,14 +37,14 @@ fn edges(edges: &Edges, shown: &Shown) -> Value {
         edges.iter().filter(|(region, _)| region.is_none_or(|it| shown.has_region[it])).collect();
     all.sort_by_key(|(_, edge)| Reverse(edge.inclusive_ns));
     all.truncate(MOST_EDGES);
-    let row = |(region, edge): &(&Option<usize>, &tools::Edge)| {
+    let row = |(region, edge): &(&Option<usize>, &hpc_timer_data::profile::edges::Edge)| {
         json!([region, grouped(edge.calls), edge.time(Style::default())])
     };
     json!([all.iter().map(row).collect::<Value>(), edges.len() - all.len()])
 }
 
 fn durations(stats: &Stats) -> Option<Value> {
-    let bins: Vec<Bin> = histogram::bins(tools::durations(stats)?);
+    let bins: Vec<Bin> = histogram::bins(stats.durations()?);
     let time = |nanoseconds: f64| Style::default().time(nanoseconds.round() as u128);
     let (least, most) = (bins.first()?.from_ns, bins.last()?.to_ns);
     let quantile = |(name, nanoseconds): (&str, u128)| {

@@ -14,8 +14,9 @@ use crate::roofline::{self, model::Roofs};
 use crate::trace::{Job, Span};
 use anyhow::{Result, ensure};
 use baseline::Baseline;
-use hpc_timer::__tools::trace::Trace;
-use hpc_timer::__tools::{self as tools, Figures, Recorded};
+use hpc_timer_data::profile::IndexedProfile;
+use hpc_timer_data::trace::read::Trace;
+use hpc_timer_data::view::figures::Figures;
 use rows::Shown;
 use serde_json::{Value, json};
 use std::path::PathBuf;
@@ -90,7 +91,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         &traces
     };
     let run: Run = Subject::within(of_figures, arguments.span)?.noted();
-    let recorded: &Recorded = tools::recorded(&run.profile);
+    let recorded: &IndexedProfile = run.profile.indexed();
     let (figures, shown) = (Figures::new(recorded), Shown::of(recorded));
 
     let roofs: Option<Roofs<'_>> =

@@ -2,10 +2,12 @@
 
 use super::baseline::Baseline;
 use crate::scaling::series::concurrency;
-use hpc_timer::__tools::data::{Grouping, Section};
-use hpc_timer::__tools::style::Style;
-use hpc_timer::__tools::{Figure, Figures, Recorded};
-use hpc_timer::Stats;
+use hpc_timer_data::Stats;
+use hpc_timer_data::profile::IndexedProfile;
+use hpc_timer_data::profile::data::{Grouping, Section};
+use hpc_timer_data::view::figures::Figure;
+use hpc_timer_data::view::figures::Figures;
+use hpc_timer_data::view::style::Style;
 use serde_json::{Value, json};
 use std::cmp::Reverse;
 
@@ -30,7 +32,7 @@ pub struct Shown {
 }
 
 impl Shown {
-    pub fn of(profile: &Recorded) -> Self {
+    pub fn of(profile: &IndexedProfile) -> Self {
         let all = &profile.data.paths;
         let mut longest: Vec<u128> =
             all.iter().map(|path| path.inclusive_ns(Grouping::Path)).collect();
@@ -68,7 +70,7 @@ fn with_figures(mut row: Value, figures: Vec<Figure>) -> Value {
 }
 
 pub fn tables(
-    profile: &Recorded,
+    profile: &IndexedProfile,
     figures: &Figures<'_>,
     shown: &Shown,
     baseline: Option<&Baseline>,

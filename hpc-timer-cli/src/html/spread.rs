@@ -1,10 +1,10 @@
 //! How regions' times vary over threads and over ranks: the heat maps, and each region's bars.
 
 use super::rows::{Shown, text};
-use hpc_timer::__tools::Recorded;
-use hpc_timer::__tools::data::{Data, ThreadShare};
-use hpc_timer::__tools::style::{Style, counted, grouped};
-use hpc_timer::Stats;
+use hpc_timer_data::Stats;
+use hpc_timer_data::profile::IndexedProfile;
+use hpc_timer_data::profile::data::{Data, ThreadShare};
+use hpc_timer_data::view::style::{Style, counted, grouped};
 use serde_json::{Value, json};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -52,7 +52,7 @@ impl Layouts {
         threads.sort_by_key(|it| (it.rank, it.number));
         threads.truncate(MOST_COLUMNS);
         let all: u64 = data.threads.iter().map(|it| it.count).fold(0, u64::saturating_add);
-        let place = |it: &hpc_timer::__tools::data::Thread| {
+        let place = |it: &hpc_timer_data::profile::data::Thread| {
             threads.binary_search_by_key(&(it.rank, it.number), |it| (it.rank, it.number))
         };
         let by_thread = Layout {
@@ -70,7 +70,7 @@ impl Layouts {
     }
 
     /// Of a region's exclusive time, which unlike the inclusive one adds up over its paths.
-    pub fn spreads(&self, profile: &Recorded, region: usize, stats: &Stats) -> Value {
+    pub fn spreads(&self, profile: &IndexedProfile, region: usize, stats: &Stats) -> Value {
         let mut columns: usize = 1;
         let spread = |layout: &Layout| {
             let times: BTreeMap<usize, u128> = layout.times(profile, region);
@@ -99,7 +99,7 @@ impl Layouts {
 
 impl Layout {
     /// By column.
-    fn times(&self, profile: &Recorded, region: usize) -> BTreeMap<usize, u128> {
+    fn times(&self, profile: &IndexedProfile, region: usize) -> BTreeMap<usize, u128> {
         let mut times: BTreeMap<usize, u128> = BTreeMap::new();
         let shares =
             profile.index().paths_of[region].iter().flat_map(|&at| &profile.data.paths[at].threads);
@@ -113,7 +113,7 @@ impl Layout {
     }
 }
 
-pub fn heat_maps(profile: &Recorded, shown: &Shown) -> Value {
+pub fn heat_maps(profile: &IndexedProfile, shown: &Shown) -> Value {
     let map = |layout: &Layout| {
         let top =
             shown.regions.iter().take(MOST_HEAT_ROWS).map(|it| (it.0, layout.times(profile, it.0)));

@@ -2,9 +2,10 @@
 
 use super::rows::{Shown, text};
 use crate::roofline::model::Placed;
-use hpc_timer::__tools::style::{grouped, three_digits};
-use hpc_timer::__tools::{self as tools, Figures, Recorded};
-use hpc_timer::{Profile, Stats};
+use hpc_timer_data::profile::IndexedProfile;
+use hpc_timer_data::view::figures::Figures;
+use hpc_timer_data::view::style::{grouped, three_digits};
+use hpc_timer_data::{Profile, Stats};
 use serde_json::{Value, json};
 
 const TOP_REGIONS: usize = 6;
@@ -15,7 +16,7 @@ pub fn summary(
     shown: &Shown,
     placed: &[Placed<'_>],
 ) -> Value {
-    let recorded: &Recorded = tools::recorded(profile);
+    let recorded: &IndexedProfile = profile.indexed();
     let (data, [usage, settings]) = (&recorded.data, figures.facts());
     let top = |(region, stats): &(usize, Stats)| {
         let placed = placed.iter().find(|it| it.region == *region);
@@ -43,7 +44,12 @@ pub fn summary(
 }
 
 /// The first thing that the figures say of a region with much time of its own.
-fn advice(profile: &Recorded, region: usize, stats: &Stats, placed: Option<&Placed<'_>>) -> String {
+fn advice(
+    profile: &IndexedProfile,
+    region: usize,
+    stats: &Stats,
+    placed: Option<&Placed<'_>>,
+) -> String {
     let data = &profile.data;
     let over_ranks = data.regions[region].over_ranks.filter(|it| it.ranks > 1 && it.mean_ns() > 0);
     let imbalance = over_ranks
@@ -101,7 +107,7 @@ fn advice(profile: &Recorded, region: usize, stats: &Stats, placed: Option<&Plac
 }
 
 /// `None` unless it has several.
-fn main_caller(profile: &Recorded, region: usize) -> Option<String> {
+fn main_caller(profile: &IndexedProfile, region: usize) -> Option<String> {
     let (paths, own) = (&profile.data.paths, &profile.index().paths_of[region]);
     let longest: &usize =
         own.iter().max_by_key(|&&at| paths[at].exclusive_ns).filter(|_| own.len() > 1)?;

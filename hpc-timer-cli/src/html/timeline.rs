@@ -5,9 +5,9 @@ use crate::trace::Job;
 use crate::trace::messages::Arrow;
 use crate::trace::timeline::{Timeline, Track, region_of};
 use anyhow::Result;
-use hpc_timer::__tools::Recorded;
-use hpc_timer::__tools::style::{Style, counted};
-use hpc_timer::__tools::trace::What;
+use hpc_timer_data::profile::IndexedProfile;
+use hpc_timer_data::trace::read::What;
+use hpc_timer_data::view::style::{Style, counted};
 use serde_json::{Value, json};
 use std::collections::HashMap;
 
@@ -84,7 +84,7 @@ struct Dropped {
 }
 
 /// It takes at most `room` bytes as JSON, unless that is next to none.
-pub fn reduced(mut job: Job, profile: &Recorded, room: usize) -> Result<Value> {
+pub fn reduced(mut job: Job, profile: &IndexedProfile, room: usize) -> Result<Value> {
     let (arrows, of_messages) = job.match_messages()?;
     let timeline = Timeline::new(&job, "drawing");
     let numbers: HashMap<_, usize> =

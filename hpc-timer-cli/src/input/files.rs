@@ -3,9 +3,9 @@
 use crate::output::{self, listed};
 use crate::trace::is_trace;
 use anyhow::{Context, Result, bail, ensure};
-use hpc_timer::__tools::data::Data;
-use hpc_timer::__tools::trace::Trace;
-use hpc_timer::{__tools as tools, Profile};
+use hpc_timer_data::Profile;
+use hpc_timer_data::profile::data::Data;
+use hpc_timer_data::trace::read::Trace;
 use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, Read};
@@ -63,9 +63,9 @@ pub fn check_output<'a>(output: &Path, inputs: impl Iterator<Item = &'a PathBuf>
 /// A profile of one run is a merge only beside its parts: an MPI job saves such a file itself.
 fn is_merge(file: &File, others: &[File]) -> bool {
     let Ok(Some((sum, print))) = load(file) else { return false };
-    let facts = &tools::recorded(&sum).data.run;
+    let facts = &sum.indexed().data.run;
     let is_part = |(other, other_print): (Profile, u64)| {
-        let part = &tools::recorded(&other).data.run;
+        let part = &other.indexed().data.run;
         let is_same_job: bool = (&part.job, part.job_size) == (&facts.job, facts.job_size);
         other_print == print
             || (is_same_job && part.ranks().is_some() && part.processes < facts.processes)
@@ -74,7 +74,7 @@ fn is_merge(file: &File, others: &[File]) -> bool {
 }
 
 fn holds_several_runs(path: &Path) -> bool {
-    Profile::load(path).is_ok_and(|it| tools::recorded(&it).data.run.runs() > 1)
+    Profile::load(path).is_ok_and(|it| it.indexed().data.run.runs() > 1)
 }
 
 /// Its own files or, if no run's profile is among them, its subfolders' too: each may hold one
@@ -218,13 +218,13 @@ fn load(file: &File) -> Result<Option<(Profile, u64)>> {
         return Ok(None);
     }
     match Profile::load(&file.path) {
-        Err(error) if !file.is_named && tools::is_foreign(&error) => Ok(None),
+        Err(error) if !file.is_named && error.is_foreign() => Ok(None),
         Err(_) if Trace::is_trace(&file.path) => {
             bail!("{} is a trace, and this command takes profiles", file.path.display())
         }
         Err(error) => Err(error.into()),
         Ok(profile) => {
-            let fingerprint: u64 = fingerprint(&tools::recorded(&profile).data);
+            let fingerprint: u64 = fingerprint(&profile.indexed().data);
             Ok(Some((profile, fingerprint)))
         }
     }

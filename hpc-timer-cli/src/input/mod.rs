@@ -6,9 +6,9 @@ use crate::output::{self, listed};
 use crate::trace::{Job, Span};
 use anyhow::{Context, Result};
 use files::File;
-use hpc_timer::__tools::data::Run as Facts;
-use hpc_timer::__tools::{self as tools, Relation};
-use hpc_timer::Profile;
+use hpc_timer_data::Profile;
+use hpc_timer_data::profile::data::Run as Facts;
+use hpc_timer_data::profile::ranks::Relation;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
@@ -24,7 +24,7 @@ pub struct Run {
 
 impl Run {
     pub fn facts(&self) -> &Facts {
-        &tools::recorded(&self.profile).data.run
+        &self.profile.indexed().data.run
     }
 
     pub fn name(&self) -> String {
@@ -52,7 +52,8 @@ impl Run {
 
     /// A sentence without its full stop.
     pub fn note_of_missing_ranks(&self) -> Option<String> {
-        let ranks: String = tools::stretches(&self.missing_ranks().filter(|it| !it.is_empty())?);
+        let ranks: String =
+            hpc_timer_data::view::stretches(&self.missing_ranks().filter(|it| !it.is_empty())?);
         Some(format!("ranks are missing from the run in {}: {ranks}", self.name()))
     }
 
@@ -154,7 +155,7 @@ impl Subject {
 
     /// With a note on whatever was left out.
     pub fn noted(mut self) -> Run {
-        self.left_out.iter().for_each(|note| tools::add_note(&mut self.run.profile, note));
+        self.left_out.iter().for_each(|note| self.run.profile.add_note(note));
         self.run
     }
 

@@ -8,9 +8,8 @@ mod measure;
 use crate::output;
 use anyhow::Result;
 use file::{Ceiling, Level, Machine};
-use hpc_timer::__tools as tools;
-use hpc_timer::__tools::style::{Paint, three_digits};
-use hpc_timer::__tools::table::{Column, Table};
+use hpc_timer_data::view::style::{Paint, three_digits};
+use hpc_timer_data::view::table::{Column, Table};
 use kernels::{InstructionSet, Traffic};
 use measure::Bench;
 use std::num::NonZeroUsize;
@@ -99,7 +98,7 @@ fn measure(threads: usize, duration: Duration) -> Machine {
     Machine {
         format: file::FORMAT.to_owned(),
         version: file::VERSION,
-        cpu: tools::cpu(),
+        cpu: hpc_timer_counters::processor_model(),
         instructions: set.name.to_owned(),
         threads: threads as u64,
         f64_flops: ceiling(0),

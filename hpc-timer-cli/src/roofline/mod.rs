@@ -8,10 +8,9 @@ use crate::machine::file::Machine;
 use crate::output::{self, listed};
 use anyhow::{Result, ensure};
 use clap::ValueEnum;
-use hpc_timer::__tools as tools;
-use hpc_timer::__tools::data::Run as Facts;
-use hpc_timer::__tools::style::{Paint, Style, three_digits};
-use hpc_timer::__tools::table::{Column, Table};
+use hpc_timer_data::profile::data::Run as Facts;
+use hpc_timer_data::view::style::{Paint, Style, three_digits};
+use hpc_timer_data::view::table::{Column, Table};
 use model::{Placed, Roofs};
 use std::path::PathBuf;
 
@@ -82,14 +81,13 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let machine = Machine::load(&arguments.machine)?;
     let roofs: Roofs<'_> = arguments.roofs.under(&machine)?;
     let run = Subject::read(&arguments.inputs, arguments.output.as_deref())?.warned();
-    let mut placed: Vec<Placed<'_>> = roofs.place_all(tools::recorded(&run.profile));
+    let mut placed: Vec<Placed<'_>> = roofs.place_all(run.profile.indexed());
     ensure!(
         !placed.is_empty(),
         "{}: no region declares work; give some `flops =` and `bytes =`",
         run.name()
     );
-    let least_ns: f64 =
-        tools::recorded(&run.profile).threshold_base_ns() * arguments.threshold / 100.0;
+    let least_ns: f64 = run.profile.indexed().threshold_base_ns() * arguments.threshold / 100.0;
     let shown: usize = placed.partition_point(|it| it.nanoseconds as f64 >= least_ns).max(1);
     let hidden: usize = placed.drain(shown..).count();
     if let Some(file) = &arguments.output {

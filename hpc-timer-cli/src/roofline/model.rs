@@ -3,9 +3,9 @@
 use crate::machine::file::{Ceiling, Level, Machine};
 use crate::scaling::series::concurrency;
 use anyhow::{Context, Result};
-use hpc_timer::__tools::Recorded;
-use hpc_timer::__tools::data::{Grouping, Path};
-use hpc_timer::Stats;
+use hpc_timer_data::Stats;
+use hpc_timer_data::profile::IndexedProfile;
+use hpc_timer_data::profile::data::{Grouping, Path};
 
 pub struct Roofs<'a> {
     pub machine: &'a Machine,
@@ -59,7 +59,7 @@ impl<'a> Roofs<'a> {
     }
 
     /// By falling time.
-    pub fn place_all(&self, profile: &Recorded) -> Vec<Placed<'a>> {
+    pub fn place_all(&self, profile: &IndexedProfile) -> Vec<Placed<'a>> {
         let threads: Vec<f64> = threads_per_call(profile);
         let place = |(region, stats): (usize, Stats)| {
             let paths: &[usize] = &profile.index().paths_of[region];
@@ -114,13 +114,13 @@ impl<'a> Roofs<'a> {
 }
 
 /// Whether these paths declare flops, and bytes, rather than only sum their children's.
-fn declared(profile: &Recorded, paths: &[usize]) -> [bool; 2] {
+fn declared(profile: &IndexedProfile, paths: &[usize]) -> [bool; 2] {
     let all = || paths.iter().flat_map(|&at| profile.data.paths[at].outermost_in(Grouping::Region));
     [0, 1].map(|kind| all().any(|calls| calls.work()[kind].is_some_and(|work| work.declared)))
 }
 
 /// For each path, the widest that its calls spread out.
-fn threads_per_call(profile: &Recorded) -> Vec<f64> {
+fn threads_per_call(profile: &IndexedProfile) -> Vec<f64> {
     let (paths, sharing): (&[Path], Vec<f64>) = (&profile.data.paths, concurrency(&profile.data));
     let mut widest: Vec<f64> = sharing.clone();
     for (at, path) in paths.iter().enumerate().rev() {

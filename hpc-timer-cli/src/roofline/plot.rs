@@ -1,7 +1,7 @@
 //! The roofline as a log-log plot in SVG.
 
 use super::model::{Placed, Roofs};
-use hpc_timer::__tools::style::{Style, counted, cut, three_digits};
+use hpc_timer_data::view::style::{Style, counted, cut, three_digits};
 
 const SIZE: [f64; 2] = [1040.0, 600.0];
 /// The left, top, right and bottom of the plotting area. The key stands to its right.

@@ -8,8 +8,8 @@ use crate::percentage;
 use anyhow::{Result, bail};
 use clap::ValueEnum;
 use fit::{FEWEST_POINTS, Form, Model, POOR_FIT, best_model, serial_fraction};
-use hpc_timer::__tools::style::{Paint, Style, three_digits};
-use hpc_timer::__tools::table::{Column, Table};
+use hpc_timer_data::view::style::{Paint, Style, three_digits};
+use hpc_timer_data::view::table::{Column, Table};
 use series::{Series, Study};
 use std::path::PathBuf;
 

@@ -2,8 +2,8 @@
 
 use crate::input::{self, Run, files};
 use anyhow::{Context, Result};
-use hpc_timer::__tools::data::{Data, Grouping, Section};
-use hpc_timer::__tools::{self as tools, Recorded};
+use hpc_timer_data::profile::IndexedProfile;
+use hpc_timer_data::profile::data::{Data, Grouping, Section};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
@@ -44,14 +44,14 @@ pub fn parameters(data: &Data) -> BTreeMap<String, String> {
 fn threads(data: &Data) -> u64 {
     let widest: Option<u64> = data.paths.iter().filter_map(|path| Some(path.parallel?.width)).max();
     let ranks: u64 = data.run.ranks().map_or(1, |ranks| ranks.count().max(1));
-    let on_one_path = |path: &tools::data::Path| {
+    let on_one_path = |path: &hpc_timer_data::profile::data::Path| {
         path.threads.iter().map(|share| share.thread_count()).fold(0, u64::saturating_add) / ranks
     };
     widest.or_else(|| data.paths.iter().map(on_one_path).max()).unwrap_or(1).max(1)
 }
 
 pub fn number(run: &Run, name: &str) -> Result<f64> {
-    let all: BTreeMap<String, String> = parameters(&tools::recorded(&run.profile).data);
+    let all: BTreeMap<String, String> = parameters(&run.profile.indexed().data);
     let text: &String = all.get(name).with_context(|| {
         let known: String = crate::output::listed(all.keys());
         format!(
@@ -93,7 +93,7 @@ impl Study {
         input::each_run(&files::find(inputs, None)?, |run| {
             run.warn_of_missing_ranks();
             let (value, facts) = (number(&run, parameter)?, run.facts());
-            let profile: &Recorded = tools::recorded(&run.profile);
+            let profile: &IndexedProfile = run.profile.indexed();
             let wall_ns: u128 = facts.ranks().map_or(facts.wall_ns, |ranks| ranks.wall.slowest_ns);
             whole.push(Point {
                 value,
@@ -125,16 +125,21 @@ impl Study {
 }
 
 /// A region's time is its slowest rank's, and on workers that of the mean thread.
-fn points(profile: &Recorded, widths: &[f64], value: f64, per_call: bool) -> Vec<(usize, Point)> {
+fn points(
+    profile: &IndexedProfile,
+    widths: &[f64],
+    value: f64,
+    per_call: bool,
+) -> Vec<(usize, Point)> {
     let (data, runs) = (&profile.data, profile.data.run.runs() as f64);
-    let point = |(region, stats): (usize, hpc_timer::Stats)| {
+    let point = |(region, stats): (usize, hpc_timer_data::Stats)| {
         let on_path =
             |&at: &usize| data.paths[at].inclusive_ns(Grouping::Region) as f64 / widths[at];
         let on_threads: f64 = profile.index().paths_of[region].iter().map(on_path).sum();
         let total_ns = stats.inclusive().as_nanos().max(1) as f64;
         let (nanoseconds, divisor) = match per_call {
             true => (total_ns, stats.outermost_calls().max(1) as f64),
-            false => (on_threads * tools::slowest_rank_ns(&stats) / total_ns, runs),
+            false => (on_threads * stats.slowest_rank_ns() / total_ns, runs),
         };
         let flops: Option<f64> = stats.flops().map(|flops| flops / divisor);
         (region, Point { value, nanoseconds: nanoseconds / divisor, flops })

@@ -6,8 +6,8 @@ use super::sorter::{Sorted, Sorter};
 use crate::output;
 use anyhow::Result;
 use bytemuck::{Pod, Zeroable};
-use hpc_timer::__tools::style::{Style, counted};
-use hpc_timer::__tools::trace::{Communicator, WHOLE, What};
+use hpc_timer_data::trace::read::{Communicator, WHOLE, What};
+use hpc_timer_data::view::style::{Style, counted};
 use std::collections::{BTreeMap, HashMap};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Pod, Zeroable)]

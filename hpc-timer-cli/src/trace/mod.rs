@@ -8,9 +8,10 @@ use crate::input::Run;
 use crate::input::files::{self, File};
 use crate::output::{self, listed};
 use anyhow::{Result, bail, ensure};
-use hpc_timer::__tools::style::Style;
-use hpc_timer::__tools::trace::{EXTENSION, Trace, WHOLE, Window};
-use hpc_timer::__tools::{self as tools, Relation};
+use hpc_timer_data::profile::ranks::Relation;
+use hpc_timer_data::trace::read::{EXTENSION, Trace, WHOLE, Window};
+use hpc_timer_data::units;
+use hpc_timer_data::view::style::Style;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
@@ -31,24 +32,11 @@ impl Span {
     }
 }
 
+/// A number without a unit is in seconds.
 fn nanoseconds(text: &str) -> Result<u64, &'static str> {
-    let units = [
-        ("ns", 1.0),
-        ("us", 1e3),
-        ("µs", 1e3),
-        ("ms", 1e6),
-        ("s", 1e9),
-        ("min", 6e10),
-        ("m", 6e10),
-        ("h", 3.6e12),
-        ("", 1e9),
-    ];
-    let in_unit = |(unit, scale): (&str, f64)| {
-        Some(text.strip_suffix(unit)?.trim().parse::<f64>().ok()? * scale)
-    };
-    let value: Option<f64> =
-        units.into_iter().find_map(in_unit).filter(|it| (0.0..1e18).contains(it));
-    value.map(|it| it.round() as u64).ok_or("it takes a time, such as 1.5s, 200ms or 10m")
+    let time = units::duration(text).or_else(|| units::duration(&format!("{text}s")));
+    let value: Option<u128> = time.map(|it| it.as_nanos()).filter(|&it| it < 10_u128.pow(18));
+    value.map(|it| it as u64).ok_or("it takes a time, such as 1.5s, 200ms or 10m")
 }
 
 pub struct Job {
@@ -174,7 +162,7 @@ impl Job {
         }
         if !self.span.is_whole() {
             let [from, to] = self.bounds().map(|it| Style::default().time(it.into()));
-            tools::add_note(&mut sum.profile, &format!("this is the trace from {from} to {to}"));
+            sum.profile.add_note(&format!("this is the trace from {from} to {to}"));
         }
         Ok(sum)
     }

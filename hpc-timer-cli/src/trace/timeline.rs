@@ -3,9 +3,9 @@
 use super::Job;
 use crate::output;
 use anyhow::Result;
-use hpc_timer::__tools::data::Region;
-use hpc_timer::__tools::names::Names;
-use hpc_timer::__tools::trace::{Cursor, Span, Thread, Trace, What};
+use hpc_timer_data::profile::data::Region;
+use hpc_timer_data::profile::names::Names;
+use hpc_timer_data::trace::read::{Cursor, Span, Thread, Trace, What};
 use indicatif::ProgressBar;
 use std::collections::HashMap;
 

@@ -137,8 +137,8 @@ impl Folder {
         std::fs::read_to_string(self.path(name)).unwrap()
     }
 
-    pub fn load(&self, name: &str) -> hpc_timer::Profile {
-        hpc_timer::Profile::load(self.path(name)).unwrap()
+    pub fn load(&self, name: &str) -> hpc_timer_data::Profile {
+        hpc_timer_data::Profile::load(self.path(name)).unwrap()
     }
 
     pub fn command(&self, arguments: &str) -> Command {

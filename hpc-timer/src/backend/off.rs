@@ -1,5 +1,7 @@
 #[cfg(std)]
-use crate::{Error, Profile, config::Assignments, config::Settings};
+use crate::config::{Assignments, Settings};
+#[cfg(std)]
+use hpc_timer_data::{Error, Profile};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Context;

@@ -8,7 +8,7 @@ pub(crate) type Context = Option<Parent>;
 
 #[inline(always)]
 pub(crate) fn count_allocation(bytes: usize) {
-    crate::counters::allocations::count(bytes, local::is_recording());
+    hpc_timer_counters::allocations::count(bytes, local::is_recording());
 }
 
 #[derive(Debug)]

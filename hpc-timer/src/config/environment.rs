@@ -1,7 +1,7 @@
 //! The `HPC_TIMER_*` variables.
 
 use super::settings::{Assignments, Settings};
-use crate::profile::data::Run;
+use hpc_timer_data::profile::data::Run;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 

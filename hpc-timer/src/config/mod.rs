@@ -9,17 +9,16 @@ mod settings;
 pub(crate) use environment::{expand_placeholders, folder_as_pattern, from_environment, own_file};
 #[cfg(feature = "enabled")]
 pub(crate) use filter::{Pattern, Patterns};
-#[cfg(any(feature = "enabled", feature = "__tools"))]
+#[cfg(feature = "enabled")]
 pub(crate) use settings::ClockKind;
 #[cfg(all(feature = "enabled", feature = "mpi"))]
 pub(crate) use settings::Mpi;
 #[cfg(feature = "enabled")]
 pub(crate) use settings::Signals;
-#[cfg(feature = "__tools")]
-pub(crate) use settings::size;
 pub(crate) use settings::{Assignments, Settings};
 
-use crate::{Error, backend};
+use crate::backend;
+use hpc_timer_data::Error;
 use std::ffi::OsStr;
 use std::path::Path;
 

@@ -1,7 +1,8 @@
 //! What each setting accepts.
 
 use super::filter::Patterns;
-use crate::report::Kind;
+use hpc_timer_data::units;
+use hpc_timer_data::view::Kind;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -131,11 +132,12 @@ impl Settings {
             }
             "trace" => self.trace = path(),
             "trace_buffer" => {
-                let bytes: Option<u64> = size(&text).filter(|it| (4_000..=1 << 30).contains(it));
+                let bytes: Option<u64> =
+                    units::size(&text).filter(|it| (4_000..=1 << 30).contains(it));
                 self.trace_buffer = Some(bytes.ok_or("a size from 4kB to 1GB, such as 4MB")?);
             }
             "trace_limit" => {
-                let bytes: Option<u64> = size(&text).filter(|it| *it >= 32_000);
+                let bytes: Option<u64> = units::size(&text).filter(|it| *it >= 32_000);
                 self.trace_limit = Some(bytes.ok_or("a size of 32kB or more, such as 2GB")?);
             }
             "mpi" => {
@@ -211,10 +213,7 @@ fn views(text: &str) -> Option<Vec<Kind>> {
 }
 
 fn interval(text: &str) -> Option<Duration> {
-    let (number, unit) = text.split_at(text.find(char::is_alphabetic)?);
-    let units = [("ms", 1e-3), ("s", 1.0), ("m", 60.0), ("min", 60.0), ("h", 3600.0)];
-    let seconds: f64 = number.trim().parse::<f64>().ok()? * keyword(unit, units)?;
-    Duration::try_from_secs_f64(seconds).ok().filter(|it| *it >= Duration::from_millis(1))
+    units::duration(text).filter(|it| *it >= Duration::from_millis(1))
 }
 
 fn mpi(text: &str) -> Option<Mpi> {
@@ -230,16 +229,6 @@ fn mpi(text: &str) -> Option<Mpi> {
         "align" => Some(Mpi::Align(deadline)),
         _ => None,
     }
-}
-
-/// In bytes. `text` is in lower case.
-pub(crate) fn size(text: &str) -> Option<u64> {
-    let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
-    let prefix: &str = unit.strip_suffix('b').unwrap_or(unit);
-    let (prefix, step) = prefix.strip_suffix('i').map_or((prefix, 1e3_f64), |it| (it, 1024.0));
-    let power: i32 = keyword(prefix, [("", 0), ("k", 1), ("m", 2), ("g", 3), ("t", 4)])?;
-    let bytes: f64 = number.trim().parse::<f64>().ok()? * step.powi(power);
-    (1.0..1e18).contains(&bytes).then_some(bytes as u64)
 }
 
 fn percentage(text: &str) -> Option<f64> {

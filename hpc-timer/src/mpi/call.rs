@@ -10,8 +10,11 @@ pub(super) const SUCCESS: c_int = 0;
 /// The site of the function with this name.
 macro_rules! site {
     ($name:ident) => {{
-        static SITE: $crate::record::Site =
-            $crate::record::Site::named(stringify!($name), $crate::profile::data::MPI_FILE, 0);
+        static SITE: $crate::record::Site = $crate::record::Site::named(
+            stringify!($name),
+            hpc_timer_data::profile::data::MPI_FILE,
+            0,
+        );
         &SITE
     }};
 }

@@ -1,8 +1,8 @@
 //! Measures each rank's clock against rank 0's, down the tree of the reduction.
 
-use super::Link;
 use crate::clock::Clock;
 use crate::trace::Anchor;
+use hpc_timer_data::profile::reduction::Link;
 use std::sync::LazyLock;
 use std::time::{Instant, SystemTime, UNIX_EPOCH};
 

@@ -3,8 +3,8 @@
 //! Invariant: it is used only between `MPI_Init` and `MPI_Finalize`, from inside one of them. What a
 //! request that is given up on may still write or read is never freed.
 
-use super::Link;
 use super::call::{SUCCESS, blank_status, bytes_received};
+use hpc_timer_data::profile::reduction::Link;
 use mpi_sys::{MPI_Comm, MPI_Request, RSMPI_COMM_WORLD, RSMPI_ERRORS_RETURN, RSMPI_UINT8_T};
 use std::ffi::c_int;
 use std::time::{Duration, Instant};

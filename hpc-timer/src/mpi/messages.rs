@@ -5,8 +5,8 @@
 use super::call::Call;
 use super::communicators::{Known, known};
 use super::pending::{self, Handle, Pending};
-use crate::record::code;
 use crate::session::local;
+use hpc_timer_data::trace::events::code;
 use mpi_sys::{MPI_Comm, MPI_Message, MPI_Request, MPI_Status};
 use std::ffi::c_int;
 use std::sync::Arc;

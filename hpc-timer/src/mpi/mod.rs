@@ -21,5 +21,4 @@ mod messages;
 mod pending;
 mod point_to_point;
 
-pub(crate) use crate::profile::reduction::{Link, reduce};
 pub(crate) use clocks::Offset;

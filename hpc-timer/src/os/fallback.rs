@@ -7,14 +7,6 @@ pub(crate) mod accounts {
         None
     }
 
-    pub(crate) fn thread_cpu_time() -> Option<u64> {
-        None
-    }
-
-    pub(crate) fn thread_usage() -> Option<[u64; 5]> {
-        None
-    }
-
     pub(crate) enum ThreadClock {}
 
     impl ThreadClock {
@@ -88,10 +80,6 @@ pub(crate) mod machine {
 
     pub(crate) fn host() -> Option<String> {
         ["HOSTNAME", "COMPUTERNAME"].into_iter().find_map(|name| std::env::var(name).ok())
-    }
-
-    pub(crate) fn cpu() -> Option<String> {
-        None
     }
 }
 

@@ -15,12 +15,7 @@ pub(crate) fn host() -> Option<String> {
     Some(std::fs::read_to_string("/proc/sys/kernel/hostname").ok()?.trim().to_owned())
 }
 
-/// The processor's model or, failing that, its architecture.
-pub(crate) fn cpu() -> Option<String> {
-    field("/proc/cpuinfo", "model name").or_else(|| Some(std::env::consts::ARCH.to_owned()))
-}
-
-/// The first `name: value` line. The rest is not read: `/proc/cpuinfo` is slow on a large node.
+/// The first `name: value` line.
 fn field(file: &str, name: &str) -> Option<String> {
     use std::io::BufRead;
     let lines = std::io::BufReader::new(std::fs::File::open(file).ok()?).lines();

@@ -219,7 +219,7 @@ macro_rules! __option {
     ($key:ident = $value:literal) => {
         $crate::__private::options::$key(&{
             use $crate::__private::AsWritten as _;
-            $crate::__private::Literal($value).widened()
+            $crate::__private::Literal($value).__hpc_timer_widened()
         })
     };
     ($key:ident = $value:expr) => {

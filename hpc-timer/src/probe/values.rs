@@ -37,13 +37,14 @@ pub fn parent(context: &Context) -> Option<&Context> {
     Some(context)
 }
 
-/// Gives an integer literal without a suffix the type `i128`, where Rust would pick `i32`.
+/// Gives an integer literal without a suffix the type `i128`, where Rust would pick `i32`. Its method has
+/// a name that no trait of the user's will have.
 pub struct Literal<T>(pub T);
 
 impl Literal<i128> {
-    /// Chosen before `AsWritten::widened`, wherever the type allows.
+    /// Chosen before `AsWritten`'s method of this name, wherever the type allows.
     #[inline(always)]
-    pub const fn widened(self) -> i128 {
+    pub const fn __hpc_timer_widened(self) -> i128 {
         self.0
     }
 }
@@ -51,12 +52,12 @@ impl Literal<i128> {
 /// Leaves any other literal as it is.
 pub trait AsWritten<T> {
     /// The literal.
-    fn widened(self) -> T;
+    fn __hpc_timer_widened(self) -> T;
 }
 
 impl<T> AsWritten<T> for Literal<T> {
     #[inline(always)]
-    fn widened(self) -> T {
+    fn __hpc_timer_widened(self) -> T {
         self.0
     }
 }

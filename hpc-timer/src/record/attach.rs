@@ -1,14 +1,16 @@
 //! A recorder's side of the tree across threads: launching work, and joining a launch.
 
-use super::catalog::PathId;
 use super::key::Scope;
 use super::launch::{Adopter, Parent, Ticket};
 use super::lookup::QuickMap;
-use super::node::{Incident, Node, Rare};
+use super::node::{Node, Rare};
 use super::stack::NO_STAMP;
 use super::sync::Word;
-use super::work::Coverage;
-use super::{CallId, Recorder, Work};
+use super::{CallId, Recorder};
+use hpc_timer_data::aggregate::CallWork;
+use hpc_timer_data::aggregate::Incident;
+use hpc_timer_data::aggregate::PathId;
+use hpc_timer_data::aggregate::WorkDeclarations;
 
 #[derive(Default)]
 pub(super) struct Attachments {
@@ -136,7 +138,7 @@ impl Recorder {
         node: Option<&Node>,
         ticket: Ticket,
         took_part: bool,
-        work: &Work,
+        work: &CallWork,
     ) {
         let (launches, adopting) = (&self.recording.launches, &mut self.attachments.adopting);
         let was_adopting: bool = adopting.pop_if(|innermost| *innermost == ticket).is_some();
@@ -151,7 +153,7 @@ impl Recorder {
         self.attachments.spare_slots.push(ticket.slot());
         if let Some(node) = node.filter(|_| joined > 0 || took_part) {
             let seen: &Word = &node.rare(&mut self.arena).coverage;
-            seen.set(seen.get() | Coverage::of(work).0);
+            seen.set(seen.get() | WorkDeclarations::of(work).0);
         }
         if let Some(node) = node.or(self.stack.top().node) {
             let rare: &Rare = node.rare(&mut self.arena);

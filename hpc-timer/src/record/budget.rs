@@ -1,12 +1,12 @@
 //! A recorder's side of the budget: counting calls down to the next one that is looked at.
 
-use super::key::Nesting;
 use super::lookup::QuickMap;
 use super::node::Node;
 use super::sampler::{Progress, Sampler};
 use super::stack::NO_STAMP;
 use super::sync::Relaxed;
 use super::{CallId, Recorder};
+use hpc_timer_data::aggregate::Nesting;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Turn {
@@ -126,7 +126,8 @@ impl Recorder {
 mod tests {
     use super::*;
     use crate::clock::Clock;
-    use crate::record::{Budget, Limits, Options, Policy, Recording, Site};
+    use crate::record::{Budget, Options, Policy, Recording, Site};
+    use hpc_timer_data::aggregate::Limits;
     use std::sync::atomic::AtomicU64;
 
     #[test]

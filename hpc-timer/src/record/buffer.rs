@@ -2,10 +2,13 @@
 
 use super::arena::{Link, Memory};
 use super::launch::Launches;
-use super::node::{Node, Reading};
+use super::node::Node;
 use super::row::{Row, RowCopy};
 use super::sync::{Word, give_way};
-use super::{Recording, Shape, Timeline};
+use super::{Recording, Timeline};
+use hpc_timer_data::aggregate::NodePosition;
+use hpc_timer_data::aggregate::NodeReading;
+use hpc_timer_data::aggregate::ThreadReading;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -22,15 +25,6 @@ pub(crate) struct Buffer {
     pub(super) memory: Arc<Memory>,
 }
 
-/// All the nodes of a buffer that hold a call.
-pub(crate) struct Readings {
-    pub(crate) nodes: Vec<(Shape, Reading)>,
-    /// Whether the reader had to give up waiting for a consistent row.
-    pub(crate) torn: bool,
-    /// The ticks that the readings span.
-    pub(crate) elapsed: u64,
-}
-
 impl Buffer {
     /// Newest first, so children come before their parents.
     pub(crate) fn nodes(&self) -> impl Iterator<Item = &Node> {
@@ -45,7 +39,7 @@ impl Buffer {
         timeline: Timeline,
         instant: Option<u64>,
         deadline: Instant,
-    ) -> Readings {
+    ) -> ThreadReading {
         let unapplied_reset =
             (self.resets.acquire() != timeline.resets).then_some(timeline.reset_at);
         let mut reader = Reader {
@@ -59,9 +53,10 @@ impl Buffer {
         };
         // Children first: a parent that is read later covers all the time that they showed.
         let nodes = self.nodes().map(|node| (node.shape(), node.read(&mut reader)));
-        let nodes: Vec<(Shape, Reading)> = nodes.filter(|(_, reading)| reading.calls > 0).collect();
+        let nodes: Vec<(NodePosition, NodeReading)> =
+            nodes.filter(|(_, reading)| reading.calls > 0).collect();
         let now: u64 = instant.unwrap_or_else(|| timeline.now(recording.clock));
-        Readings {
+        ThreadReading {
             nodes,
             torn: reader.torn,
             elapsed: now.saturating_sub(self.since.get().max(timeline.reset_at)),

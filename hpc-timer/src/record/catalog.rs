@@ -1,41 +1,9 @@
 //! Numbers for regions and call paths, the same on every thread. Only cold code comes here.
 
+use super::Site;
 use super::lookup::QuickMap;
-use super::{Limits, Site};
-use serde::{Deserialize, Serialize};
+use hpc_timer_data::aggregate::{Limits, PathEntry, PathId, RegionId};
 use std::sync::Arc;
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-pub(crate) struct RegionId(pub(crate) u32);
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-pub(crate) struct PathId(pub(super) u32);
-
-impl PathId {
-    /// The empty path of the main thread.
-    pub(crate) const MAIN: Self = Self(1);
-    /// The empty path of the other threads.
-    pub(crate) const UNATTACHED: Self = Self(2);
-    /// The parent of calls that are past a limit.
-    pub(crate) const OVER_LIMIT: Self = Self(3);
-    /// No path at all.
-    pub(super) const NONE: Self = Self(0);
-    const FIRST: u32 = 4;
-
-    pub(crate) fn number(self) -> usize {
-        self.0 as usize
-    }
-
-    /// In a list of all paths; `None` for a root.
-    pub(crate) fn place(self) -> Option<usize> {
-        Some(self.0.checked_sub(Self::FIRST)? as usize)
-    }
-
-    #[inline(always)]
-    pub(crate) fn is_root(self) -> bool {
-        self.0 < Self::FIRST
-    }
-}
 
 #[derive(Clone)]
 pub(crate) struct RegionEntry {
@@ -46,12 +14,6 @@ pub(crate) struct RegionEntry {
     pub(crate) is_overflow: bool,
     /// The same for all tags of a name.
     pub(super) name: usize,
-}
-
-#[derive(Clone, Copy, Serialize, Deserialize)]
-pub(crate) struct PathEntry {
-    pub(crate) parent: PathId,
-    pub(crate) region: RegionId,
 }
 
 /// A path's number is above its parent's.

@@ -6,10 +6,12 @@
 
 use super::arena::Arena;
 use super::buffer::Reader;
-use super::node::{Incident, Node};
+use super::node::Node;
 use super::sync::{Acquire, Release, Word, fence};
 use super::{Recorder, Timeline};
-use crate::counters::{Counters, Plan};
+use hpc_timer_counters::{Counters, Plan};
+use hpc_timer_data::aggregate::Counted;
+use hpc_timer_data::aggregate::Incident;
 
 pub(super) struct Counting {
     counters: Counters,
@@ -33,14 +35,6 @@ pub(super) struct Counts {
     samples: Word,
     sample_sums: &'static [Word],
     is_sample: Word,
-}
-
-/// A node's counts as a reader found them, by slot.
-pub(crate) struct Counted {
-    /// With open calls up to the thread's last read. For `Nesting::Recursive` they may have wrapped.
-    pub(crate) sums: Vec<u64>,
-    pub(crate) samples: u64,
-    pub(crate) sample_sums: Vec<u64>,
 }
 
 impl Counting {
@@ -242,7 +236,8 @@ impl Recorder {
 mod tests {
     use super::*;
     use crate::clock::Clock;
-    use crate::record::{Limits, Options, Policy, Recording, Site};
+    use crate::record::{Options, Policy, Recording, Site};
+    use hpc_timer_data::aggregate::Limits;
     use std::sync::atomic::AtomicU64;
     use std::time::Instant;
 

@@ -2,15 +2,18 @@
 
 use super::arena::Link;
 use super::budget::Turn;
-use super::catalog::{PathId, RegionId};
 use super::counting::Counts;
-use super::key::{Key, Nesting, Scope};
+use super::key::{Key, Scope};
 use super::launch::Adopter;
-use super::node::{Incident, Node};
+use super::node::Node;
 use super::recorder::Open;
 use super::stack::{Frame, HAS_WORK, NO_STAMP, Room};
-use super::{Amounts, CallId, Mode, Parent, Recorder, Site, Work};
+use super::{CallId, Mode, Parent, Recorder, Site};
 use crate::clock::Clock;
+use hpc_timer_data::aggregate::Incident;
+use hpc_timer_data::aggregate::Nesting;
+use hpc_timer_data::aggregate::{Amounts, CallWork};
+use hpc_timer_data::aggregate::{PathId, RegionId};
 
 /// What a probe says beside its site.
 #[derive(Clone, Copy, Default)]
@@ -29,7 +32,7 @@ impl Recorder {
         &mut self,
         site: &'static Site,
         parent: Option<&Parent>,
-        work: Option<&Work>,
+        work: Option<&CallWork>,
         clock: Clock,
     ) -> Option<CallId> {
         let scope: Scope = self.stack.top().scope;

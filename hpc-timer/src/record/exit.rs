@@ -1,12 +1,15 @@
 //! Closing a call: a short way for the common case, and a general way for all.
 
-use super::key::{Nesting, Scope};
-use super::node::{Incident, Node};
+use super::key::Scope;
+use super::node::Node;
 use super::recorder::Open;
 use super::stack::{Frame, HAS_WORK, NO_STAMP};
 use super::tracer::Tracer;
-use super::{CallId, Mode, Recorder, Work};
+use super::{CallId, Mode, Recorder};
 use crate::clock::Clock;
+use hpc_timer_data::aggregate::CallWork;
+use hpc_timer_data::aggregate::Incident;
+use hpc_timer_data::aggregate::Nesting;
 use std::num::NonZeroU64;
 
 impl Recorder {
@@ -20,7 +23,7 @@ impl Recorder {
     ) -> Result<(), Option<NonZeroU64>> {
         let (control, paused_ticks) = (&self.recording.control, &self.timeline.paused_ticks);
         let (counting, tracer) = (&mut self.counting, self.tracer.as_mut().filter(|_| M::TRACED));
-        let for_caller: Option<Work> = self.stack.pop_if(
+        let for_caller: Option<CallWork> = self.stack.pop_if(
             call,
             #[inline(always)]
             |frame: &mut Frame| {
@@ -28,7 +31,7 @@ impl Recorder {
                     return Err(None);
                 }
                 let node: &Node = frame.node.ok_or(None)?;
-                let work: Option<&Work> = WORKING.then_some(&frame.work);
+                let work: Option<&CallWork> = WORKING.then_some(&frame.work);
                 if M::BUDGETED && call.is_untimed() {
                     work.inspect(|work| node.row.finish_untimed(work));
                 } else {
@@ -144,7 +147,7 @@ impl Recorder {
 
     /// Gives the call's duration where it is kept, and otherwise 0.
     #[inline(always)]
-    fn finish(&mut self, node: &Node, call: CallId, work: &Work, now: u64) -> u64 {
+    fn finish(&mut self, node: &Node, call: CallId, work: &CallWork, now: u64) -> u64 {
         if node.nesting == Nesting::Recursive {
             node.row.finish_reentry(now, work);
             return 0;
@@ -162,7 +165,7 @@ impl Recorder {
     }
 
     #[inline(always)]
-    fn roll_up(&mut self, work: &Work) {
+    fn roll_up(&mut self, work: &CallWork) {
         let mut frames = self.stack.frames().iter_mut().rev();
         if let Some((node, caller)) = frames.find_map(|frame| Some((frame.node?, frame))) {
             caller.work.roll_up(work);
@@ -186,7 +189,7 @@ impl Recorder {
 #[inline(always)]
 fn finish_quickly(
     node: &Node,
-    work: Option<&Work>,
+    work: Option<&CallWork>,
     now: u64,
     tracer: Option<&mut Tracer>,
 ) -> Option<()> {

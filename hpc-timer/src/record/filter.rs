@@ -1,9 +1,9 @@
 //! A recorder's side of the filter: what becomes of a region that is left out.
 
-use super::catalog::PathId;
 use super::key::Scope;
 use super::stack::NO_STAMP;
 use super::{CallId, Options, Recorder, Selection, Site};
+use hpc_timer_data::aggregate::PathId;
 
 impl Recorder {
     /// Whether this site is kept, at least with some tags.

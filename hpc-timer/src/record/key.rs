@@ -1,21 +1,8 @@
 //! What tells one node from another.
 
 use super::Site;
-use super::catalog::{PathId, RegionId};
-
-/// What was already open on the thread when a call began. Each kind has its own node, because
-/// which calls are outermost depends on whether a name, a region or a path is being summed.
-#[derive(Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Nesting {
-    Outermost,
-    /// The name, but with another tag.
-    InOtherTag,
-    /// The region, but on another path.
-    InOtherPath,
-    /// This very path.
-    Recursive,
-}
+use hpc_timer_data::aggregate::Nesting;
+use hpc_timer_data::aggregate::{PathId, RegionId};
 
 /// Where a call is made from: the enclosing path in the high half, and in the low half the
 /// parent's path if the call is attached to one.

@@ -3,8 +3,8 @@
 //! A launch lives in a slot, and a ticket names the slot and its generation. Slots are reused but
 //! never freed, so a ticket can be checked however old it is.
 
-use super::catalog::PathId;
 use super::sync::{AcqRel, Acquire, AtomicBool, AtomicU64, Lock, Relaxed, Release, Word};
+use hpc_timer_data::aggregate::PathId;
 use std::num::NonZeroU64;
 use std::sync::OnceLock;
 

@@ -104,7 +104,8 @@ impl Hasher for QuickHasher {
 mod tests {
     use super::*;
     use crate::clock::Clock;
-    use crate::record::{Limits, Options, Policy, Recorder, Recording, Site};
+    use crate::record::{Options, Policy, Recorder, Recording, Site};
+    use hpc_timer_data::aggregate::Limits;
     use std::collections::BTreeSet;
     use std::hash::BuildHasher;
     use std::sync::atomic::AtomicU64;

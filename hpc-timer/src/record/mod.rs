@@ -32,53 +32,25 @@ mod tracer;
 mod tracing;
 mod work;
 
-pub(crate) use buffer::{Buffer, Readings};
-pub(crate) use catalog::{Listing, PathEntry, PathId, RegionId};
+pub(crate) use buffer::Buffer;
+pub(crate) use catalog::Listing;
 pub(crate) use enter::Options;
-pub(crate) use key::Nesting;
 pub use launch::Parent;
 pub(crate) use mode::{Mode, Profiling, Tracing};
-pub(crate) use node::{Incident, Reading};
 pub(crate) use recorder::Recorder;
-pub(crate) use row::Finished;
 pub(crate) use sampler::{Budget, FIRST_WINDOW};
-pub(crate) use shape::{Facts, Shape};
 pub use site::Site;
 pub(crate) use stack::CallId;
 pub(crate) use timeline::Timeline;
 pub(crate) use tracer::{Events, Sink};
-pub(crate) use work::{Amounts, Coverage, Origin, Work};
-#[allow(unused_imports, reason = "for the reader of traces, and for MPI")]
-pub(crate) use {
-    counting::Counted,
-    tracer::{code, head},
-};
 
 use crate::clock::Clock;
-use crate::counters::Plan;
 use catalog::Catalog;
+use hpc_timer_counters::Plan;
+use hpc_timer_data::aggregate::Limits;
 use launch::Launches;
 use sync::Lock;
 use timeline::Control;
-
-/// Past a limit the program runs on, calls are still counted, and a note names the limit.
-#[derive(Clone, Copy)]
-pub(crate) struct Limits {
-    /// Open calls on one thread.
-    pub(crate) depth: usize,
-    /// Call paths in the process, and nodes on one thread.
-    pub(crate) paths: usize,
-    /// Regions on one call path, after recursion is folded.
-    pub(crate) path_length: usize,
-    /// Tags of one name.
-    pub(crate) tags: usize,
-}
-
-impl Default for Limits {
-    fn default() -> Self {
-        Self { depth: 131_072, paths: 250_000, path_length: 8192, tags: 4096 }
-    }
-}
 
 /// Which regions are recorded at all.
 pub(crate) trait Selection: Sync {

@@ -1,41 +1,19 @@
 //! A node: the calls that one thread makes through one site from one call path.
 
+use super::Site;
 use super::arena::{Arena, Link};
 use super::buffer::{Buffer, Reader};
-use super::catalog::{PathId, RegionId};
-use super::counting::{Counted, Counts};
-use super::key::{Key, Nesting, Scope};
+use super::counting::Counts;
+use super::key::{Key, Scope};
 use super::launch::Ticket;
-use super::row::{Finished, Row, RowCopy};
-use super::sampler::{Estimate, SharedEstimate};
+use super::row::{Row, RowCopy};
+use super::sampler::SharedEstimate;
 use super::sync::{AtomicI32, Relaxed, Word};
-use super::{Coverage, Site, Work};
-
-/// What can go wrong with a call. Each is counted, and becomes a note.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Incident {
-    Abandoned,
-    BadWork,
-    ClockSteppedBack,
-    AmbiguousParent,
-    OutlivedParent,
-    TooDeep,
-    TooManyPaths,
-    CountsInterrupted,
-}
-
-impl Incident {
-    pub(crate) const ALL: [Self; 8] = [
-        Self::Abandoned,
-        Self::BadWork,
-        Self::ClockSteppedBack,
-        Self::AmbiguousParent,
-        Self::OutlivedParent,
-        Self::TooDeep,
-        Self::TooManyPaths,
-        Self::CountsInterrupted,
-    ];
-}
+use hpc_timer_data::aggregate::Estimate;
+use hpc_timer_data::aggregate::Nesting;
+use hpc_timer_data::aggregate::{CallWork, WorkDeclarations};
+use hpc_timer_data::aggregate::{Incident, NodeReading};
+use hpc_timer_data::aggregate::{PathId, RegionId};
 
 /// Laid out so that a plain call touches only the second and the third cache line.
 #[repr(C, align(64))]
@@ -80,34 +58,6 @@ pub(super) struct Rare {
     pub(super) estimate: SharedEstimate,
     pub(super) counts: Link<Counts>,
     pub(super) incidents: [Word; Incident::ALL.len()],
-}
-
-/// A node's figures at one instant, in ticks.
-#[derive(Default)]
-pub(crate) struct Reading {
-    pub(crate) calls: u64,
-    pub(crate) open: u64,
-    pub(crate) untimed: u64,
-    /// Of all calls, open ones included. For `Nesting::Recursive` it may have wrapped.
-    pub(crate) ticks: u64,
-    pub(crate) finished: Option<Finished>,
-    pub(crate) finished_work: Work,
-    pub(crate) open_work: Work,
-    pub(crate) dropped_at_once: bool,
-    pub(crate) crossed: bool,
-    pub(crate) joined: u64,
-    pub(crate) width: u64,
-    pub(crate) coverage: Coverage,
-    pub(crate) outlived_ticks: u64,
-    pub(crate) estimate: Estimate,
-    /// Time that the calls since the last sample do not explain.
-    pub(crate) since_last_sample: f64,
-    /// How much of the unexplained time could be these calls', as far as their thread can tell.
-    pub(crate) hidden_ticks: u64,
-    /// Of `ticks`, once the estimate has been added to them.
-    pub(crate) error_ticks: Option<u64>,
-    pub(crate) counted: Option<Counted>,
-    pub(crate) incidents: [u64; Incident::ALL.len()],
 }
 
 impl Node {
@@ -167,13 +117,13 @@ impl Node {
         }
     }
 
-    pub(super) fn read(&self, reader: &mut Reader<'_>) -> Reading {
+    pub(super) fn read(&self, reader: &mut Reader<'_>) -> NodeReading {
         let buffer: &Buffer = reader.buffer;
         let ticket = || self.parent_ticket(buffer);
         let ended_parent: Option<Ticket> = ticket().filter(|&it| !reader.launches().is_open(it));
         let (mut copy, now): (RowCopy, u64) = reader.copy(&self.row);
         let open: u64 = copy.reentries + u64::from(copy.start != 0);
-        let mut reading = Reading { calls: open, open, ..Reading::default() };
+        let mut reading = NodeReading { calls: open, open, ..NodeReading::default() };
         reading.dropped_at_once = self.site.is_dropped_at_once();
         reading.crossed = self.rare.get().is_some_and(|rare| rare.crossed.get() != 0);
         if let Some(reset) = reader.unapplied_reset {
@@ -193,12 +143,12 @@ impl Node {
             reading.ticks = copy.finished.sum.wrapping_add(so_far);
             reading.finished = (copy.finished.count > 0).then_some(copy.finished);
             reading.open |= u64::from(reading.untimed > 0 && self.is_open_untimed());
-            reading.open_work = if reading.open > 0 { copy.open_work } else { Work::default() };
+            reading.open_work = if reading.open > 0 { copy.open_work } else { CallWork::default() };
         }
         if let Some(rare) = self.rare.get() {
             (reading.joined, reading.width) = (rare.joined.get(), rare.width.get());
             reading.outlived_ticks = rare.outlived_ticks.get();
-            reading.coverage = Coverage(rare.coverage.get());
+            reading.coverage = WorkDeclarations(rare.coverage.get());
             reading.estimate = rare.estimate.get();
             reading.counted = rare.counts.get().map(|counts| counts.read(reader));
             reading.since_last_sample = reading.estimate.delay_since_mark(now, reading.untimed);

@@ -3,18 +3,21 @@
 use super::arena::{Arena, Link};
 use super::attach::Attachments;
 use super::budget::Sampling;
-use super::catalog::{PathId, RegionId};
 use super::counting::Counting;
-use super::key::{Key, Nesting, Scope};
+use super::key::{Key, Scope};
 use super::lookup::{Lookup, QuickMap};
-use super::node::{Incident, Node};
+use super::node::Node;
 use super::row::Row;
 use super::stack::{CallId, Frame, HAS_WORK, NO_STAMP, Stack};
 use super::sync::AtomicI32;
 use super::tags::TagCache;
 use super::tracer::Tracer;
-use super::{Amounts, Buffer, Recording, Site, Timeline, Work};
+use super::{Buffer, Recording, Site, Timeline};
 use crate::clock::Clock;
+use hpc_timer_data::aggregate::Incident;
+use hpc_timer_data::aggregate::Nesting;
+use hpc_timer_data::aggregate::{Amounts, CallWork};
+use hpc_timer_data::aggregate::{PathId, RegionId};
 use std::sync::Arc;
 
 const NAMES_PER_LINE: usize = 8;
@@ -166,7 +169,7 @@ impl Recorder {
     fn adopt(&mut self, timeline: Timeline) {
         if timeline.resets != self.timeline.resets {
             self.buffer.nodes().for_each(|node| node.restart(timeline.reset_at));
-            self.stack.frames().iter_mut().for_each(|frame| frame.work = Work::default());
+            self.stack.frames().iter_mut().for_each(|frame| frame.work = CallWork::default());
             self.sampling.clear();
             self.buffer.resets.release(timeline.resets);
         }

@@ -6,7 +6,9 @@
 use super::arena::Arena;
 use super::histogram::Histogram;
 use super::sync::{Acquire, Release, Word, fence};
-use super::work::{SharedWork, Work};
+use super::work::SharedWork;
+use hpc_timer_data::aggregate::CallWork;
+use hpc_timer_data::aggregate::Finished;
 
 /// What `latest` holds before any call has finished. No short way accepts it.
 const NO_DURATION: u64 = 1 << 62;
@@ -43,20 +45,9 @@ pub(super) struct RowCopy {
     pub(super) start: u64,
     pub(super) reentries: u64,
     pub(super) finished: Finished,
-    pub(super) finished_work: Work,
-    pub(super) open_work: Work,
+    pub(super) finished_work: CallWork,
+    pub(super) open_work: CallWork,
     latest: u64,
-}
-
-/// The durations of the finished calls, in ticks.
-#[derive(Clone, Default)]
-pub(crate) struct Finished {
-    pub(crate) count: u64,
-    pub(crate) sum: u64,
-    pub(crate) squares: u128,
-    pub(crate) min: u64,
-    pub(crate) max: u64,
-    pub(crate) histogram: Vec<(f64, u64)>,
 }
 
 impl Row {
@@ -140,7 +131,7 @@ impl Row {
 
     /// Ends the open call.
     #[inline(always)]
-    pub(super) fn finish(&self, ticks: u64, work: &Work) {
+    pub(super) fn finish(&self, ticks: u64, work: &CallWork) {
         self.update(
             #[inline(always)]
             || {
@@ -169,7 +160,7 @@ impl Row {
     }
 
     #[inline]
-    pub(super) fn finish_reentry(&self, now: u64, work: &Work) {
+    pub(super) fn finish_reentry(&self, now: u64, work: &CallWork) {
         self.update(|| {
             self.reentries.add(1u64.wrapping_neg());
             self.sum.add(now);
@@ -178,7 +169,7 @@ impl Row {
     }
 
     #[inline]
-    pub(super) fn finish_untimed(&self, work: &Work) {
+    pub(super) fn finish_untimed(&self, work: &CallWork) {
         if !work.is_nothing() {
             self.update(|| self.finish_work(work));
         }
@@ -193,12 +184,12 @@ impl Row {
     }
 
     #[inline]
-    pub(super) fn show_open_work(&self, work: &Work) {
+    pub(super) fn show_open_work(&self, work: &CallWork) {
         self.update(|| self.open_work.set(work));
     }
 
     #[inline(always)]
-    fn count_finished(&self, work: &Work) {
+    fn count_finished(&self, work: &CallWork) {
         self.finishes.add(2);
         if !work.is_nothing() {
             self.finish_work(work);
@@ -206,9 +197,9 @@ impl Row {
     }
 
     #[inline(always)]
-    fn finish_work(&self, work: &Work) {
+    fn finish_work(&self, work: &CallWork) {
         self.finished_work.add(work);
-        self.open_work.set(&Work::default());
+        self.open_work.set(&CallWork::default());
     }
 
     /// Forgets what has finished, and restarts what is open at `instant`.
@@ -224,8 +215,8 @@ impl Row {
             if self.start.get() != 0 {
                 self.start.set(self.start.get().max(instant));
             }
-            self.finished_work.set(&Work::default());
-            self.open_work.set(&Work::default());
+            self.finished_work.set(&CallWork::default());
+            self.open_work.set(&CallWork::default());
         });
     }
 

@@ -5,6 +5,7 @@
 //! its calls explain may hide a slow one, and goes into the error.
 
 use super::sync::Word;
+use hpc_timer_data::aggregate::{Costs, Estimate};
 
 /// Calls that are timed before the first review, between reviews, and after a slow sample.
 pub(crate) const FIRST_WINDOW: i32 = 1000;
@@ -26,6 +27,19 @@ pub(crate) struct Budget {
 }
 
 impl Budget {
+    /// `share` is of a thread's time.
+    pub(crate) fn new(costs: &Costs, share: f64) -> Self {
+        Self {
+            share,
+            call_cost: costs.plain.whole,
+            // A sample is rare, so the processor has not predicted it.
+            sample_cost: 2.0 * costs.general.whole,
+            sample_bias: costs.general.inside,
+            // A sample that reads counters costs dozens of plain ones.
+            sparsest: if costs.count_biases.is_empty() { 256.0 } else { 8192.0 },
+        }
+    }
+
     /// Calls this long are always timed.
     fn long(&self) -> f64 {
         2.0 * self.call_cost / self.share
@@ -50,32 +64,6 @@ pub(super) struct Progress {
 /// What a node's untimed calls took, as other threads read it.
 #[derive(Default)]
 pub(super) struct SharedEstimate([Word; 7]);
-
-/// In ticks.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Estimate {
-    /// Of one untimed call, and its standard error.
-    pub(crate) mean: f64,
-    pub(crate) mean_error: f64,
-    /// More than that, for calls that had turned slow before a sample showed it.
-    pub(crate) extra: f64,
-    /// Time between samples that nothing accounts for.
-    pub(crate) unexplained: f64,
-    /// The instant and the untimed calls up to which that is known, and the usual time per call.
-    mark: [f64; 3],
-}
-
-impl Estimate {
-    pub(super) fn delay_since_mark(&self, now: u64, untimed: u64) -> f64 {
-        let [then, untimed_then, period] = self.mark;
-        let skipped: f64 = untimed as f64 - untimed_then;
-        if skipped > 0.0 && then > 0.0 {
-            (now as f64 - then - 2.0 * skipped * period).max(0.0)
-        } else {
-            0.0
-        }
-    }
-}
 
 impl SharedEstimate {
     pub(super) fn get(&self) -> Estimate {

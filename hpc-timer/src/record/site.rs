@@ -2,7 +2,7 @@
 
 mod moved_body;
 
-use crate::profile::names::without_closures;
+use hpc_timer_data::profile::names::without_closures;
 use moved_body::Written;
 use std::borrow::Cow;
 use std::sync::OnceLock;

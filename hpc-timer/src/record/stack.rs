@@ -5,10 +5,10 @@
 
 #![allow(unsafe_code)]
 
-use super::Work;
 use super::key::Scope;
 use super::launch::Ticket;
 use super::node::Node;
+use hpc_timer_data::aggregate::CallWork;
 
 /// Which call a guard stands for. They rise through a recorder's life, and are odd if the call is
 /// counted but not timed.
@@ -52,7 +52,7 @@ pub(super) struct Frame {
     pub(super) scope: Scope,
     /// The short way out will do while `Control::changes` still has this value, `HAS_WORK` aside.
     pub(super) stamp: u64,
-    pub(super) work: Work,
+    pub(super) work: CallWork,
     /// Of this call, once others may be attached to it.
     pub(super) launch: Option<Ticket>,
 }

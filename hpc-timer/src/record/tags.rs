@@ -1,8 +1,9 @@
 //! One thread's memory of which region each tag of a site is.
 
-use super::catalog::{RegionEntry, RegionId, Tags};
+use super::catalog::{RegionEntry, Tags};
 use super::lookup::QuickMap;
 use super::{Recording, Site};
+use hpc_timer_data::aggregate::RegionId;
 
 #[derive(Default)]
 pub(super) struct TagCache {
@@ -66,7 +67,8 @@ impl SiteTags {
 mod tests {
     use super::*;
     use crate::clock::Clock;
-    use crate::record::{Limits, Policy, Selection};
+    use crate::record::{Policy, Selection};
+    use hpc_timer_data::aggregate::Limits;
     use std::sync::atomic::AtomicU64;
 
     struct NoTag;

@@ -4,35 +4,14 @@
 //! long as the [`Sink`] keeps it from doing so while the owner flushes.
 
 use super::sync::Word;
-use super::{Buffer, Origin, Recording, Work};
+use super::{Buffer, Recording};
+use hpc_timer_data::aggregate::{CallWork, Origin};
+use hpc_timer_data::trace::events::{code, head};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU16, Ordering::Relaxed};
 
 /// More units than one probe can append, with every counter.
 const RESERVE: usize = 1024;
-
-/// The low two bits of an event's first number.
-pub(crate) mod head {
-    pub(crate) const ENTER: u64 = 0;
-    pub(crate) const EXIT: u64 = 1;
-    pub(crate) const EXIT_WITH_WORK: u64 = 2;
-    pub(crate) const OTHER: u64 = 3;
-}
-
-/// The kinds of `head::OTHER`.
-#[cfg_attr(not(feature = "mpi"), allow(dead_code))]
-pub(crate) mod code {
-    pub(crate) const WORK: u64 = 0;
-    pub(crate) const COUNTS: u64 = 1;
-    pub(crate) const RESET: u64 = 2;
-    pub(crate) const MARK: u64 = 3;
-    pub(crate) const SEND: u64 = 4;
-    pub(crate) const RECEIVE: u64 = 5;
-    pub(crate) const COLLECTIVE: u64 = 6;
-    pub(crate) const RECEIVE_REQUEST: u64 = 7;
-    pub(crate) const REQUEST_END: u64 = 8;
-    pub(crate) const COLLECTIVE_END: u64 = 9;
-}
 
 /// Where events go. A thread waits for it, and it must not wait for ever.
 pub(crate) trait Sink: Sync {
@@ -68,7 +47,7 @@ pub(super) struct Tracer {
     /// Of the latest event. Times never go back in a trace.
     time: u64,
     /// What was last written: by node, and by slot.
-    work: Vec<Work>,
+    work: Vec<CallWork>,
     counts: Vec<u64>,
 }
 
@@ -131,7 +110,7 @@ impl Tracer {
 
     /// It also fails if the work differs from that of the node's last call.
     #[inline(always)]
-    pub(super) fn draft_exit(&self, node: u32, work: Option<&Work>, now: u64) -> Option<Draft> {
+    pub(super) fn draft_exit(&self, node: u32, work: Option<&CallWork>, now: u64) -> Option<Draft> {
         let kind: u64 = match work.filter(|work| !work.is_nothing()) {
             Some(work) => {
                 (self.work.get(node as usize)? == work).then_some(head::EXIT_WITH_WORK)?
@@ -206,10 +185,10 @@ impl Tracer {
     }
 
     /// The work is written only where it differs from that of the node's last call.
-    pub(super) fn exit_with_work(&mut self, node: u32, work: &Work, now: u64) {
+    pub(super) fn exit_with_work(&mut self, node: u32, work: &CallWork, now: u64) {
         let node = node as usize;
         if self.work.len() <= node {
-            self.work.resize(node + 1, Work::default());
+            self.work.resize(node + 1, CallWork::default());
         }
         if std::mem::replace(&mut self.work[node], *work) != *work {
             let [flops, bytes] = work.amounts.map(float_field);

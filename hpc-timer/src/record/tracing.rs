@@ -1,9 +1,11 @@
 //! A recorder's side of the trace: the events of the general ways, and flushing.
 
-use super::key::Nesting;
 use super::node::Node;
-use super::tracer::{code, float_field};
-use super::{Options, Recorder, Site, Work};
+use super::tracer::float_field;
+use super::{Options, Recorder, Site};
+use hpc_timer_data::aggregate::CallWork;
+use hpc_timer_data::aggregate::Nesting;
+use hpc_timer_data::trace::events::code;
 
 impl Recorder {
     pub(crate) fn open_trace(&self, thread_name: &str) {
@@ -30,7 +32,7 @@ impl Recorder {
 
     /// Gives the time, which a flush may have moved on.
     #[inline(never)]
-    pub(super) fn trace_exit(&mut self, node: &Node, work: &Work, now: u64) -> u64 {
+    pub(super) fn trace_exit(&mut self, node: &Node, work: &CallWork, now: u64) -> u64 {
         self.trace_counts();
         match &mut self.tracer {
             Some(tracer) if work.is_nothing() => tracer.exit(now),

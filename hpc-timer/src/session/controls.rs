@@ -2,16 +2,16 @@
 
 use super::{REGISTRY, Session, ending, facts, local, output, tracing, with_session};
 use crate::config::{self, Assignments, Settings};
-use crate::profile::data::{Data, Note};
-use crate::{Error, Profile};
+use hpc_timer_data::profile::data::{Data, Note};
+use hpc_timer_data::{Error, Profile};
 
 /// `metadata` takes this many keys.
 const MOST_KEYS: usize = 1000;
 
 pub(crate) fn snapshot() -> Profile {
-    with_session(|session, thread| Profile::new(session.snapshot(thread).0)).unwrap_or_else(|| {
+    with_session(|session, thread| Profile::from(session.snapshot(thread).0)).unwrap_or_else(|| {
         let notes: Vec<Note> = vec![Note::plain("a forked child is not recorded")];
-        Profile::new(Data { notes, run: facts::gather(), ..Data::default() })
+        Profile::from(Data { notes, run: facts::gather(), ..Data::default() })
     })
 }
 

@@ -1,7 +1,7 @@
 //! The list of all sites in the program. Recording never depends on it.
 
-use crate::profile::data::Data;
 use crate::record::Site;
+use hpc_timer_data::profile::data::Data;
 
 /// A site, as each probe submits it to `inventory`.
 pub struct Declared(pub &'static Site);

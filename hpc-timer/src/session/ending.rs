@@ -2,13 +2,13 @@
 
 use super::output::Output;
 use super::{facts, local, output, tracing, with_session};
-use crate::Profile;
 use crate::config::{Settings, Signals};
 use crate::os::neighbours::{self, Neighbours, Request};
 use crate::os::{self, signals::Event};
-use crate::profile::data::Run;
 use crate::record::sync::Lock;
-use crate::report::Kind;
+use hpc_timer_data::Profile;
+use hpc_timer_data::profile::data::Run;
+use hpc_timer_data::view::Kind;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{LazyLock, OnceLock};
 use std::time::{Duration, Instant};
@@ -167,7 +167,7 @@ fn write(occasion: Occasion) {
             let (file, prints) =
                 (session.own_file(), occasion != Occasion::Checkpoint && session.prints());
             (prints || file.is_some() || tracing::writer().is_some()).then(|| Output {
-                profile: Profile::new(session.conclude(thread, is_last).0),
+                profile: Profile::from(session.conclude(thread, is_last).0),
                 file,
                 views: if prints { views(&session.settings()) } else { Vec::new() },
                 warnings: session.take_warnings(),

@@ -1,7 +1,7 @@
 //! The facts of a run that never change: the program, the machine and the job.
 
 use crate::os;
-use crate::profile::data::Run;
+use hpc_timer_data::profile::data::Run;
 use std::path::Path;
 use std::time::{SystemTime, UNIX_EPOCH};
 
@@ -65,7 +65,7 @@ pub(super) fn gather() -> Run {
         program: Path::new(&command).file_name().unwrap_or_default().to_string_lossy().into_owned(),
         arguments: arguments.map(|argument| argument.to_string_lossy().into_owned()).collect(),
         host: os::host(),
-        cpu: os::cpu(),
+        cpu: hpc_timer_counters::processor_model(),
         build_profile: if cfg!(debug_assertions) { "debug" } else { "release" }.to_owned(),
         clock: "none".to_owned(),
         job_is_batch: matches!(ids, [Some(_), None]),

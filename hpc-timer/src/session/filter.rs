@@ -1,9 +1,9 @@
 //! Which regions `HPC_TIMER_FILTER` keeps.
 
 use crate::config::{Pattern, Patterns};
-use crate::profile::data::MPI_FILE;
-use crate::profile::names::short_forms;
 use crate::record::{Selection, Site};
+use hpc_timer_data::profile::data::MPI_FILE;
+use hpc_timer_data::profile::names::short_forms;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// A region is kept if no pattern excludes it, and some pattern includes it or none includes any.

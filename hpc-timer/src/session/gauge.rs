@@ -3,10 +3,10 @@
 use super::local::Local;
 use crate::clock::Clock;
 use crate::record::{
-    Budget, Buffer, CallId, Events, FIRST_WINDOW, Limits, Options, Policy, Recorder, Recording,
-    Sink, Site,
+    Budget, Buffer, CallId, Events, FIRST_WINDOW, Options, Policy, Recorder, Recording, Sink, Site,
 };
-use crate::snapshot::{Cost, Costs};
+use hpc_timer_data::aggregate::Limits;
+use hpc_timer_data::aggregate::{Cost, Costs};
 use std::hint::black_box;
 use std::sync::Arc;
 use std::time::{Duration, Instant};

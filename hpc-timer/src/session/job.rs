@@ -3,12 +3,13 @@
 
 use super::output::{self, Output};
 use super::{REGISTRY, ending, local, tracing, with_session};
-use crate::Profile;
 use crate::config::{self, Mpi};
-use crate::mpi::{Link, Offset, reduce};
+use crate::mpi::Offset;
 use crate::os::neighbours::Request;
-use crate::profile::data::{Data, Note, Region, Run};
-use crate::profile::ranks::MpiTimes;
+use hpc_timer_data::Profile;
+use hpc_timer_data::profile::data::{Data, Note, Region, Run};
+use hpc_timer_data::profile::ranks::MpiTimes;
+use hpc_timer_data::profile::reduction::{Link, reduce};
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
@@ -175,7 +176,7 @@ fn write_for_all(whole: Data) -> bool {
         let Some((output, own_file)) = with_session(|session, _| {
             let settings = session.settings();
             let output = Output {
-                profile: Profile::new(whole),
+                profile: Profile::from(whole),
                 file: settings.out.as_ref().map(|it| config::expand_placeholders(it, &session.run)),
                 views: ending::views(&settings),
                 warnings: session.take_warnings(),

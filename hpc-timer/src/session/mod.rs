@@ -19,14 +19,16 @@ pub(crate) use ending::finish;
 
 use crate::clock::Clock;
 use crate::config::{self, Assignments, Settings};
-use crate::counters::Plan;
 use crate::os;
-use crate::profile::data::{Data, Note, Run};
 use crate::record::sync::Lock;
-use crate::record::{Limits, Policy, Selection, Sink};
-use crate::snapshot::{Costs, Registry, Taken};
+use crate::record::{Budget, Policy, Selection, Sink};
+use crate::snapshot::{Registry, Taken};
 use filter::Filter;
 use gauge::Gauge;
+use hpc_timer_counters::Plan;
+use hpc_timer_data::aggregate::Costs;
+use hpc_timer_data::aggregate::Limits;
+use hpc_timer_data::profile::data::{Data, Note, Run};
 use std::path::PathBuf;
 use std::sync::{LazyLock, OnceLock};
 use std::time::SystemTime;
@@ -135,7 +137,7 @@ impl Session {
         self.run.budget = percent.map(|percent| format!("{percent}%"));
         let policy = Policy {
             selection: self.filter.map(|filter| filter as &dyn Selection),
-            budget: percent.map(|percent| costs.budget(percent / 100.0)),
+            budget: percent.map(|percent| Budget::new(&costs, percent / 100.0)),
             counters,
             trace: tracing::writer().map(|writer| writer as &dyn Sink),
         };

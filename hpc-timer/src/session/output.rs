@@ -1,9 +1,10 @@
 //! Writing to stderr and to the profile file, in ways that cannot harm the program.
 
-use crate::profile::atomic_file::{self, NamelessFiles};
-use crate::profile::file;
-use crate::report::{Kind, Style};
-use crate::{Error, Profile, os};
+use crate::os;
+use hpc_timer_data::atomic_file::{self, NamelessFiles};
+use hpc_timer_data::profile::file;
+use hpc_timer_data::view::{Kind, Style};
+use hpc_timer_data::{Error, Profile};
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -62,7 +63,6 @@ fn make_folder(file: &Path) -> Result<(), Error> {
 }
 
 fn save(profile: &Profile, path: &Path) -> Result<(), Error> {
-    let Some(recorded) = &profile.recorded else { return Ok(()) };
     if atomic_file::standard_stream(path).is_some_and(|it| !os::is_standard_stream(it)) {
         return Err(Error::new(format!(
             "cannot write {}: the program has closed it",
@@ -71,7 +71,7 @@ fn save(profile: &Profile, path: &Path) -> Result<(), Error> {
     }
     make_folder(path)?;
     let nameless = NamelessFiles { create: os::create_nameless, give_name: os::give_name };
-    atomic_file::write(path, Some(nameless), |out| file::write(&recorded.data, out))
+    atomic_file::write(path, Some(nameless), |out| file::write(&profile.indexed().data, out))
 }
 
 /// Removes only a plain file, since the same name may be a device's.

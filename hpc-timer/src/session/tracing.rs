@@ -3,11 +3,12 @@
 use super::{REGISTRY, Session};
 use crate::clock::Clock;
 use crate::config::{self, Settings};
-use crate::counters::Plan;
 use crate::os;
-use crate::profile::data::Data;
-use crate::snapshot::{Costs, Taken};
+use crate::snapshot::Taken;
 use crate::trace::{Anchor, Header, Writer};
+use hpc_timer_counters::Plan;
+use hpc_timer_data::aggregate::Costs;
+use hpc_timer_data::profile::data::Data;
 use std::path::PathBuf;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;

@@ -4,8 +4,9 @@
 
 use super::Registry;
 use crate::clock::Clock;
-use crate::record::{CallId, Limits, Options, Recorder, Site};
-use crate::{Profile, Stats};
+use crate::record::{CallId, Options, Recorder, Site};
+use hpc_timer_data::aggregate::Limits;
+use hpc_timer_data::{Profile, Stats};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -37,7 +38,7 @@ impl Process {
     }
 
     fn profile(&self) -> Profile {
-        Profile::new(self.registry.snapshot(None).unwrap().0)
+        Profile::from(self.registry.snapshot(None).unwrap().0)
     }
 
     fn steps(&self) -> Stats {
@@ -68,7 +69,7 @@ fn check(preemptions: usize, owner: fn(&Process)) {
 
 fn assert_whole(steps: &Stats) {
     let finished = steps.calls() - u64::from(steps.is_open());
-    let durations = steps.outermost.durations.as_ref();
+    let durations = steps.durations();
     assert_eq!(
         durations.map_or((0, 0), |it| (it.count, it.sum_ns)),
         (finished, 10 * u128::from(finished))

@@ -1,35 +1,28 @@
 //! The one bridge from live buffers to plain data.
 //!
-//! Each buffer is read into a [`Tally`], tallies are added up, and `assemble` makes a profile of
-//! the sum. A thread that ends leaves only its tally.
+//! Each thread's buffer is read while the thread runs, and `hpc_timer_data::aggregate` makes a profile
+//! of the readings. A thread that ends leaves only its totals.
 
-mod assemble;
-mod counts;
-mod estimates;
-mod legend;
 #[cfg(all(test, loom))]
 mod loom_tests;
-mod notes;
-mod overhead;
-mod tally;
+mod symbols;
 #[cfg(all(test, not(loom)))]
 mod tests;
-mod thread;
 
-pub(crate) use legend::Legend;
 #[cfg(feature = "coverage")]
-pub(crate) use legend::region;
-pub(crate) use overhead::{Cost, Costs};
+pub(crate) use symbols::region;
+pub(crate) use symbols::symbols_of;
 
-use crate::clock::{Calibration, Clock, Rate};
-use crate::counters::Planned;
-use crate::profile::data::{Data, Run, Thread};
+use crate::clock::{Calibration, Clock};
 use crate::record::sync::Lock;
-use crate::record::{Buffer, Limits, Policy, Readings, Recorder, Recording, Timeline};
+use crate::record::{Buffer, Policy, Recorder, Recording, Timeline};
+use hpc_timer_data::aggregate::{
+    Conversion, Costs, CounterSlot, Limits, ThreadSum, ThreadTotals, TickRate,
+};
+use hpc_timer_data::profile::data::Data;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
-use tally::{FOLDED, Tally};
 
 /// Threads that end after this many are folded together, so that memory follows the live ones.
 const ENDED_THREADS_KEPT: usize = 256;
@@ -58,62 +51,14 @@ struct Threads {
 struct Ended {
     /// How many resets came before these figures.
     resets: u64,
-    sum: Sum,
-}
-
-/// What turns readings into figures.
-#[derive(Clone, Copy)]
-pub(crate) struct Method<'a> {
-    pub(crate) rate: Rate,
-    pub(crate) costs: &'a Costs,
-    pub(crate) counters: &'a [Planned],
+    sum: ThreadSum,
 }
 
 /// When a snapshot was taken, in recorded ticks, and how it converted them.
 #[derive(Clone, Copy)]
 pub(crate) struct Taken {
     pub(crate) instant: u64,
-    pub(crate) rate: Rate,
-}
-
-/// Some threads' figures together.
-#[derive(Clone, Default)]
-pub(crate) struct Sum {
-    tally: Tally,
-    names: BTreeMap<u64, String>,
-    folded: u64,
-}
-
-impl Sum {
-    pub(crate) fn add(&mut self, readings: Readings, number: u64, name: &str, method: &Method<'_>) {
-        self.add_tally(thread::tally(readings, number, method), number, name, usize::MAX);
-    }
-
-    /// Past `most_kept` threads, it is folded.
-    fn add_tally(&mut self, mut tally: Tally, number: u64, name: &str, most_kept: usize) {
-        if tally.is_empty() {
-            return;
-        }
-        if self.names.len() < most_kept {
-            self.names.insert(number, name.to_owned());
-        } else {
-            tally.fold_thread(name);
-            self.folded += 1;
-        }
-        self.tally.add(tally);
-    }
-
-    /// Of the run, it has only the overhead.
-    pub(crate) fn into_data(self, legend: &Legend, limits: Limits, method: &Method<'_>) -> Data {
-        let kept = self.names.into_iter().map(|(number, name)| {
-            (number as usize, Thread { name, number: Some(number), rank: None, count: 1 })
-        });
-        let folded = (self.folded > 0).then(|| (FOLDED, Thread::group(self.folded)));
-        let (overhead_ns, probe) =
-            (Some(self.tally.overhead_ns), Some(method.costs.probe(method.rate)));
-        let data: Data = assemble::assemble(self.tally, kept.chain(folded), legend, limits);
-        Data { run: Run { overhead_ns, probe, ..Run::default() }, ..data }
-    }
+    pub(crate) rate: TickRate,
 }
 
 impl Registry {
@@ -153,7 +98,7 @@ impl Registry {
         let Some(costs) = self.costs.lock().map(|costs| costs.clone()) else { return };
         let readings = recorder.buffer.read(self.recording, timeline, None, Instant::now());
         let number: u64 = recorder.buffer.thread;
-        let tally: Tally = thread::tally(readings, number, &self.method(&costs));
+        let totals = ThreadTotals::new(readings, number, &self.method(&costs));
 
         // One lock for both moves, so that a snapshot finds the thread exactly once.
         let Some(mut threads) = self.threads.lock() else { return };
@@ -162,20 +107,15 @@ impl Registry {
         if timeline.resets > threads.ended.resets {
             threads.ended = Arc::new(Ended { resets: timeline.resets, ..Ended::default() });
         }
-        if timeline.resets == threads.ended.resets && !tally.is_empty() {
-            Arc::make_mut(&mut threads.ended).sum.add_tally(
-                tally,
-                number,
-                &name,
-                ENDED_THREADS_KEPT,
-            );
+        if timeline.resets == threads.ended.resets && !totals.is_empty() {
+            Arc::make_mut(&mut threads.ended).sum.add_totals(totals, &name, ENDED_THREADS_KEPT);
         }
     }
 
-    fn method<'a>(&self, costs: &'a Costs) -> Method<'a> {
-        let counters: &[Planned] =
+    fn method<'a>(&self, costs: &'a Costs) -> Conversion<'a> {
+        let counters: &[CounterSlot] =
             self.recording.policy.counters.map_or(&[], |plan| &plan.counters);
-        Method { rate: self.calibration.rate(), costs, counters }
+        Conversion { rate: self.calibration.rate(), costs, counters }
     }
 
     /// Everything so far, but of the run only its overhead. The caller keeps resets and pauses away
@@ -186,8 +126,8 @@ impl Registry {
         let (mut live, ended) =
             self.threads.lock().map(|it| (it.live.clone(), it.ended.clone()))?;
         let is_current: bool = ended.resets == timeline.resets;
-        let mut sum: Sum =
-            if is_current { Arc::unwrap_or_clone(ended).sum } else { Sum::default() };
+        let mut sum: ThreadSum =
+            if is_current { Arc::unwrap_or_clone(ended).sum } else { ThreadSum::default() };
         let costs: Costs = self.costs.lock()?.clone();
         let (method, deadline) = (self.method(&costs), Instant::now() + PATIENCE);
         // The main thread last, as parents are read after their children.
@@ -201,8 +141,8 @@ impl Registry {
                 &method,
             );
         }
-        let legend = Legend::of(&self.recording.listing()?, [0; 2]);
-        let data: Data = sum.into_data(&legend, self.recording.limits, &method);
+        let symbols = symbols_of(&self.recording.listing()?, [0; 2]);
+        let data: Data = sum.into_data(&symbols, self.recording.limits, &method);
         Some((data, Taken { instant: now, rate: method.rate }))
     }
 }

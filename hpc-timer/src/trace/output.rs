@@ -1,9 +1,9 @@
 //! A trace's file, up to its limit.
 
-use super::format;
 use crate::os;
-use crate::profile::atomic_file::above_standard_streams;
-use crate::profile::data::Run;
+use hpc_timer_data::atomic_file::above_standard_streams;
+use hpc_timer_data::profile::data::Run;
+use hpc_timer_data::trace::format;
 use std::fs::File;
 use std::io::{self, IoSlice, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};

@@ -1,15 +1,18 @@
 //! Writes one process's trace. Past the limit, or after an error, it only counts what is lost.
 
 use super::buffers::Buffers;
-use super::format::{self, Communicator, Definitions, Status, ThreadDefinitions};
 use super::output::Output;
-use crate::clock::{Calibration, Clock, Rate};
-use crate::counters::Planned;
+use crate::clock::{Calibration, Clock};
 use crate::os;
-use crate::profile::data::{Note, Run};
 use crate::record::sync::Lock;
-use crate::record::{Buffer, Events, Facts, Recording, Sink};
-use crate::snapshot::{Costs, Legend};
+use crate::record::{Buffer, Events, Recording, Sink};
+use crate::snapshot::symbols_of;
+use hpc_timer_data::aggregate::CounterSlot;
+use hpc_timer_data::aggregate::NodeState;
+use hpc_timer_data::aggregate::TickRate;
+use hpc_timer_data::aggregate::{Costs, Symbols};
+use hpc_timer_data::profile::data::{Note, Run};
+use hpc_timer_data::trace::format::{self, Communicator, Definitions, Status, ThreadDefinitions};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -34,7 +37,7 @@ pub(crate) struct Anchor {
 pub(crate) struct Header {
     pub(crate) run: Run,
     pub(crate) costs: Costs,
-    pub(crate) counters: Vec<Planned>,
+    pub(crate) counters: Vec<CounterSlot>,
     pub(crate) anchor: Anchor,
 }
 
@@ -73,7 +76,7 @@ struct Thread {
     flushed: u64,
     taken: u64,
     /// Of each node in the file, and the resets that they are as of.
-    facts: Vec<Facts>,
+    facts: Vec<NodeState>,
     resets: u64,
 }
 
@@ -189,7 +192,7 @@ impl Writer {
     pub(crate) fn complete(
         &'static self,
         recording: &'static Recording,
-        (run, instant, rate): (Run, u64, Rate),
+        (run, instant, rate): (Run, u64, TickRate),
         is_last: bool,
     ) -> Vec<Note> {
         let note: Option<Option<Note>> = self.with_file(move |state| {
@@ -281,21 +284,21 @@ impl State {
     }
 
     fn write_definitions(&mut self, recording: &Recording, thread: Option<ThreadDefinitions>) {
-        let legend: Legend =
-            recording.listing().map(|it| Legend::of(&it, self.defined)).unwrap_or_default();
+        let symbols: Symbols =
+            recording.listing().map(|it| symbols_of(&it, self.defined)).unwrap_or_default();
         self.defined =
-            [self.defined[0] + legend.regions.len(), self.defined[1] + legend.paths.len()];
-        let legend: Option<Legend> =
-            Some(legend).filter(|it| it.regions.len() + it.paths.len() > 0);
-        let definitions = Definitions { legend, thread, ..std::mem::take(&mut self.waiting) };
+            [self.defined[0] + symbols.regions.len(), self.defined[1] + symbols.paths.len()];
+        let symbols: Option<Symbols> =
+            Some(symbols).filter(|it| it.regions.len() + it.paths.len() > 0);
+        let definitions = Definitions { symbols, thread, ..std::mem::take(&mut self.waiting) };
         let mut json: Vec<u8> = Vec::new();
-        if crate::json::write(&definitions, &mut json).is_ok() && json != b"{}" {
+        if hpc_timer_data::json::write(&definitions, &mut json).is_ok() && json != b"{}" {
             self.output.append(format::DEFINITIONS, 0, [&json[..]].into_iter());
         }
     }
 
     /// `whole` is the instant up to which all threads' events are taken, with the clock's rate.
-    fn write_status(&mut self, recording: &Recording, whole: Option<(u64, Rate)>) {
+    fn write_status(&mut self, recording: &Recording, whole: Option<(u64, TickRate)>) {
         let timeline = recording.control.timeline().unwrap_or_default();
         let (first, measured) = self.anchors;
         let last: Anchor = measured.unwrap_or_else(|| {
@@ -328,9 +331,9 @@ impl Thread {
         let resets: u64 = self.buffer.resets.acquire();
         let (known, mut nodes) = (self.facts.len(), Vec::from_iter(self.buffer.nodes()));
         nodes.reverse();
-        self.facts.resize(nodes.len(), Facts::default());
+        self.facts.resize(nodes.len(), NodeState::default());
         let changed = nodes.iter().zip(&mut self.facts).filter_map(|(node, written)| {
-            let facts: Facts = node.facts(&self.buffer, recording);
+            let facts: NodeState = node.facts(&self.buffer, recording);
             (std::mem::replace(written, facts.clone()) != facts).then_some((node.number, facts))
         });
         let news = ThreadDefinitions {

@@ -7,7 +7,7 @@ use crate::output;
 use crate::trace::messages::Arrows;
 use crate::trace::timeline::Timeline;
 use anyhow::{Context, Result, ensure};
-use hpc_timer::__tools::atomic_file::DraftName;
+use hpc_timer_data::atomic_file::DraftName;
 use library::Archive;
 pub use library::Library;
 use std::fs;

@@ -8,7 +8,7 @@ use crate::output;
 use crate::trace::messages::{Arrow, Arrows, End};
 use crate::trace::timeline::{Timeline, Track, region_of};
 use anyhow::{Result, ensure};
-use hpc_timer::__tools::trace::What;
+use hpc_timer_data::trace::read::What;
 use states::{Burst, Bursts, State};
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap};

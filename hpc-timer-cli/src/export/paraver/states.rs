@@ -5,8 +5,8 @@
 
 use crate::trace::Job;
 use anyhow::Result;
-use hpc_timer::__tools::data::Region;
-use hpc_timer::__tools::trace::{Cursor, Span, Thread, Trace, WHOLE, What};
+use hpc_timer_data::profile::data::Region;
+use hpc_timer_data::trace::read::{Cursor, Span, Thread, Trace, WHOLE, What};
 use std::io::{self, Write};
 use std::iter::Peekable;
 

@@ -1,6 +1,6 @@
 //! Finds a function's own path when another attribute has moved its body, and the probe with it.
 
-use crate::profile::names::{self_type_and_trait, split_outside_brackets};
+use hpc_timer_data::profile::names::{self_type_and_trait, split_outside_brackets};
 
 /// Where, and under which name, the user wrote a function.
 #[derive(Debug)]

@@ -9,7 +9,8 @@
 mod ways;
 
 use crate::os;
-use crate::record::{Amounts, CallId, Options, Parent, Recorder, Site};
+use crate::record::{CallId, Options, Parent, Recorder, Site};
+use hpc_timer_data::aggregate::Amounts;
 use std::cell::{Cell, UnsafeCell};
 use std::mem::MaybeUninit;
 use ways::{IDLE, State, UNSTARTED, Ways};

@@ -6,9 +6,8 @@
 
 use super::Local;
 use crate::clock::Clock;
-use crate::record::{
-    Amounts, CallId, Mode, Options, Parent, Policy, Profiling, Recorder, Site, Tracing, Work,
-};
+use crate::record::{CallId, Mode, Options, Parent, Policy, Profiling, Recorder, Site, Tracing};
+use hpc_timer_data::aggregate::{Amounts, CallWork};
 use std::num::NonZeroU64;
 
 /// `extern "C"` cannot unwind, so the sites need no landing pads.
@@ -83,7 +82,7 @@ impl<const FENCED: bool, M: Mode> Short<FENCED, M> {
         local: &Local,
         site: &'static Site,
         parent: Option<&Parent>,
-        work: Option<&Work>,
+        work: Option<&CallWork>,
     ) -> Option<CallId> {
         // SAFETY: by the invariant, since this table is in use.
         unsafe { local.recorder() }.enter_quickly::<M>(site, parent, work, Self::CLOCK)
@@ -99,7 +98,7 @@ impl<const FENCED: bool, M: Mode> Short<FENCED, M> {
     }
 
     extern "C" fn enter_working(local: &Local, site: &'static Site, amounts: &Amounts) -> CallId {
-        let mut work = Work::default();
+        let mut work = CallWork::default();
         if work.declare(*amounts)
             && let Some(call) = Self::try_enter(local, site, None, Some(&work))
         {

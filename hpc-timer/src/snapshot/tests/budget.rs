@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::Stats;
-use crate::snapshot::Cost;
+use hpc_timer_data::aggregate::Cost;
 
 /// Timing costs 50 ns, so that calls of 5 µs and more are long under a budget of 2%. The mock clock
 /// shows none of it inside a region.
@@ -11,7 +11,7 @@ fn budgeted() -> Rig {
     let costs = Costs { plain: cost, general: cost, ..Costs::default() };
     Rig::with(
         Limits::default(),
-        Policy { budget: Some(costs.budget(0.02)), ..Policy::default() },
+        Policy { budget: Some(Budget::new(&costs, 0.02)), ..Policy::default() },
         costs,
     )
 }
@@ -37,7 +37,7 @@ fn run(options: Options, idle: i64, durations: impl Iterator<Item = i64>) -> (Pr
 }
 
 fn timed_calls(stats: &Stats) -> u64 {
-    stats.calls() - stats.outermost.untimed
+    stats.durations().map_or(0, |it| it.count)
 }
 
 /// The true and the stated error, as shares of the true total.

@@ -2,9 +2,9 @@
 
 use super::readings::NANOSECONDS;
 use super::*;
-use crate::clock::Rate;
-use crate::profile::data::Probe;
-use crate::snapshot::Cost;
+use hpc_timer_data::aggregate::Cost;
+use hpc_timer_data::aggregate::TickRate;
+use hpc_timer_data::profile::data::Probe;
 
 fn costs() -> Costs {
     let cost = |whole: f64, inside: f64| Cost { whole, inside };
@@ -19,8 +19,8 @@ fn every_time_goes_by_the_rate() {
     for ticks in [1, 2, 4, 12] {
         rig.call(&mut main, step, plain(), ticks);
     }
-    let profile = rig.profile_of([rig.readings(&main)], Rate(4 << 32));
-    let data = &profile.recorded.as_ref().unwrap().data;
+    let profile = rig.profile_of([rig.readings(&main)], TickRate(4 << 32));
+    let data = &profile.indexed().data;
     let durations = data.paths[0].outermost.durations.as_ref().unwrap();
     assert_eq!((durations.sum_ns, durations.min_ns, durations.max_ns), (76, 4, 48));
     assert_eq!(durations.deviations_ns2, f64::from(15 * 15 + 11 * 11 + 3 * 3 + 29 * 29));
@@ -38,7 +38,7 @@ fn exclusive_times_add_up_whatever_the_rounding() {
         let mut main = rig.thread("main");
         let regions = ["a", "b", "c", "a", "b", "d"].map(|name| (name, random.i64(10..30)));
         rig.nest(&mut main, &regions);
-        let profile = rig.profile_of([rig.readings(&main)], Rate((1 << 32) / 3));
+        let profile = rig.profile_of([rig.readings(&main)], TickRate((1 << 32) / 3));
         let sum: Duration = profile.flat_rows().iter().map(|row| row.stats().exclusive()).sum();
         assert_eq!(sum, profile.region("a").unwrap().inclusive(), "{regions:?}");
     }
@@ -61,10 +61,12 @@ fn each_kind_of_call_is_charged_its_own_cost() {
     (readings.nodes[0].1.calls, readings.nodes[0].1.untimed) = (6, 4);
     let profile = rig.profile_of([readings], NANOSECONDS);
     let names = ["plain", "working", "tagged", "launching", "recursive", "sampled"];
-    assert_eq!(
-        names.map(|name| profile.region(name).unwrap().probes_ns),
-        [50, 60, 90, 90, 50 + 2 * 7, 2 * 90 + 4 * (3 + 60 - 50)]
-    );
+    let data = &profile.indexed().data;
+    let probes_ns = |name| {
+        let path = data.paths.iter().find(|path| data.regions[path.region].name == name);
+        path.unwrap().overhead.probes_ns
+    };
+    assert_eq!(names.map(probes_ns), [50, 60, 90, 90, 50 + 2 * 7, 2 * 90 + 4 * (3 + 60 - 50)]);
 }
 
 #[test]
@@ -75,7 +77,7 @@ fn a_recursion_whose_sum_of_ticks_wraps_keeps_its_exclusive_times() {
     (0..11).for_each(|depth| _ = enter(&mut main, sites[depth % 2], plain()));
     let ticks: u64 = 15 << 58;
     rig.advance(ticks as i64);
-    let profile = rig.profile_of([rig.readings(&main)], Rate(1 << 31));
+    let profile = rig.profile_of([rig.readings(&main)], TickRate(1 << 31));
     let exclusive = ["even", "odd"].map(|name| profile.region(name).unwrap().exclusive());
     assert_eq!(exclusive, [ticks / 2, 0].map(ns));
 }

@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::Count;
-use crate::snapshot::Cost;
+use hpc_timer_data::aggregate::Cost;
 
 fn events(profile: &Profile, region: &str) -> Option<(u128, u128, bool)> {
     let figures = |it: Count| (it.inclusive(), it.exclusive(), it.is_estimate());
@@ -132,7 +132,7 @@ fn a_run_without_counters_makes_a_merged_count_a_lower_bound() {
 fn untimed_calls_count_as_the_samples_do_and_not_as_the_first_calls() {
     let cost = Cost { whole: 50.0, inside: 0.0 };
     let costs = Costs { plain: cost, general: cost, ..Costs::default() };
-    let rig = Rig::counting_under(Some(costs.budget(0.02)), costs);
+    let rig = Rig::counting_under(Some(Budget::new(&costs, 0.02)), costs);
     let (mut main, short) = (rig.thread("main"), site("short"));
     let outer = enter(&mut main, site("outer"), plain());
     for number in 0..100_000 {
@@ -179,7 +179,7 @@ fn a_region_that_counted_only_inside_its_children_takes_their_rate() {
 fn an_untimed_call_that_declares_work_leaves_the_counts_alone() {
     let cost = Cost { whole: 50.0, inside: 0.0 };
     let costs = Costs { plain: cost, general: cost, ..Costs::default() };
-    let rig = Rig::counting_under(Some(costs.budget(0.02)), costs);
+    let rig = Rig::counting_under(Some(Budget::new(&costs, 0.02)), costs);
     let (mut main, short) = (rig.thread("main"), site("short"));
     let working = Options { work: [Some(1.0), None], ..plain() };
     (0..3000).for_each(|_| rig.call(&mut main, short, working, 10));
@@ -239,11 +239,11 @@ fn time_on_another_kind_of_core_is_neither_scaled_up_nor_blamed_on_multiplexing(
 
 #[test]
 fn lower_bounds_from_different_stretches_of_time_have_no_ratio() {
-    let mut data = hybrid_profile().recorded.unwrap().data.clone();
+    let mut data = hybrid_profile().indexed().data.clone();
     for cycles in data.paths.iter_mut().filter_map(|path| path.counters.get_mut("cycles")) {
         (cycles.enabled_ns, cycles.running_ns) = (50, 50);
     }
-    assert_eq!(row(&Profile::new(data), "counters, total", "outer"), ["≥1,330", "≥720"]);
+    assert_eq!(row(&Profile::from(data), "counters, total", "outer"), ["≥1,330", "≥720"]);
 }
 
 /// One call on the processor `cpu`, in which the first counter rose by 300 and the second by 200.
@@ -253,9 +253,9 @@ fn recorded_on(cpu: &str, counters: [&str; 2]) -> Profile {
     let policy = Policy { counters: Some(plan), ..Policy::default() };
     let rig = Rig { pmu, ..Rig::with(Limits::default(), policy, Costs::default()) };
     rig.call(&mut rig.thread("main"), site("solve"), plain(), 100);
-    let mut data = rig.profile().recorded.unwrap().data.clone();
+    let mut data = rig.profile().indexed().data.clone();
     (data.run.cpu, data.run.counters) = (Some(cpu.to_owned()), counters.map(str::to_owned).into());
-    Profile::new(data)
+    Profile::from(data)
 }
 
 #[test]

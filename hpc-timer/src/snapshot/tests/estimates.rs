@@ -2,10 +2,10 @@
 
 use super::readings::NANOSECONDS;
 use super::*;
-use crate::record::Reading;
+use hpc_timer_data::aggregate::NodeReading;
 
 /// Adds untimed calls, which the samples say took `mean` each.
-fn add_untimed(reading: &mut Reading, calls: u64, mean: f64) {
+fn add_untimed(reading: &mut NodeReading, calls: u64, mean: f64) {
     (reading.calls, reading.untimed, reading.estimate.mean) = (reading.calls + calls, calls, mean);
 }
 

@@ -16,12 +16,14 @@ mod threads;
 mod trace_events;
 mod traces;
 
-use super::{Costs, Registry};
-use crate::Profile;
+use super::Registry;
 use crate::clock::Clock;
-use crate::counters::Plan;
-use crate::record::{Budget, CallId, Limits, Options, Policy, Profiling, Recorder, Site, Tracing};
-use crate::report::Kind;
+use crate::record::{Budget, CallId, Options, Policy, Profiling, Recorder, Site, Tracing};
+use hpc_timer_counters::Plan;
+use hpc_timer_data::Profile;
+use hpc_timer_data::aggregate::Costs;
+use hpc_timer_data::aggregate::Limits;
+use hpc_timer_data::view::Kind;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
@@ -91,7 +93,7 @@ impl Rig {
             .into_iter()
             .filter(|_| self.registry.recording.policy.counters.is_some())
             .collect();
-        Profile::new(data)
+        Profile::from(data)
     }
 }
 
@@ -113,7 +115,7 @@ fn has_note(profile: &Profile, parts: &[&str]) -> bool {
 
 /// As a probe does it: the short way where that will do.
 fn enter(thread: &mut Recorder, site: &'static Site, options: Options) -> CallId {
-    let mut work = crate::record::Work::default();
+    let mut work = hpc_timer_data::aggregate::CallWork::default();
     let is_plain = work.declare(options.work) && options.tag.is_none() && !options.parallel;
     let work = Some(&work).filter(|work| !work.is_nothing());
     if site.is_muted() {

@@ -20,7 +20,7 @@ fn a_guard_that_was_dropped_at_once_is_noted_only_if_its_region_was_empty() {
         assert!(!outer.wants_witness());
         rig.advance(regions[0].1);
         rig.nest(&mut main, &regions[1..]);
-        // Another thread's tally of the path knows nothing of the guard.
+        // Another thread's totals of the path knows nothing of the guard.
         let parent = Some(main.context());
         rig.call(&mut worker, site("rows"), Options { parent, ..plain() }, 0);
         exit(&mut main, call);
@@ -37,7 +37,7 @@ fn a_fault_in_many_regions_names_ten_and_counts_the_rest() {
         rig.call(&mut main, step, Options { tag: Some(&tag), work, ..plain() }, 1);
     }
     let profile = rig.profile();
-    let notes = profile.recorded.as_ref().unwrap().data.notes.iter();
+    let notes = profile.indexed().data.notes.iter();
     let named = (0..10).map(|region| (Some(region), Some(1)));
     assert_eq!(
         Vec::from_iter(notes.map(|note| (note.region, note.count))),
@@ -51,7 +51,8 @@ fn a_torn_row_on_any_thread_is_noted() {
     let mut main = rig.thread("main");
     rig.call(&mut main, site("step"), plain(), 1);
     for torn in [[false, false], [true, false], [false, true]] {
-        let threads = torn.map(|torn| crate::record::Readings { torn, ..rig.readings(&main) });
+        let threads = torn
+            .map(|torn| hpc_timer_data::aggregate::ThreadReading { torn, ..rig.readings(&main) });
         let profile = rig.profile_of(threads, NANOSECONDS);
         assert_eq!(has_note(&profile, &["stood still"]), torn.contains(&true));
     }

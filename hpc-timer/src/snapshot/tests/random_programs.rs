@@ -129,7 +129,7 @@ fn compare(profile: &Profile, oracle: &Oracle, seed: u64) {
         check(&profile.region(name).unwrap(), &|call| region(call).0 == name, name);
     }
 
-    let data = &profile.recorded.as_ref().unwrap().data;
+    let data = &profile.indexed().data;
     assert_eq!(data.notes.iter().filter_map(|note| note.count).sum::<u64>(), oracle.abandoned);
     let folded = data.paths.iter().flat_map(|path| &path.folded_callers).map(|it| it.calls);
     let is_folded = |call: &&Call| {

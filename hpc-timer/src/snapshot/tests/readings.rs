@@ -1,12 +1,13 @@
 //! A snapshot in two halves, so that a test can change the readings or the rate in between.
 
 use super::*;
-use crate::clock::Rate;
-use crate::record::Readings;
-use crate::snapshot::{Legend, Method, Sum};
+use crate::snapshot::symbols_of;
+use hpc_timer_data::aggregate::ThreadReading;
+use hpc_timer_data::aggregate::TickRate;
+use hpc_timer_data::aggregate::{Conversion, ThreadSum};
 use std::time::Instant;
 
-pub(super) const NANOSECONDS: Rate = Rate(1 << 32);
+pub(super) const NANOSECONDS: TickRate = TickRate(1 << 32);
 
 impl Rig {
     /// Calls each region inside the one before, with so many ticks of its own.
@@ -19,16 +20,21 @@ impl Rig {
     }
 
     /// The newest node comes first.
-    pub(super) fn readings(&self, thread: &Recorder) -> Readings {
+    pub(super) fn readings(&self, thread: &Recorder) -> ThreadReading {
         let recording = self.registry.recording;
         thread.buffer.read(recording, recording.control.timeline().unwrap(), None, Instant::now())
     }
 
-    pub(super) fn profile_of<const N: usize>(&self, threads: [Readings; N], rate: Rate) -> Profile {
+    pub(super) fn profile_of<const N: usize>(
+        &self,
+        threads: [ThreadReading; N],
+        rate: TickRate,
+    ) -> Profile {
         let (recording, costs) = (self.registry.recording, self.registry.costs.lock().unwrap());
-        let (method, mut sum) = (Method { rate, ..self.registry.method(&costs) }, Sum::default());
+        let (method, mut sum) =
+            (Conversion { rate, ..self.registry.method(&costs) }, ThreadSum::default());
         (0..).zip(threads).for_each(|(number, it)| sum.add(it, number, "thread", &method));
-        let legend = Legend::of(&recording.listing().unwrap(), [0; 2]);
-        Profile::new(sum.into_data(&legend, recording.limits, &method))
+        let symbols = symbols_of(&recording.listing().unwrap(), [0; 2]);
+        Profile::from(sum.into_data(&symbols, recording.limits, &method))
     }
 }

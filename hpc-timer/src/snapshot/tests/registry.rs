@@ -1,7 +1,7 @@
 //! Which threads a profile has, and under what names.
 
 use super::*;
-use crate::profile::data::Section;
+use hpc_timer_data::profile::data::Section;
 
 #[test]
 fn live_threads_never_share_a_name_and_idle_ones_have_no_row() {

@@ -1,8 +1,8 @@
 //! The short ways in and out are taken, and change no figure.
 
 use super::*;
-use crate::profile::data::Data;
 use crate::record::Parent;
+use hpc_timer_data::profile::data::Data;
 
 #[test]
 fn random_programs_on_three_threads_give_the_same_by_the_general_way_alone() {

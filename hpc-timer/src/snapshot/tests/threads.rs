@@ -72,7 +72,7 @@ fn fresh_threads_for_each_call_do_not_widen_it_and_are_folded_when_many() {
     let rows = profile.path(&["step", "rows"]).unwrap();
     assert_eq!((rows.calls(), rows.threads()), (2000, 2000));
     assert_eq!(profile.region("step").unwrap().efficiency(), Some(17_520.0 / (4.0 * 5_020.0)));
-    assert_eq!(profile.recorded.as_ref().unwrap().data.threads.len(), 1 + 256 + 1);
+    assert_eq!(profile.indexed().data.threads.len(), 1 + 256 + 1);
     let view = profile.threads().threshold(0.0).to_string();
     let row: Vec<_> =
         view.lines().find(|it| it.contains("rows")).unwrap().split_whitespace().collect();

@@ -2,7 +2,7 @@
 
 use super::traces::{Traced, events, rebuilt};
 use super::*;
-use crate::trace::read::{Trace, WHOLE, What};
+use hpc_timer_data::trace::read::{Trace, WHOLE, What};
 
 fn timeline(trace: &Trace) -> Vec<(i128, What)> {
     events(trace).iter().map(|it| (trace.job_ns(it.tick), it.what)).collect()

@@ -1,11 +1,11 @@
 //! A trace, written to a file and read back, must give the profile that the run itself gave.
 
 use super::*;
-use crate::profile::data::{Data, Note, Run};
 use crate::record::{Buffer, Events, Recording, Sink};
-use crate::trace::format::{BLOCK_HEAD_BYTES, STATUS_BYTES, block_head};
-use crate::trace::read::{Event, Span, Trace, WHOLE, What};
 use crate::trace::{Anchor, Header, Writer};
+use hpc_timer_data::profile::data::{Data, Note, Run};
+use hpc_timer_data::trace::format::{BLOCK_HEAD_BYTES, STATUS_BYTES, block_head};
+use hpc_timer_data::trace::read::{Event, Span, Trace, WHOLE, What};
 use std::sync::Arc;
 
 const FLUSH_TICKS: u64 = 1_000_003;
@@ -137,7 +137,7 @@ fn random_programs_are_rebuilt_exactly() {
         let traced = Traced::new(seed % 3 == 0, u64::MAX);
         traced.run_random_program(seed, 2500, true);
         let (mut live, note) = traced.finish();
-        let mut again = rebuilt(&traced.open(), &WHOLE).recorded.unwrap().data.clone();
+        let mut again = rebuilt(&traced.open(), &WHOLE).indexed().data.clone();
         for path in live.paths.iter_mut().chain(&mut again.paths) {
             // A trace has finer buckets, and adds its threads' floats in another order.
             path.calls_mut().flat_map(|it| &mut it.durations).for_each(|it| {
@@ -186,7 +186,7 @@ fn a_flush_is_in_the_trace_and_in_no_regions_time_and_a_pause_is_a_gap() {
     traced.resume();
     rig.advance(7);
     exit(&mut main, outer);
-    let profile = Profile::new(traced.finish().0);
+    let profile = Profile::from(traced.finish().0);
     assert_eq!(
         ["outer", "inner"].map(|it| profile.region(it).unwrap().inclusive()),
         [ns(20_007), ns(20_000)]
@@ -211,7 +211,7 @@ fn a_flush_after_an_untimed_event_takes_none_of_the_programs_time() {
     let outer = enter(&mut main, site("outer"), plain());
     for _ in 0..2000 {
         traced.rig.advance(10);
-        main.trace_other(crate::record::code::MARK, false, &[0]);
+        main.trace_other(hpc_timer_data::trace::events::code::MARK, false, &[0]);
     }
     exit(&mut main, outer);
     assert_eq!(traced.finish().0.paths[0].exclusive_ns, 20_000);

@@ -10,8 +10,8 @@ use crate::trace::messages::{Arrows, End};
 use crate::trace::sorter::{Reader, Sorted, Sorter};
 use crate::trace::timeline::Track;
 use anyhow::Result;
-use hpc_timer::__tools::data::Region;
-use hpc_timer::__tools::trace::{Communicator, Message, What};
+use hpc_timer_data::profile::data::Region;
+use hpc_timer_data::trace::read::{Communicator, Message, What};
 use std::collections::HashSet;
 
 /// Requests that never complete on their own thread would otherwise fill the memory.

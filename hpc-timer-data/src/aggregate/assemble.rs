@@ -1,0 +1,117 @@
+//! Makes a profile's data from the totals of all threads.
+
+use super::node::Limits;
+use super::notes::notes;
+use super::symbols::Symbols;
+use super::symbols::{PathId, RegionId};
+use super::thread::plain_work;
+use super::totals::{Children, PathTotals, Totals};
+use super::work::{CallWork, Origin};
+use crate::profile::data::{Calls, Data, Grouping, Parallel, Path, Section, Thread};
+use std::collections::{BTreeMap, BTreeSet};
+
+/// `threads` come with the numbers by which the totals knows them, in rising order.
+pub(super) fn assemble(
+    mut totals: Totals,
+    threads: impl Iterator<Item = (usize, Thread)>,
+    symbols: &Symbols,
+    limits: Limits,
+) -> Data {
+    join_threads(&mut totals, symbols);
+    let (numbers, threads): (Vec<usize>, Vec<Thread>) = threads.unzip();
+    let ids: Vec<usize> = totals.paths.keys().map(|path| path.number()).collect();
+    let place = |list: &[usize], number: usize| list.partition_point(|&it| it < number);
+
+    let mut data = Data { threads, ..Data::default() };
+    let mut regions: BTreeMap<RegionId, usize> = BTreeMap::new();
+    for entry in totals.paths.keys().filter_map(|&path| symbols.path(path)) {
+        regions.entry(entry.region).or_insert_with(|| {
+            data.regions.push(symbols.regions[entry.region.0 as usize].clone());
+            data.regions.len() - 1
+        });
+    }
+    for note in notes(&totals, symbols, &regions, limits) {
+        data.add_note(note);
+    }
+    for (id, PathTotals { figures: mut path, hidden_ns, .. }) in totals.paths {
+        let Some(entry) = symbols.path(id) else { continue };
+        path.renumber(|thread| place(&numbers, thread), |path| place(&ids, path));
+        path.folded_callers.sort_by_key(|caller| caller.path);
+        path.region = regions[&entry.region];
+        path.parent = (!entry.parent.is_root()).then(|| place(&ids, entry.parent.number()));
+        path.section = match (path.parent, entry.parent) {
+            (Some(parent), _) => data.paths[parent].section,
+            (None, PathId::UNATTACHED) => Section::Unattached,
+            (None, PathId::OVER_LIMIT) => Section::OverLimit,
+            (None, _) => Section::Main,
+        };
+        // Workers cannot have been busy for longer than their parent left them.
+        let parallel =
+            path.parent.and_then(|parent| data.paths[parent].parallel).filter(|_| path.on_workers);
+        let hidden_ns: u128 =
+            parallel.map_or(hidden_ns, |it| hidden_ns.min(it.capacity_ns - it.busy_ns));
+        path.outermost.error_ns = path.outermost.error_ns.map(|error_ns| error_ns + hidden_ns);
+        data.paths.push(path);
+    }
+    promote_lone_thread(&mut data.paths);
+    data
+}
+
+/// From the leaves up: works out what needs all threads, and adds any ancestor that has no calls.
+fn join_threads(totals: &mut Totals, symbols: &Symbols) {
+    let mut next: Option<PathId> = totals.paths.keys().next_back().copied();
+    while let Some(id) = next {
+        let path: &mut PathTotals = totals.path(id);
+        path.figures.parallel = parallel(path);
+        let mut work: CallWork = adopt_work(&mut path.figures, &path.children);
+        work.add(&path.children.readopted_work);
+        if let Some(entry) = symbols.path(id).filter(|entry| !entry.parent.is_root()) {
+            totals.path(entry.parent).children.attached_work.add(&work);
+        }
+        next = totals.paths.range(..id).next_back().map(|(&id, _)| id);
+    }
+}
+
+fn parallel(path: &PathTotals) -> Option<Parallel> {
+    let children = &path.children;
+    let width: u64 = children.width.max(children.joined + u64::from(children.beside_open_parent));
+    let capacity_ns: u128 = u128::from(width) * path.figures.inclusive_ns(Grouping::Path);
+    let busy_ns: u128 = children.busy_ns.min(capacity_ns);
+    (children.on_other_threads && children.joined > 0).then(|| Parallel {
+        width,
+        busy_ns,
+        capacity_ns,
+        lost_ns: (capacity_ns - busy_ns) / u128::from(width),
+    })
+}
+
+/// Adds the attached children's work where their parents declared none, and gives what was added.
+fn adopt_work(path: &mut Path, children: &Children) -> CallWork {
+    let mut work: CallWork = children.attached_work;
+    for kind in 0..2 {
+        let declares = |calls: &Calls| calls.work()[kind].is_some_and(|work| work.declared);
+        let none_did: bool =
+            children.coverage.some(kind, false) && !children.coverage.some(kind, true);
+        if !none_did && path.outermost_in(Grouping::Path).any(declares) {
+            (work.amounts[kind], work.origins[kind]) = (0.0, Origin::Nothing);
+        }
+        work.origins[kind] = work.origins[kind].min(Origin::Children);
+    }
+    if let Some(calls) = path.calls_mut().find(|calls| calls.count > 0) {
+        calls.add_work(plain_work(&work));
+    }
+    work
+}
+
+/// A program that leaves all its work to one spawned thread has that thread as its main one.
+fn promote_lone_thread(paths: &mut [Path]) {
+    let roots =
+        || paths.iter().filter(|it| it.parent.is_none() && it.section != Section::OverLimit);
+    let shares = || roots().flat_map(|path| &path.threads);
+    let threads: BTreeSet<usize> = shares().map(|share| share.thread).collect();
+    let lone: bool = threads.len() == 1 && shares().all(|share| share.thread_count() == 1);
+    if lone && roots().all(|path| path.section == Section::Unattached) {
+        let unattached = paths.iter_mut().filter(|path| path.section == Section::Unattached);
+        unattached.for_each(|path| path.section = Section::Main);
+    }
+}

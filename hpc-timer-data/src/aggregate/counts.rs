@@ -1,0 +1,183 @@
+//! Turns one thread's counts, by node and slot, into counters, by path and name.
+
+use super::conversion::CounterSlot;
+use super::estimates::{Amounts, Enclosure};
+use super::node::{Incident, Nesting, NodePosition};
+use super::reading::NodeReading;
+use super::symbols::PathId;
+use super::totals::Totals;
+use crate::profile::data::Counter;
+use std::collections::BTreeMap;
+
+/// A path's counts, by slot, as they were read.
+struct Raw {
+    /// Of the calls that are `Outermost`, `InOtherTag` and `InOtherPath`.
+    inclusive: [Vec<u64>; 3],
+    /// As with time: each call counts for its own path, and against the enclosing one.
+    balance: Vec<u64>,
+    calls: u64,
+    is_estimate: bool,
+}
+
+/// `biases` is what a call that does nothing counts, by slot.
+pub(super) fn add(
+    totals: &mut Totals,
+    nodes: &mut [(NodePosition, NodeReading)],
+    enclosure: Option<&Enclosure>,
+    counters: &[CounterSlot],
+    biases: &[f64],
+) {
+    let slots: usize =
+        nodes.iter().find_map(|it| Some(it.1.counted.as_ref()?.sums.len())).unwrap_or(0);
+    if let Some(enclosure) = enclosure {
+        for slot in 0..slots {
+            estimate_untimed(nodes, enclosure, slot, biases.get(slot).copied().unwrap_or(0.0));
+        }
+    }
+    for (path, raw) in by_path(nodes, slots).into_iter().filter(|(_, raw)| raw.calls > 0) {
+        for planned in counters {
+            match raw.counter(planned) {
+                Some(counter) => {
+                    _ = totals.path(path).figures.counters.insert(planned.name.clone(), counter)
+                }
+                // The thread may have been on an uncounted kind of core, of which the plan warns.
+                None if planned.is_on_one_kind_of_core => {}
+                None if planned.schedule.is_some_and(|[enabled, _]| raw.total(enabled) > 0) => {
+                    totals.unscheduled.insert(planned.name.clone());
+                }
+                None => {}
+            }
+        }
+    }
+}
+
+fn estimate_untimed(
+    nodes: &mut [(NodePosition, NodeReading)],
+    enclosure: &Enclosure,
+    slot: usize,
+    bias: f64,
+) {
+    let amounts = |reading: &NodeReading| -> (f64, f64) {
+        let Some(counted) = &reading.counted else { return (0.0, 0.0) };
+        let (sum, calls): (u64, u64) = match counted.samples {
+            0 => (counted.sums[slot], reading.calls - reading.untimed),
+            samples => (counted.sample_sums[slot], samples),
+        };
+        let each: f64 = (sum as f64 / calls.max(1) as f64 - bias).max(0.0);
+        (counted.sums[slot] as f64, each * reading.untimed as f64)
+    };
+    let (known, guessed) = nodes.iter().map(|(_, reading)| amounts(reading)).unzip();
+    let mut amounts = Amounts { known, guessed };
+    enclosure.fit(&mut amounts, f64::INFINITY);
+    for (at, (_, reading)) in nodes.iter_mut().enumerate().filter(|(_, it)| it.1.untimed > 0) {
+        if let Some(counted) = &mut reading.counted {
+            counted.sums[slot] = (amounts.known[at] + amounts.guessed[at]).round() as u64;
+        }
+    }
+}
+
+fn by_path(nodes: &[(NodePosition, NodeReading)], slots: usize) -> BTreeMap<PathId, Raw> {
+    let blank = || Raw {
+        inclusive: std::array::from_fn(|_| vec![0; slots]),
+        balance: vec![0; slots],
+        calls: 0,
+        is_estimate: false,
+    };
+    let add = |sums: &mut [u64], more: &[u64], sign: i64| {
+        for (sum, more) in sums.iter_mut().zip(more) {
+            *sum = sum.wrapping_add(more.wrapping_mul(sign as u64));
+        }
+    };
+    let mut paths: BTreeMap<PathId, Raw> = BTreeMap::new();
+    for (node, reading) in nodes {
+        let raw: &mut Raw = paths.entry(node.path).or_insert_with(blank);
+        if reading.counted.is_some() || node.is_directly_recursive() {
+            raw.calls += reading.calls;
+        }
+        let Some(counted) = &reading.counted else { continue };
+        raw.is_estimate |=
+            reading.untimed > 0 || reading.incidents[Incident::CountsInterrupted as usize] > 0;
+        if node.nesting != Nesting::Recursive {
+            add(&mut raw.inclusive[node.nesting as usize], &counted.sums, 1);
+        }
+        add(&mut raw.balance, &counted.sums, 1);
+        add(&mut paths.entry(node.enclosing).or_insert_with(blank).balance, &counted.sums, -1);
+    }
+    // A thread that has not seen a reset yet has no counts, though its calls are open.
+    if nodes.iter().all(|(_, reading)| reading.counted.is_none()) {
+        paths.clear();
+    }
+    paths
+}
+
+impl Raw {
+    fn total(&self, slot: usize) -> u64 {
+        self.inclusive.iter().fold(0, |sum, sums| sum.saturating_add(sums[slot]))
+    }
+
+    fn own(&self, slot: usize) -> u64 {
+        u64::try_from(self.balance[slot] as i64).unwrap_or(0).min(self.total(slot))
+    }
+
+    /// `None` if the event was never on the PMU during these calls.
+    fn counter(&self, planned: &CounterSlot) -> Option<Counter> {
+        let slot: usize = planned.slot;
+        let schedule = planned.schedule.map(|slots| slots.map(|it| self.total(it)));
+        let [enabled, running]: [u64; 2] = schedule.unwrap_or([1, 1]);
+        if running == 0 {
+            return None;
+        }
+        if planned.is_on_one_kind_of_core && running < enabled {
+            return Some(self.lower_bound(slot, enabled, running));
+        }
+        let [outermost, in_other_tag, in_other_path] =
+            self.inclusive.each_ref().map(|sums| scale(sums[slot], enabled, running));
+        let inclusive: u128 = outermost.saturating_add(in_other_tag).saturating_add(in_other_path);
+        let exclusive: u128 = match planned.schedule.map(|slots| slots.map(|it| self.own(it))) {
+            // It ran only inside the children, so their rate must do.
+            Some([enabled_here, 0]) if running < enabled => {
+                u128::from(self.total(slot)) * u128::from(enabled_here) / u128::from(running)
+            }
+            Some([enabled, running]) => scale(self.own(slot), enabled, running),
+            None => self.own(slot).into(),
+        };
+        let [enabled_ns, running_ns] = schedule.unwrap_or_default().map(u128::from);
+        Some(Counter {
+            inclusive,
+            exclusive: exclusive.min(inclusive),
+            estimate: self.is_estimate || planned.is_sampled || running < enabled,
+            calls: self.calls,
+            in_other_tag,
+            in_other_path,
+            enabled_ns,
+            running_ns: running_ns.min(enabled_ns),
+        })
+    }
+
+    /// The counts as they were read, for an event that may have missed time on another kind of
+    /// core. That kind counts at rates of its own, so scaling up would invent a figure.
+    fn lower_bound(&self, slot: usize, enabled: u64, running: u64) -> Counter {
+        let [_, in_other_tag, in_other_path] = self.inclusive.each_ref().map(|sums| sums[slot]);
+        Counter {
+            inclusive: self.total(slot).into(),
+            exclusive: self.own(slot).into(),
+            estimate: self.is_estimate,
+            // Readers take a counter that covers fewer than all calls for a lower bound. This is
+            // the counted share of the calls, rounded down, and so always fewer than all.
+            calls: (u128::from(self.calls) * u128::from(running) / u128::from(enabled)) as u64,
+            in_other_tag: in_other_tag.into(),
+            in_other_path: in_other_path.into(),
+            // Readers take any difference between these two times for multiplexing.
+            enabled_ns: running.into(),
+            running_ns: running.into(),
+        }
+    }
+}
+
+/// From the time running to the time enabled. In 128 bits, since a day's product overflows 64.
+fn scale(count: u64, enabled: u64, running: u64) -> u128 {
+    match (1..enabled).contains(&running) {
+        true => u128::from(count) * u128::from(enabled) / u128::from(running),
+        false => count.into(),
+    }
+}

@@ -1,0 +1,111 @@
+//! What probes cost, and which call paths' times hold that cost.
+
+use super::conversion::CounterSlot;
+use super::conversion::TickRate;
+use super::node::{Nesting, NodePosition};
+use super::reading::NodeReading;
+use super::symbols::PathId;
+use super::totals::Totals;
+use crate::profile::data::{Overhead, Probe};
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+/// What turns readings into figures.
+#[derive(Clone, Copy)]
+pub struct Conversion<'a> {
+    pub rate: TickRate,
+    pub costs: &'a Costs,
+    pub counters: &'a [CounterSlot],
+}
+
+/// In ticks for one call.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Cost {
+    pub whole: f64,
+    /// The part that falls between the region's own two timestamps. The rest is its caller's.
+    pub inside: f64,
+}
+
+/// In ticks.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Costs {
+    /// With no option, with work, and with any other.
+    pub plain: Cost,
+    pub working: Cost,
+    pub general: Cost,
+    /// Of a call that reads no clock: directly recursive, or counted under a budget.
+    pub recursive: f64,
+    pub counted: f64,
+    pub resolution: f64,
+    /// What a call that does nothing counts, by slot. Empty without counters.
+    pub count_biases: Vec<f64>,
+}
+
+impl Costs {
+    pub fn are_sane(&self) -> bool {
+        let whole = [self.plain, self.working, self.general]
+            .into_iter()
+            .flat_map(|it| [it.whole, it.inside]);
+        whole.chain([self.recursive, self.counted]).all(|ticks| (0.0..1e12).contains(&ticks))
+    }
+
+    pub(super) fn probe(&self, rate: TickRate) -> Probe {
+        let picoseconds = |ticks: f64| (ticks * rate.per_tick() * 1e3) as u64;
+        Probe {
+            inside_ps: picoseconds(self.plain.inside),
+            outside_ps: picoseconds(self.plain.whole - self.plain.inside),
+            resolution_ps: picoseconds(self.resolution),
+            tick_ps: Some(picoseconds(1.0)),
+        }
+    }
+
+    /// Of all a node's calls.
+    fn of(&self, node: &NodePosition, reading: &NodeReading) -> Cost {
+        let usual: Cost = match () {
+            () if node.is_directly_recursive() => Cost { whole: self.recursive, inside: 0.0 },
+            () if node.nesting != Nesting::Outermost || node.is_tagged || reading.width > 0 => {
+                self.general
+            }
+            () if reading.finished_work.is_nothing() => self.plain,
+            () => self.working,
+        };
+        let detour: f64 = (usual.whole - self.plain.whole).max(0.0);
+        let each: Cost = if reading.untimed > 0 { self.general } else { usual };
+        let (timed, untimed) = ((reading.calls - reading.untimed) as f64, reading.untimed as f64);
+        Cost {
+            whole: timed * each.whole + untimed * (self.counted + detour),
+            inside: timed * each.inside,
+        }
+    }
+}
+
+/// Adds one thread's overhead to its totals.
+pub(super) fn charge(
+    totals: &mut Totals,
+    nodes: &[(NodePosition, NodeReading)],
+    costs: &Costs,
+    rate: TickRate,
+) {
+    let nanoseconds = |ticks: f64| (ticks * rate.per_tick()) as u128;
+    let mut enclosing: BTreeMap<PathId, PathId> = BTreeMap::new();
+    for (node, reading) in nodes {
+        let cost: Cost = costs.of(node, reading);
+        totals.overhead_ns += nanoseconds(cost.whole);
+        totals.path(node.path).figures.overhead.probes_ns += nanoseconds(cost.whole);
+        for (path, ticks) in [(node.path, cost.inside), (node.enclosing, cost.whole - cost.inside)]
+        {
+            if !path.is_root() {
+                let overhead: &mut Overhead = &mut totals.path(path).figures.overhead;
+                overhead.exclusive_ns += nanoseconds(ticks);
+                overhead.inclusive_ns += nanoseconds(ticks);
+            }
+        }
+        if !node.folded && !node.enclosing.is_root() && node.enclosing < node.path {
+            enclosing.insert(node.path, node.enclosing);
+        }
+    }
+    for (path, enclosing) in enclosing.into_iter().rev() {
+        totals.path(enclosing).figures.overhead.inclusive_ns +=
+            totals.path(path).figures.overhead.inclusive_ns;
+    }
+}

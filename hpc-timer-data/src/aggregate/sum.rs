@@ -1,0 +1,75 @@
+//! Adds threads up, and makes a profile's data of them.
+
+use super::node::Limits;
+use super::overhead::Conversion;
+use super::reading::ThreadReading;
+use super::symbols::Symbols;
+use super::totals::{FOLDED, Totals};
+use super::{assemble, thread};
+use crate::profile::data::{Data, Run, Thread};
+use std::collections::BTreeMap;
+
+/// One thread's figures, by call path and in nanoseconds.
+pub struct ThreadTotals {
+    number: u64,
+    totals: Totals,
+}
+
+impl ThreadTotals {
+    /// `number` is the thread's, and 0 for the main thread.
+    pub fn new(readings: ThreadReading, number: u64, method: &Conversion<'_>) -> Self {
+        Self { number, totals: thread::totals(readings, number, method) }
+    }
+
+    /// Whether the thread made no call.
+    pub fn is_empty(&self) -> bool {
+        self.totals.is_empty()
+    }
+}
+
+/// Some threads' figures together.
+#[derive(Clone, Default)]
+pub struct ThreadSum {
+    totals: Totals,
+    names: BTreeMap<u64, String>,
+    folded: u64,
+}
+
+impl ThreadSum {
+    pub fn add(
+        &mut self,
+        readings: ThreadReading,
+        number: u64,
+        name: &str,
+        method: &Conversion<'_>,
+    ) {
+        self.add_totals(ThreadTotals::new(readings, number, method), name, usize::MAX);
+    }
+
+    /// Once `most_kept` threads have rows of their own, further ones are folded into one group.
+    pub fn add_totals(&mut self, totals: ThreadTotals, name: &str, most_kept: usize) {
+        let ThreadTotals { number, mut totals } = totals;
+        if totals.is_empty() {
+            return;
+        }
+        if self.names.len() < most_kept {
+            self.names.insert(number, name.to_owned());
+        } else {
+            totals.fold_thread(name);
+            self.folded += 1;
+        }
+        self.totals.add(totals);
+    }
+
+    /// Of the run, it has only the overhead.
+    pub fn into_data(self, symbols: &Symbols, limits: Limits, method: &Conversion<'_>) -> Data {
+        let kept = self.names.into_iter().map(|(number, name)| {
+            (number as usize, Thread { name, number: Some(number), rank: None, count: 1 })
+        });
+        let folded = (self.folded > 0).then(|| (FOLDED, Thread::group(self.folded)));
+        let (overhead_ns, probe) =
+            (Some(self.totals.overhead_ns), Some(method.costs.probe(method.rate)));
+        let data: Data = assemble::assemble(self.totals, kept.chain(folded), symbols, limits);
+        Data { run: Run { overhead_ns, probe, ..Run::default() }, ..data }
+    }
+}

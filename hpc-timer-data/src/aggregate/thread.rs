@@ -1,0 +1,229 @@
+//! Turns one thread's readings, in ticks and by node, into a totals, in nanoseconds and by path.
+
+use super::conversion::TickRate;
+use super::estimates::Enclosure;
+use super::node::{Incident, Nesting, NodePosition};
+use super::overhead::Conversion;
+use super::reading::{Finished, NodeReading, ThreadReading};
+use super::symbols::PathId;
+use super::totals::{Children, PathTotals, Totals};
+use super::work::{CallWork, Origin, WorkDeclarations};
+use super::{counts, overhead};
+use crate::profile::data::{self, Calls, FoldedCaller, Grouping, Path, ThreadShare};
+use crate::profile::durations::{Durations, histogram};
+use std::collections::{BTreeMap, BTreeSet};
+
+pub(super) fn totals(readings: ThreadReading, thread: u64, method: &Conversion<'_>) -> Totals {
+    let Conversion { rate, costs, counters } = *method;
+    let mut nodes: Vec<(NodePosition, NodeReading)> = readings.nodes;
+    let mut totals = Totals { torn: readings.torn, ..Totals::default() };
+    carry_open_work(&mut nodes);
+    let enclosure: Option<Enclosure> = Enclosure::of(&nodes);
+    enclosure.iter().for_each(|it| it.estimate_times(&mut nodes, readings.elapsed));
+    if !counters.is_empty() {
+        counts::add(&mut totals, &mut nodes, enclosure.as_ref(), counters, &costs.count_biases);
+    }
+    overhead::charge(&mut totals, &nodes, costs, rate);
+    for (node, reading) in &nodes {
+        add_calls(totals.path(node.path), node, reading, thread as usize, rate);
+        add_to_parent(&mut totals, node, reading, rate);
+        for (incident, count) in Incident::ALL.into_iter().zip(reading.incidents) {
+            if count > 0 {
+                *totals.incidents.entry((incident, node.path)).or_default() += count;
+            }
+        }
+    }
+    let parents: BTreeSet<PathId> = nodes.iter().map(|(node, _)| node.caller()).collect();
+    for (path, exclusive_ns) in exclusive_times(&nodes, rate) {
+        let PathTotals { figures, children, .. } = totals.path(path);
+        let (calls, inclusive_ns) = (figures.calls(), figures.inclusive_ns(Grouping::Path));
+        let exclusive_ns: u128 = exclusive_ns.clamp(0, inclusive_ns as i128) as u128;
+        figures.exclusive_ns = exclusive_ns;
+        if calls > 0 {
+            let thread = thread as usize;
+            figures.threads.push(ThreadShare {
+                thread,
+                calls,
+                inclusive_ns,
+                exclusive_ns,
+                spread: None,
+                counters: figures.counters.clone(),
+            });
+        }
+        children.beside_open_parent =
+            parents.contains(&path) && figures.outermost_in(Grouping::Path).any(|it| it.open > 0);
+    }
+    totals
+}
+
+fn add_calls(
+    totals: &mut PathTotals,
+    node: &NodePosition,
+    reading: &NodeReading,
+    thread: usize,
+    rate: TickRate,
+) {
+    let mut calls = Calls {
+        count: reading.calls,
+        open: reading.open,
+        untimed: reading.untimed,
+        inclusive_ns: rate.nanoseconds(reading.ticks),
+        durations: reading.finished.as_ref().map(|finished| durations(finished, thread, rate)),
+        error_ns: reading.error_ticks.map(|ticks| rate.nanoseconds(ticks)),
+        ..Calls::default()
+    };
+    // A call that names its own ancestor as its parent is inside that one's declaration.
+    let is_attached: bool = node.parent.is_some();
+    let work: CallWork = if is_attached && node.folded && !node.is_adopted {
+        CallWork::default()
+    } else {
+        work_of(reading)
+    };
+    calls.add_work(plain_work(&work));
+
+    let figures: &mut Path = &mut totals.figures;
+    match node.nesting {
+        Nesting::Outermost => figures.outermost.add(&calls),
+        Nesting::InOtherTag => figures.in_other_tag.get_or_insert_default().add(&calls),
+        Nesting::InOtherPath => figures.in_other_path.get_or_insert_default().add(&calls),
+        Nesting::Recursive => figures.recursive_calls += reading.calls,
+    }
+    if node.nesting == Nesting::Recursive && is_attached {
+        // Stolen work: its time is inside a sibling's, but its flops are its own.
+        figures.outermost.add_work(calls.work());
+    }
+    if node.folded {
+        let outermost: bool = matches!(node.nesting, Nesting::Outermost | Nesting::InOtherTag);
+        figures.add_folded_caller(&FoldedCaller {
+            path: node.caller().number(),
+            calls: reading.calls,
+            inclusive_ns: if outermost { calls.inclusive_ns } else { 0 },
+        });
+    }
+    figures.on_workers |= reading.crossed;
+    totals.dropped_at_once |= reading.dropped_at_once;
+    totals.hidden_ns += rate.nanoseconds(reading.hidden_ticks);
+    totals.children.coverage.0 |= reading.coverage.0;
+    if reading.open > 0 && reading.coverage.0 == 0 && node.nesting != Nesting::Recursive {
+        totals.children.coverage.0 |= WorkDeclarations::of(&reading.open_work).0;
+    }
+    totals.children.width = totals.children.width.max(reading.width);
+}
+
+fn add_to_parent(totals: &mut Totals, node: &NodePosition, reading: &NodeReading, rate: TickRate) {
+    let parent: PathId = if node.folded { node.path } else { node.caller() };
+    if parent.is_root() {
+        return;
+    }
+    let children: &mut Children = &mut totals.path(parent).children;
+    if node.folded && node.is_adopted {
+        children.readopted_work.add(&work_of(reading));
+    } else if node.parent.is_some() {
+        children.attached_work.add(&work_of(reading));
+    }
+    if !node.folded {
+        children.on_other_threads |= reading.crossed;
+        children.joined = children.joined.max(reading.joined);
+        if node.nesting != Nesting::Recursive {
+            children.busy_ns +=
+                rate.nanoseconds(reading.ticks.saturating_sub(reading.outlived_ticks));
+        }
+    }
+}
+
+/// The time of each call counts for its own path and against the path that encloses it. So the
+/// exclusive times add up to the outermost calls' time, whatever the rounding.
+fn exclusive_times(
+    nodes: &[(NodePosition, NodeReading)],
+    rate: TickRate,
+) -> BTreeMap<PathId, i128> {
+    let mut times: BTreeMap<PathId, i128> = BTreeMap::new();
+    let mut recursive_ticks: BTreeMap<PathId, u64> = BTreeMap::new();
+    for (node, reading) in nodes {
+        for (path, sign) in [(node.path, 1i8), (node.enclosing, -1)] {
+            if node.nesting == Nesting::Recursive {
+                // Summed over a deep stack these may wrap, but their balance cannot.
+                let balance: &mut u64 = recursive_ticks.entry(path).or_default();
+                *balance = balance.wrapping_add(reading.ticks.wrapping_mul(sign as u64));
+            } else {
+                *times.entry(path).or_default() +=
+                    i128::from(sign) * rate.nanoseconds(reading.ticks) as i128;
+            }
+        }
+    }
+    // The balances sum to 0. Rounding their running sum keeps it so.
+    let (mut ticks, mut converted): (i64, i128) = (0, 0);
+    for (path, balance) in recursive_ticks {
+        ticks = ticks.wrapping_add_unsigned(balance);
+        let so_far = i128::from(ticks.signum()) * rate.nanoseconds(ticks.unsigned_abs()) as i128;
+        *times.entry(path).or_default() += so_far - converted;
+        converted = so_far;
+    }
+    times.retain(|path, _| !path.is_root());
+    times
+}
+
+/// Work reaches a caller when a call ends. This hands the work of open calls up, as far as the
+/// stack is known: not past a path that is open more than once.
+fn carry_open_work(nodes: &mut [(NodePosition, NodeReading)]) {
+    let open = || nodes.iter().enumerate().filter(|(_, (_, reading))| reading.open > 0);
+    let mut by_path: BTreeMap<PathId, Option<usize>> = BTreeMap::new();
+    for (at, (node, _)) in open() {
+        let only: Option<usize> = (node.nesting != Nesting::Recursive).then_some(at);
+        by_path.entry(node.path).and_modify(|entry| *entry = None).or_insert(only);
+    }
+    let sources: Vec<(usize, CallWork)> = (open()
+        .map(|(at, (_, reading))| (at, reading.open_work)))
+    .filter(|(_, work)| !work.is_nothing())
+    .collect();
+    for (mut at, mut work) in sources {
+        // Bounded, because rows of a running thread need not form one stack.
+        for _ in 0..by_path.len() {
+            let node: NodePosition = nodes[at].0;
+            let caller = by_path.get(&node.enclosing).filter(|_| node.parent.is_none());
+            let Some(&Some(caller)) = caller else { break };
+            let held: &mut CallWork = &mut nodes[caller].1.open_work;
+            held.roll_up(&work);
+            work = work.outside(held);
+            at = caller;
+        }
+    }
+}
+
+fn work_of(reading: &NodeReading) -> CallWork {
+    let mut work: CallWork = reading.finished_work;
+    work.add(&reading.open_work);
+    work
+}
+
+pub(super) fn plain_work(work: &CallWork) -> [Option<data::Work>; 2] {
+    [0, 1].map(|kind| {
+        let (amount, origin) = (work.amounts[kind].min(f64::MAX), work.origins[kind]);
+        (origin != Origin::Nothing).then_some(data::Work {
+            amount,
+            declared: origin == Origin::Declared,
+            partial: false,
+        })
+    })
+}
+
+fn durations(finished: &Finished, thread: usize, rate: TickRate) -> Durations {
+    // Σ(x − mean)², exactly in integers but for the last step.
+    let (count, sum) = (u128::from(finished.count), u128::from(finished.sum));
+    let (whole, rest) = (sum / count, sum % count);
+    let around_whole: u128 = finished.squares.saturating_sub(whole.saturating_mul(sum + rest));
+    let deviations: f64 = around_whole as f64 - (rest * rest) as f64 / count as f64;
+    let buckets = finished.histogram.iter();
+    Durations {
+        count: finished.count,
+        sum_ns: rate.nanoseconds(finished.sum),
+        min_ns: rate.nanoseconds(finished.min) as u64,
+        min_thread: thread,
+        max_ns: rate.nanoseconds(finished.max) as u64,
+        max_thread: thread,
+        deviations_ns2: deviations.max(0.0) * rate.per_tick().powi(2),
+        histogram: histogram(
+            buckets.map(|&(ticks, calls)| ((ticks * rate.per_tick()).round() as u64, calls)),
+        ),
+    }
+}

@@ -1,0 +1,85 @@
+//! What is worked out once from a profile's data, to answer queries on it.
+
+use super::data::{Data, Grouping, Path};
+use super::names::Names;
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+
+#[derive(Debug)]
+pub struct Index {
+    pub(crate) names: Names,
+    /// By section, then longest first.
+    pub roots: Vec<usize>,
+    /// For each path, longest first.
+    pub children: Vec<Vec<usize>>,
+    /// For each region.
+    pub paths_of: Vec<Vec<usize>>,
+    /// For each path, whether its flops and its bytes leave out some region that declares none.
+    pub partial_work: Vec<[bool; 2]>,
+    /// For each path, whether anything under it ran on other threads.
+    pub has_workers: Vec<bool>,
+    /// Those that some path has, in the order in which they were asked for.
+    pub counters: Vec<String>,
+}
+
+impl Index {
+    pub fn new(data: &Data) -> Self {
+        let mut index = Self {
+            names: Names::new(data.regions.iter().chain(&data.never_ran)),
+            roots: Vec::new(),
+            children: vec![Vec::new(); data.paths.len()],
+            paths_of: vec![Vec::new(); data.regions.len()],
+            partial_work: vec![[false; 2]; data.paths.len()],
+            has_workers: has_workers(&data.paths),
+            counters: counters(data),
+        };
+        let mut order: Vec<usize> = (0..data.paths.len()).collect();
+        order.sort_by_cached_key(|&at| {
+            let path: &Path = &data.paths[at];
+            let time = Reverse(path.inclusive_ns(Grouping::Path));
+            (path.section, time, data.regions[path.region].identity())
+        });
+        for at in order {
+            match data.paths[at].parent {
+                Some(parent) => index.children[parent].push(at),
+                None => index.roots.push(at),
+            }
+            index.paths_of[data.paths[at].region].push(at);
+        }
+        for kind in 0..2 {
+            index.mark_partial_work(&data.paths, kind);
+        }
+        index
+    }
+
+    fn mark_partial_work(&mut self, paths: &[Path], kind: usize) {
+        for (at, path) in paths.iter().enumerate().rev() {
+            let work = || path.outermost_in(Grouping::Path).filter_map(|calls| calls.work()[kind]);
+            let declared: bool = work().any(|work| work.declared);
+            // Work inside an open recursive call has not reached its callers yet.
+            let open = path.outermost_in(Grouping::Path).any(|calls| calls.open > 0);
+            let partial: &mut bool = &mut self.partial_work[at][kind];
+            *partial = !declared && (*partial || (open && path.recursive_calls > 0));
+            *partial |= work().any(|work| work.partial);
+            if let Some(parent) = path.parent.filter(|_| *partial || work().next().is_none()) {
+                self.partial_work[parent][kind] = true;
+            }
+        }
+    }
+}
+
+fn has_workers(paths: &[Path]) -> Vec<bool> {
+    let mut found: Vec<bool> = vec![false; paths.len()];
+    for (at, path) in paths.iter().enumerate().rev() {
+        if let Some(parent) = path.parent {
+            found[parent] |= found[at] || path.on_workers;
+        }
+    }
+    found
+}
+
+fn counters(data: &Data) -> Vec<String> {
+    let mut held: BTreeSet<&String> = data.paths.iter().flat_map(|it| it.counters.keys()).collect();
+    let asked: Vec<&String> = data.run.counters.iter().filter(|name| held.remove(name)).collect();
+    asked.into_iter().chain(held).cloned().collect()
+}

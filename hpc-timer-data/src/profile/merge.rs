@@ -1,0 +1,373 @@
+//! Adds one profile's data to another's, by call path.
+
+use super::data::{
+    Calls, Counter, Data, FoldedCaller, Grouping, Note, Overhead, Parallel, Path, Region, Run,
+    Section, Spread, Thread, ThreadShare, Work,
+};
+use super::ranks::Relation;
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+
+/// Threads of further ranks are folded together.
+const MAX_RANKS_KEPT: usize = 64;
+/// Stands for a fact on which the merged runs differ.
+const VARIOUS: &str = "(various)";
+
+impl Data {
+    pub(crate) fn merge(&mut self, other: &Data, relation: Relation) {
+        let spreads = self.spreads().zip(other.spreads());
+        self.run.add(&other.run);
+        let threads: Vec<usize> = self.merge_threads(&other.threads);
+        let regions: Vec<usize> = self.merge_regions(&other.regions);
+        let paths: Vec<usize> = self.place_paths(&other.paths, &regions);
+        let are_repeats: bool = relation == Relation::Repeat;
+        let pairs = paths.iter().zip(&other.paths).filter(|_| are_repeats);
+        let one_sided: Vec<(usize, [bool; 2])> = pairs
+            .map(|(&at, theirs)| (at, self.paths[at].differs_in_having_work(theirs)))
+            .collect();
+        self.add_paths(&other.paths, &other.threads, [&paths, &threads]);
+        one_sided.into_iter().for_each(|(at, kinds)| self.paths[at].mark_work_partial(kinds));
+        self.set_spreads(spreads, [&paths, &regions], relation);
+        for note in &other.notes {
+            self.add_note(Note { region: note.region.map(|index| regions[index]), ..note.clone() });
+        }
+        self.never_ran.extend(other.never_ran.iter().cloned());
+        self.tidy_never_ran();
+    }
+
+    pub(crate) fn add_note(&mut self, note: Note) {
+        let same = |ours: &&mut Note| ours.region == note.region && ours.text == note.text;
+        match self.notes.iter_mut().find(same) {
+            Some(ours) => ours.count = both(ours.count, note.count, u64::saturating_add),
+            None => self.notes.push(note),
+        }
+    }
+
+    /// Sorts the list, and drops the names that are repeated or did run.
+    pub fn tidy_never_ran(&mut self) {
+        let mut seen: HashSet<String> = self.regions.iter().map(|it| it.name.clone()).collect();
+        self.never_ran.sort_by(|a, b| (&a.file, a.line, &a.name).cmp(&(&b.file, b.line, &b.name)));
+        self.never_ran.retain(|region| seen.insert(region.name.clone()));
+    }
+
+    /// The two lists give the places here of their paths and of their threads.
+    fn add_paths(&mut self, theirs: &[Path], named: &[Thread], [paths, threads]: [&[usize]; 2]) {
+        for (path, &place) in theirs.iter().zip(paths) {
+            let mut path: Path = path.clone();
+            for share in &mut path.threads {
+                if self.threads[threads[share.thread]].number.is_none() {
+                    share.spread = Some(Box::new(share.to_spread(|| named[share.thread].label())));
+                }
+            }
+            path.renumber(|thread| threads[thread], |path| paths[path]);
+            self.paths[place].add(&path);
+        }
+    }
+
+    /// Gives the place of each of `theirs`. The lowest ranks keep their threads, in whatever order
+    /// they come.
+    fn merge_threads(&mut self, theirs: &[Thread]) -> Vec<usize> {
+        let ranks: BTreeSet<u32> =
+            self.threads.iter().chain(theirs).filter_map(|it| it.rank).collect();
+        let last_kept: u32 = ranks.into_iter().nth(MAX_RANKS_KEPT - 1).unwrap_or(u32::MAX);
+        let is_misplaced =
+            |it: &Thread| it.rank > Some(last_kept) || (it.rank.is_some() && it.number.is_none());
+        if self.threads.iter().any(is_misplaced) {
+            let named: Vec<Thread> = std::mem::take(&mut self.threads);
+            let threads: Vec<usize> = self.place_threads(&named, last_kept);
+            let blank = |it: &Path| Path {
+                parent: it.parent,
+                section: it.section,
+                region: it.region,
+                ..Path::default()
+            };
+            let blanks: Vec<Path> = self.paths.iter().map(blank).collect();
+            let paths: Vec<Path> = std::mem::replace(&mut self.paths, blanks);
+            self.add_paths(&paths, &named, [&Vec::from_iter(0..paths.len()), &threads]);
+        }
+        self.place_threads(theirs, last_kept)
+    }
+
+    /// Repeats of a run share threads; ranks do not.
+    fn place_threads(&mut self, theirs: &[Thread], last_kept: u32) -> Vec<usize> {
+        let mut places: HashMap<(Option<u32>, Option<u64>), usize> =
+            self.threads.iter().enumerate().map(|(at, it)| ((it.rank, it.number), at)).collect();
+        let place = |thread: &Thread| -> usize {
+            let kept: bool = thread.number.is_some() && thread.rank <= Some(last_kept);
+            let blank: Thread = if kept { thread.clone() } else { Thread::group(0) };
+            let place = *places.entry((blank.rank, blank.number)).or_insert_with(|| {
+                self.threads.push(blank);
+                self.threads.len() - 1
+            });
+            if !kept {
+                self.threads[place].count = self.threads[place].count.saturating_add(thread.count);
+            }
+            place
+        };
+        theirs.iter().map(place).collect()
+    }
+
+    fn merge_regions(&mut self, theirs: &[Region]) -> Vec<usize> {
+        let mut places: HashMap<(&str, Option<&str>), usize> =
+            self.regions.iter().enumerate().map(|(at, it)| (it.identity(), at)).collect();
+        let mut added: Vec<Region> = Vec::new();
+        let mut found: Vec<usize> = Vec::with_capacity(theirs.len());
+        for region in theirs {
+            found.push(*places.entry(region.identity()).or_insert_with(|| {
+                added.push(region.clone());
+                self.regions.len() + added.len() - 1
+            }));
+        }
+        self.regions.append(&mut added);
+        found
+    }
+
+    /// Gives the place of each of `theirs`, adding an empty path where we have none.
+    fn place_paths(&mut self, theirs: &[Path], regions: &[usize]) -> Vec<usize> {
+        let mut places: HashMap<(Option<usize>, Section, usize), usize> = (self.paths.iter())
+            .enumerate()
+            .map(|(at, path)| ((path.parent, path.section, path.region), at))
+            .collect();
+        let mut found: Vec<usize> = Vec::with_capacity(theirs.len());
+        for path in theirs {
+            let parent: Option<usize> = path.parent.map(|parent| found[parent]);
+            let (section, region) = (path.section, regions[path.region]);
+            found.push(*places.entry((parent, section, region)).or_insert_with(|| {
+                self.paths.push(Path { parent, section, region, ..Path::default() });
+                self.paths.len() - 1
+            }));
+        }
+        found
+    }
+}
+
+impl Run {
+    /// A sentence without its full stop, if the merged runs were not built alike.
+    pub fn note_on_builds(&self) -> Option<&'static str> {
+        (self.build_profile == VARIOUS)
+            .then_some("runs of a debug build and of a release build are summed here")
+    }
+
+    fn add(&mut self, other: &Run) {
+        fn agree(ours: &mut String, theirs: &str) {
+            if ours != theirs {
+                VARIOUS.clone_into(ours);
+            }
+        }
+        agree(&mut self.program, &other.program);
+        agree(&mut self.build_profile, &other.build_profile);
+        agree(&mut self.clock, &other.clock);
+        if self.arguments != other.arguments {
+            self.arguments = vec![VARIOUS.to_owned()];
+        }
+        for (ours, theirs) in [
+            (&mut self.host, &other.host),
+            (&mut self.cpu, &other.cpu),
+            (&mut self.filter, &other.filter),
+            (&mut self.budget, &other.budget),
+        ] {
+            if ours != theirs {
+                *ours = Some(VARIOUS.to_owned());
+            }
+        }
+        for (key, value) in &other.metadata {
+            agree(self.metadata.entry(key.clone()).or_insert_with(|| value.clone()), value);
+        }
+        for name in &other.counters {
+            if !self.counters.contains(name) {
+                self.counters.push(name.clone());
+            }
+        }
+        self.job.take_if(|job| Some(&*job) != other.job.as_ref());
+        self.rank.take_if(|rank| Some(*rank) != other.rank);
+        self.job_size.take_if(|size| Some(*size) != other.job_size);
+        self.end_unix_s = self.end_unix_s.max(other.end_unix_s);
+        self.start_unix_s = self.start_unix_s.min(other.start_unix_s);
+        self.processes = self.processes.saturating_add(other.processes);
+        self.wall_ns = self.wall_ns.saturating_add(other.wall_ns);
+        self.user_ns = self.user_ns.zip(other.user_ns).map(|(a, b)| a.saturating_add(b));
+        self.system_ns = self.system_ns.zip(other.system_ns).map(|(a, b)| a.saturating_add(b));
+        self.overhead_ns =
+            self.overhead_ns.zip(other.overhead_ns).map(|(a, b)| a.saturating_add(b));
+        self.probe = both(self.probe, other.probe, |a, b| {
+            std::cmp::max_by_key(a, b, |it| (it.resolution_ps, it.inside_ps, it.outside_ps))
+        });
+        self.peak_memory_bytes = self.peak_memory_bytes.max(other.peak_memory_bytes);
+    }
+}
+
+impl Path {
+    /// For flops and for bytes: whether both paths have calls, and only one of them has such work.
+    fn differs_in_having_work(&self, other: &Path) -> [bool; 2] {
+        let has_work = |path: &Path, kind: usize| {
+            path.outermost_in(Grouping::Path).any(|calls| calls.work()[kind].is_some())
+        };
+        let both_ran: bool = self.calls() > 0 && other.calls() > 0;
+        [0, 1].map(|kind| both_ran && has_work(self, kind) != has_work(other, kind))
+    }
+
+    fn mark_work_partial(&mut self, kinds: [bool; 2]) {
+        for calls in self.calls_mut() {
+            for (work, is_partial) in [&mut calls.flops, &mut calls.bytes].into_iter().zip(kinds) {
+                work.iter_mut().for_each(|work| work.partial |= is_partial);
+            }
+        }
+    }
+
+    /// Changes the numbers by which this path's figures refer to threads and to other paths.
+    pub(crate) fn renumber(
+        &mut self,
+        thread: impl Fn(usize) -> usize,
+        path: impl Fn(usize) -> usize,
+    ) {
+        for calls in self.calls_mut() {
+            if let Some(durations) = &mut calls.durations {
+                durations.min_thread = thread(durations.min_thread);
+                durations.max_thread = thread(durations.max_thread);
+            }
+        }
+        self.threads.iter_mut().for_each(|share| share.thread = thread(share.thread));
+        self.folded_callers.iter_mut().for_each(|caller| caller.path = path(caller.path));
+    }
+
+    /// Adds the figures of `other`, which numbers threads and paths as we do.
+    pub(crate) fn add(&mut self, other: &Path) {
+        self.on_workers |= other.on_workers;
+        self.overhead.add(&other.overhead);
+        self.outermost.add(&other.outermost);
+        for (ours, theirs) in [
+            (&mut self.in_other_tag, &other.in_other_tag),
+            (&mut self.in_other_path, &other.in_other_path),
+        ] {
+            if let Some(theirs) = theirs {
+                ours.get_or_insert_default().add(theirs);
+            }
+        }
+        self.recursive_calls = self.recursive_calls.saturating_add(other.recursive_calls);
+        self.exclusive_ns = self.exclusive_ns.saturating_add(other.exclusive_ns);
+        other.folded_callers.iter().for_each(|caller| self.add_folded_caller(caller));
+        self.parallel = both(self.parallel, other.parallel, Parallel::plus);
+        for share in &other.threads {
+            // Threads nearly always come in order, which spares the search.
+            let place = match self.threads.last() {
+                Some(last) if last.thread < share.thread => Err(self.threads.len()),
+                _ => self.threads.binary_search_by_key(&share.thread, |ours| ours.thread),
+            };
+            match place {
+                Ok(found) => self.threads[found].add(share),
+                Err(gap) => self.threads.insert(gap, share.clone()),
+            }
+        }
+        add_counters(&mut self.counters, &other.counters);
+    }
+
+    pub(crate) fn add_folded_caller(&mut self, caller: &FoldedCaller) {
+        match self.folded_callers.iter_mut().find(|ours| ours.path == caller.path) {
+            Some(ours) => {
+                ours.calls = ours.calls.saturating_add(caller.calls);
+                ours.inclusive_ns = ours.inclusive_ns.saturating_add(caller.inclusive_ns);
+            }
+            None => self.folded_callers.push(caller.clone()),
+        }
+    }
+}
+
+impl Calls {
+    pub(crate) fn add(&mut self, other: &Calls) {
+        self.count = self.count.saturating_add(other.count);
+        self.open = self.open.saturating_add(other.open);
+        self.untimed = self.untimed.saturating_add(other.untimed);
+        self.inclusive_ns = self.inclusive_ns.saturating_add(other.inclusive_ns);
+        self.error_ns = both(self.error_ns, other.error_ns, u128::saturating_add);
+        self.add_work(other.work());
+        match (&mut self.durations, &other.durations) {
+            (Some(ours), Some(theirs)) => ours.add(theirs),
+            (None, theirs) => self.durations.clone_from(theirs),
+            (Some(_), None) => {}
+        }
+    }
+
+    pub(crate) fn add_work(&mut self, [flops, bytes]: [Option<Work>; 2]) {
+        self.flops = both(self.flops, flops, Work::plus);
+        self.bytes = both(self.bytes, bytes, Work::plus);
+    }
+}
+
+impl Work {
+    pub(crate) fn plus(self, other: Work) -> Work {
+        Work {
+            amount: (self.amount + other.amount).min(f64::MAX),
+            declared: self.declared || other.declared,
+            partial: self.partial || other.partial,
+        }
+    }
+}
+
+impl Parallel {
+    pub(crate) fn plus(self, other: Parallel) -> Parallel {
+        Parallel {
+            width: self.width.max(other.width),
+            busy_ns: self.busy_ns.saturating_add(other.busy_ns),
+            capacity_ns: self.capacity_ns.saturating_add(other.capacity_ns),
+            lost_ns: self.lost_ns.saturating_add(other.lost_ns),
+        }
+    }
+}
+
+impl ThreadShare {
+    fn add(&mut self, other: &ThreadShare) {
+        self.calls = self.calls.saturating_add(other.calls);
+        self.inclusive_ns = self.inclusive_ns.saturating_add(other.inclusive_ns);
+        self.exclusive_ns = self.exclusive_ns.saturating_add(other.exclusive_ns);
+        self.spread = both(self.spread.take(), other.spread.clone(), |a, b| Box::new(a.plus(*b)));
+        add_counters(&mut self.counters, &other.counters);
+    }
+}
+
+impl Spread {
+    pub(crate) fn plus(self, other: Spread) -> Spread {
+        Spread {
+            threads: self.threads.saturating_add(other.threads),
+            min_ns: self.min_ns.min(other.min_ns),
+            max_ns: self.max_ns.max(other.max_ns),
+            slowest: if other.max_ns > self.max_ns { other.slowest } else { self.slowest },
+        }
+    }
+}
+
+impl Overhead {
+    fn add(&mut self, other: &Overhead) {
+        self.inclusive_ns = self.inclusive_ns.saturating_add(other.inclusive_ns);
+        self.exclusive_ns = self.exclusive_ns.saturating_add(other.exclusive_ns);
+        self.probes_ns = self.probes_ns.saturating_add(other.probes_ns);
+    }
+}
+
+impl Counter {
+    pub(crate) fn add(&mut self, other: &Counter) {
+        self.inclusive = self.inclusive.saturating_add(other.inclusive);
+        self.exclusive = self.exclusive.saturating_add(other.exclusive);
+        self.estimate |= other.estimate;
+        self.calls = self.calls.saturating_add(other.calls);
+        self.in_other_tag = self.in_other_tag.saturating_add(other.in_other_tag);
+        self.in_other_path = self.in_other_path.saturating_add(other.in_other_path);
+        self.enabled_ns = self.enabled_ns.saturating_add(other.enabled_ns);
+        self.running_ns = self.running_ns.saturating_add(other.running_ns);
+    }
+}
+
+fn add_counters(ours: &mut BTreeMap<String, Counter>, theirs: &BTreeMap<String, Counter>) {
+    for (name, counter) in theirs {
+        match ours.get_mut(name) {
+            Some(sum) => sum.add(counter),
+            None => _ = ours.insert(name.clone(), *counter),
+        }
+    }
+}
+
+/// Combines two values, or gives the one that there is.
+pub(crate) fn both<T>(a: Option<T>, b: Option<T>, combine: impl FnOnce(T, T) -> T) -> Option<T> {
+    match (a, b) {
+        (Some(a), Some(b)) => Some(combine(a, b)),
+        (a, b) => a.or(b),
+    }
+}

@@ -1,0 +1,115 @@
+//! Every figure of a row, with its value and in the text views' own words, for the command's page.
+
+use super::style::{amount, size};
+use super::{Page, Style, cells, counters, header, tree};
+use crate::profile::IndexedProfile;
+use crate::{Profile, Stats};
+use std::time::Duration;
+
+/// The value to sort by, if it has one, and the text.
+pub type Figure = (Option<f64>, String);
+
+pub struct Figures<'a> {
+    page: Page<'a>,
+    on_workers: Vec<bool>,
+}
+
+const TITLES: [&str; 17] = [
+    "total",
+    "self",
+    "% run",
+    "% of self",
+    "calls",
+    "mean",
+    "std dev",
+    "min",
+    "max",
+    "p99",
+    "flops",
+    "bytes",
+    "GFLOP/s",
+    "GB/s",
+    "flop/B",
+    "error",
+    "overhead",
+];
+
+impl<'a> Figures<'a> {
+    pub fn new(profile: &'a IndexedProfile) -> Self {
+        let page = Page::new(&Profile::default().tree().ascii(false), profile);
+        Self { page, on_workers: tree::on_workers(&profile.data.paths) }
+    }
+
+    /// The facts of the run: its use of the machine, and its settings.
+    pub fn facts(&self) -> [Vec<String>; 2] {
+        header::facts(self.page.profile, Style::default(), false)
+    }
+
+    /// Its name, with what a reader must know of its row.
+    pub fn name(&self, region: usize, stats: &Stats) -> String {
+        self.page.name(region, stats)
+    }
+
+    /// Whether the path's time is workers' time, and so no share of the wall time.
+    pub fn is_on_workers(&self, path: usize) -> bool {
+        self.on_workers[path]
+    }
+
+    /// Of the figures that every profile has, and of those of its counters.
+    pub fn titles(&self) -> [Vec<String>; 2] {
+        [TITLES.map(str::to_owned).to_vec(), counters::titles(&self.page)]
+    }
+
+    /// In the order of the titles, with the counters' twice: inclusive, and then exclusive. `path`
+    /// is `None` for a region's flat figures.
+    pub fn of(&self, stats: &Stats, path: Option<usize>) -> Vec<Figure> {
+        let (page, total_ns, own_ns) =
+            (&self.page, stats.outermost.inclusive_ns as f64, stats.exclusive_ns as f64);
+        let share =
+            |part: f64, whole: f64| (Some(100.0 * part / whole), cells::percent(part, whole));
+        let duration =
+            |it: Option<Duration>| (it.map(|it| it.as_nanos() as f64), page.duration(stats, it));
+        let work = |amount: Option<f64>, kind: usize, text: fn(u128) -> String| {
+            let mark: &str = if stats.partial_work[kind] { "≥" } else { "" };
+            (
+                amount,
+                amount.map_or_else(String::new, |it| format!("{mark}{}", text(it.round() as u128))),
+            )
+        };
+        let rates = [
+            stats.flop_rate(),
+            stats.byte_rate(),
+            stats.flops().zip(stats.bytes()).map(|(a, b)| a / b),
+        ];
+        let doubts = [stats.outermost.error_ns, Some(stats.overhead_ns)]
+            .map(|it| Some(it? as f64 / total_ns));
+        let plain: [Figure; 12] = [
+            (Some(total_ns), page.total(stats)),
+            (Some(own_ns), page.own(stats)),
+            match path {
+                Some(path) if self.on_workers[path] => (None, page.style.dash()),
+                Some(_) => share(total_ns, page.profile.data.run.wall_ns as f64),
+                None => (None, String::new()),
+            },
+            if path.is_none() { share(own_ns, page.timed_ns) } else { (None, String::new()) },
+            (Some(stats.calls() as f64), cells::calls(stats)),
+            duration(stats.mean()),
+            duration(stats.std_dev()),
+            duration(stats.min()),
+            duration(stats.max()),
+            duration(stats.quantile(0.99)),
+            work(stats.flops(), 0, amount),
+            work(stats.bytes(), 1, size),
+        ];
+        (plain.into_iter())
+            .chain(rates.into_iter().zip(page.rates(stats)))
+            .chain(doubts.into_iter().zip(page.doubts(stats)))
+            .chain(
+                [false, true]
+                    .into_iter()
+                    .flat_map(|exclusive| counters::figures(page, stats, exclusive)),
+            )
+            .map(|(value, text)| (value.filter(|it| it.is_finite() && !text.is_empty()), text))
+            .collect()
+    }
+}

@@ -1,0 +1,252 @@
+//! A profile's views, with their options.
+
+use super::selection::Place;
+use super::{Kind, Order, Page, Style, counters, header, notes};
+use crate::Profile;
+use crate::profile::IndexedProfile;
+use std::fmt;
+
+/// A profile as text: a header, a table and notes.
+///
+/// ```
+/// let profile = hpc_timer::snapshot();
+/// println!("{}", profile.tree().depth(3).threshold(1.0).width(120));
+/// println!("{}", profile.flat().header(false).notes(false));
+/// ```
+#[derive(Clone, Debug)]
+#[must_use = "a view does nothing until it is printed"]
+pub struct View {
+    profile: Profile,
+    kinds: Vec<Kind>,
+    pub(super) style: Style,
+    pub(super) threshold_percent: f64,
+    pub(super) depth: usize,
+    header: bool,
+    notes: bool,
+    without_overhead: bool,
+    pub(super) order: Option<Order>,
+    pub(super) focus: Option<String>,
+}
+
+impl Profile {
+    /// The call tree, with recursion folded.
+    ///
+    /// ```
+    /// # hpc_timer::region!("solve", { hpc_timer::region!("dot", {}) });
+    /// println!("{}", hpc_timer::snapshot().tree());
+    /// ```
+    pub fn tree(&self) -> View {
+        self.view(&[Kind::Tree])
+    }
+
+    /// One row for each region, by falling exclusive time.
+    ///
+    /// ```
+    /// # hpc_timer::region!("solve", { hpc_timer::region!("dot", {}) });
+    /// println!("{}", hpc_timer::snapshot().flat());
+    /// ```
+    pub fn flat(&self) -> View {
+        self.view(&[Kind::Flat])
+    }
+
+    /// For each region, who called it and what it called.
+    ///
+    /// ```
+    /// # hpc_timer::region!("solve", { hpc_timer::region!("dot", {}) });
+    /// println!("{}", hpc_timer::snapshot().callers());
+    /// ```
+    pub fn callers(&self) -> View {
+        self.view(&[Kind::Callers])
+    }
+
+    /// For each call path, how its time varies over threads.
+    ///
+    /// ```
+    /// # hpc_timer::region!("solve", { hpc_timer::region!("dot", {}) });
+    /// println!("{}", hpc_timer::snapshot().threads());
+    /// ```
+    pub fn threads(&self) -> View {
+        self.view(&[Kind::Threads])
+    }
+
+    /// For each call path, how its time varies over ranks. Of a single process, it has no table.
+    ///
+    /// ```
+    /// # hpc_timer::region!("solve", { hpc_timer::region!("dot", {}) });
+    /// println!("{}", hpc_timer::snapshot().ranks());
+    /// ```
+    pub fn ranks(&self) -> View {
+        self.view(&[Kind::Ranks])
+    }
+
+    /// Whatever makes a number in this profile doubtful, as sentences.
+    ///
+    /// ```
+    /// let _guard = hpc_timer::region!("solve");
+    /// for note in hpc_timer::snapshot().notes() {
+    ///     println!("{note}"); // still open: solve. …
+    /// }
+    /// ```
+    pub fn notes(&self) -> Vec<String> {
+        self.recorded.as_ref().map_or_else(Vec::new, |it| notes::notes(it, Style::default()))
+    }
+
+    /// Several tables under one header, in this order.
+    pub fn view(&self, kinds: &[Kind]) -> View {
+        View {
+            profile: self.clone(),
+            kinds: kinds.to_vec(),
+            style: Style::for_locale(),
+            threshold_percent: 0.1,
+            depth: usize::MAX,
+            header: true,
+            notes: true,
+            without_overhead: false,
+            order: None,
+            focus: None,
+        }
+    }
+}
+
+impl View {
+    /// Folds the rows that take less than this percentage of the time. The default is 0.1, and 0
+    /// shows every row.
+    ///
+    /// ```
+    /// # hpc_timer::region!("solve", { hpc_timer::region!("dot", {}) });
+    /// println!("{}", hpc_timer::snapshot().flat().threshold(5.0));
+    /// ```
+    pub fn threshold(self, percent: f64) -> Self {
+        Self { threshold_percent: percent, ..self }
+    }
+
+    /// Shows this many levels of call paths. The default is all.
+    ///
+    /// ```
+    /// # hpc_timer::region!("solve", { hpc_timer::region!("dot", {}) });
+    /// println!("{}", hpc_timer::snapshot().tree().depth(1));
+    /// ```
+    pub fn depth(self, levels: usize) -> Self {
+        Self { depth: levels.max(1), ..self }
+    }
+
+    /// Sorts rows, and siblings in a tree. The default is by exclusive time in the flat view, and by
+    /// inclusive time in the others.
+    ///
+    /// ```
+    /// # hpc_timer::region!("solve", { hpc_timer::region!("dot", {}) });
+    /// println!("{}", hpc_timer::snapshot().flat().sort_by(hpc_timer::Order::Calls));
+    /// ```
+    pub fn sort_by(self, order: Order) -> Self {
+        Self { order: Some(order), ..self }
+    }
+
+    /// Shows only this region, what ran inside it and, in a tree, the way to it. The name is as for
+    /// [`Profile::region`].
+    ///
+    /// ```
+    /// # hpc_timer::region!("solve", { hpc_timer::region!("dot", {}) });
+    /// println!("{}", hpc_timer::snapshot().tree().focus("dot"));
+    /// ```
+    pub fn focus(self, region: impl Into<String>) -> Self {
+        Self { focus: Some(region.into()), ..self }
+    }
+
+    /// Fits this many columns, by leaving out the lesser figures and wrapping long names. The
+    /// default is 100.
+    ///
+    /// ```
+    /// # hpc_timer::region!("solve", { hpc_timer::region!("dot", {}) });
+    /// println!("{}", hpc_timer::snapshot().tree().width(140));
+    /// ```
+    pub fn width(self, columns: usize) -> Self {
+        Self { style: Style { width: columns, ..self.style }, ..self }
+    }
+
+    /// Uses ANSI colours. The default is not to.
+    ///
+    /// ```
+    /// # hpc_timer::region!("solve", { hpc_timer::region!("dot", {}) });
+    /// # use std::io::IsTerminal;
+    /// println!("{}", hpc_timer::snapshot().tree().color(std::io::stdout().is_terminal()));
+    /// ```
+    pub fn color(self, color: bool) -> Self {
+        Self { style: Style { color, ..self.style }, ..self }
+    }
+
+    /// Uses ASCII alone. The default is to do so outside a UTF-8 locale.
+    ///
+    /// ```
+    /// # hpc_timer::region!("solve", { hpc_timer::region!("dot", {}) });
+    /// println!("{}", hpc_timer::snapshot().tree().ascii(true));
+    /// ```
+    pub fn ascii(self, ascii: bool) -> Self {
+        Self { style: Style { ascii, ..self.style }, ..self }
+    }
+
+    /// Shows times with the timer's estimated overhead taken out, never below 0. The default is to
+    /// show them as measured.
+    ///
+    /// ```
+    /// # hpc_timer::region!("solve", { hpc_timer::region!("dot", {}) });
+    /// println!("{}", hpc_timer::snapshot().flat().without_overhead(true));
+    /// ```
+    pub fn without_overhead(self, without_overhead: bool) -> Self {
+        Self { without_overhead, ..self }
+    }
+
+    /// Begins with the facts of the run. The default is to.
+    ///
+    /// ```
+    /// # hpc_timer::region!("solve", { hpc_timer::region!("dot", {}) });
+    /// println!("{}", hpc_timer::snapshot().flat().header(false));
+    /// ```
+    pub fn header(self, header: bool) -> Self {
+        Self { header, ..self }
+    }
+
+    /// Ends with the notes and the regions that never ran. The default is to.
+    ///
+    /// ```
+    /// # hpc_timer::region!("solve", { hpc_timer::region!("dot", {}) });
+    /// println!("{}", hpc_timer::snapshot().flat().notes(false));
+    /// ```
+    pub fn notes(self, notes: bool) -> Self {
+        Self { notes, ..self }
+    }
+
+    fn blocks(&self, profile: &IndexedProfile) -> Vec<Vec<String>> {
+        let net: Option<Profile> =
+            self.without_overhead.then(|| Profile::new(profile.data.clone().without_overhead()));
+        let page =
+            Page::new(self, net.as_ref().and_then(|it| it.recorded.as_deref()).unwrap_or(profile));
+        let mut blocks: Vec<Vec<String>> = Vec::new();
+        if self.header {
+            blocks.push(header::header(profile, self.style, self.without_overhead));
+        }
+        if profile.data.paths.is_empty() {
+            blocks.push(vec!["No region was recorded.".to_owned()]);
+        } else if !page.places.contains(&Place::At) {
+            blocks.push(vec!["The name in focus is that of no region, or of several.".to_owned()]);
+        } else {
+            let tables =
+                |&kind: &Kind| page.table(kind).into_iter().chain(counters::table(&page, kind));
+            blocks.extend(self.kinds.iter().flat_map(tables).map(|table| table.lines(self.style)));
+        }
+        if self.notes {
+            blocks.push(notes::never_ran(profile, self.style));
+            blocks.push(notes::paragraphs(profile, self.style));
+        }
+        blocks
+    }
+}
+
+impl fmt::Display for View {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Some(profile) = &self.profile.recorded else {
+            return out.write_str("Timing is off: build with `--features hpc-timer/enabled`.");
+        };
+        let blocks = self.blocks(profile).into_iter().filter(|block| !block.is_empty());
+        out.write_str(&blocks.map(|block| block.join("\n")).collect::<Vec<String>>().join("\n\n"))
+    }
+}
