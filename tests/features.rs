@@ -121,7 +121,15 @@ fn off_needs_only_the_proc_macros_dependencies() {
     };
     assert_eq!(
         packages(""),
-        ["hpc-timer", "hpc-timer-data", "hpc-timer-macros", "proc-macro2", "quote", "syn", "unicode-ident"]
+        [
+            "hpc-timer",
+            "hpc-timer-data",
+            "hpc-timer-macros",
+            "proc-macro2",
+            "quote",
+            "syn",
+            "unicode-ident"
+        ]
     );
     assert_eq!(packages(" --no-default-features"), ["hpc-timer", "hpc-timer-data"]);
 }

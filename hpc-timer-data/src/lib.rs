@@ -34,7 +34,7 @@ pub mod aggregate;
 pub mod atomic_file;
 mod error;
 #[cfg(feature = "serde")]
-pub mod json;
+mod json;
 pub mod profile;
 #[cfg(feature = "serde")]
 pub mod trace;

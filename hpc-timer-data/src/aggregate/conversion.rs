@@ -18,7 +18,7 @@ impl TickRate {
     }
 }
 
-#[derive(Clone, serde::Serialize, serde::Deserialize)]
+#[derive(Clone)]
 pub struct CounterSlot {
     pub name: String,
     pub slot: usize,
@@ -28,6 +28,5 @@ pub struct CounterSlot {
     pub is_sampled: bool,
     /// The processor has several kinds of core, and this event counts on one of them. The time that
     /// it was not running may then have been spent on another kind, so its count is never scaled.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_on_one_kind_of_core: bool,
 }

@@ -2,13 +2,11 @@
 //! through one site from one call path.
 
 use super::symbols::PathId;
-use super::work::CallWork;
-use serde::{Deserialize, Serialize};
+use super::work::{CallWork, WorkDeclarations};
 
 /// What was already open on the thread when a call began. Each kind has its own node, because
 /// which calls are outermost depends on whether a name, a region or a path is being summed.
-#[derive(Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Nesting {
     Outermost,
     /// The name, but with another tag.
@@ -46,7 +44,7 @@ impl Incident {
 }
 
 /// Where a node's calls belong. It never changes.
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Clone, Copy)]
 pub struct NodePosition {
     pub path: PathId,
     /// The path of the call around these on their own thread.
@@ -61,12 +59,12 @@ pub struct NodePosition {
 }
 
 /// What a node has seen of other threads and of misuse, since the last reset.
-#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq)]
 pub struct NodeState {
     pub crossed: bool,
     pub joined: u64,
     pub width: u64,
-    pub coverage: u64,
+    pub declarations: WorkDeclarations,
     pub outlived_ticks: u64,
     pub incidents: [u64; Incident::ALL.len()],
     pub untimed: u64,

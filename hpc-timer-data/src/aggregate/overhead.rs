@@ -7,7 +7,6 @@ use super::reading::NodeReading;
 use super::symbols::PathId;
 use super::totals::Totals;
 use crate::profile::data::{Overhead, Probe};
-use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
 /// What turns readings into figures.
@@ -19,7 +18,7 @@ pub struct Conversion<'a> {
 }
 
 /// In ticks for one call.
-#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Default)]
 pub struct Cost {
     pub whole: f64,
     /// The part that falls between the region's own two timestamps. The rest is its caller's.
@@ -27,7 +26,7 @@ pub struct Cost {
 }
 
 /// In ticks.
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Default)]
 pub struct Costs {
     /// With no option, with work, and with any other.
     pub plain: Cost,

@@ -1,9 +1,6 @@
 //! Flops and bytes, and how they roll up from a call to its caller.
 
-use serde::{Deserialize, Serialize};
-
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Origin {
     #[default]
     Nothing,
@@ -26,7 +23,7 @@ impl Origin {
 pub type Amounts = [Option<f64>; 2];
 
 /// Flops, then bytes.
-#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub struct CallWork {
     pub amounts: [f64; 2],
     pub origins: [Origin; 2],
@@ -91,7 +88,7 @@ impl CallWork {
 
 /// Whether launching calls declared work of their own, which covers their workers'. For flops and
 /// for bytes, there is a bit for "some did" and one for "some did not".
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub struct WorkDeclarations(pub u64);
 
 impl WorkDeclarations {

@@ -9,12 +9,12 @@ mod tests;
 mod write;
 
 pub(crate) use read::parse;
-pub use write::write;
+pub(crate) use write::write;
 
 use std::{fmt, io};
 
 #[derive(Debug)]
-pub struct Fault(io::Error);
+pub(crate) struct Fault(io::Error);
 
 impl Fault {
     fn invalid(cause: impl fmt::Display) -> Self {

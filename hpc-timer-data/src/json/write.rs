@@ -7,7 +7,7 @@ use std::io::{self, Write};
 
 type Result<T = ()> = std::result::Result<T, Fault>;
 
-pub fn write(value: &impl Serialize, out: &mut dyn Write) -> io::Result<()> {
+pub(crate) fn write(value: &impl Serialize, out: &mut dyn Write) -> io::Result<()> {
     value.serialize(Writer(out)).map_err(|Fault(error)| error)
 }
 

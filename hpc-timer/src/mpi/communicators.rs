@@ -3,7 +3,7 @@
 
 use crate::record::sync::Lock;
 use crate::session::{local, tracing};
-use hpc_timer_data::trace::format::Communicator;
+use hpc_timer_data::trace::definitions::Communicator;
 use mpi_sys::{MPI_Comm, MPI_Group};
 use std::collections::HashMap;
 use std::ffi::c_int;

@@ -52,7 +52,7 @@ impl Buffer {
             torn: false,
         };
         // Children first: a parent that is read later covers all the time that they showed.
-        let nodes = self.nodes().map(|node| (node.shape(), node.read(&mut reader)));
+        let nodes = self.nodes().map(|node| (node.position(), node.read(&mut reader)));
         let nodes: Vec<(NodePosition, NodeReading)> =
             nodes.filter(|(_, reading)| reading.calls > 0).collect();
         let now: u64 = instant.unwrap_or_else(|| timeline.now(recording.clock));

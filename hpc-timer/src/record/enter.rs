@@ -66,8 +66,9 @@ impl Recorder {
             Turn::Untimed => {}
             Turn::Timed => {
                 let now: u64 = clock.now().wrapping_sub(self.timeline.paused_ticks);
-                if M::TRACED {
-                    let tracer = self.tracer.as_mut()?;
+                if M::TRACED
+                    && let Some(tracer) = &mut self.tracer
+                {
                     let event = tracer.draft_enter(node.number, now)?;
                     node.row.begin_quickly(now).then(|| tracer.commit(event))?;
                 } else if !node.row.begin_quickly(now) {

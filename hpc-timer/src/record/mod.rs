@@ -11,6 +11,7 @@ mod buffer;
 mod catalog;
 mod counting;
 mod enter;
+mod event_buffer;
 mod exit;
 mod filter;
 mod histogram;
@@ -35,6 +36,7 @@ mod work;
 pub(crate) use buffer::Buffer;
 pub(crate) use catalog::Listing;
 pub(crate) use enter::Options;
+pub(crate) use event_buffer::EventBuffer;
 pub use launch::Parent;
 pub(crate) use mode::{Mode, Profiling, Tracing};
 pub(crate) use recorder::Recorder;
@@ -42,7 +44,7 @@ pub(crate) use sampler::{Budget, FIRST_WINDOW};
 pub use site::Site;
 pub(crate) use stack::CallId;
 pub(crate) use timeline::Timeline;
-pub(crate) use tracer::{Events, Sink};
+pub(crate) use tracer::Sink;
 
 use crate::clock::Clock;
 use catalog::Catalog;
@@ -91,8 +93,12 @@ impl Recording {
         }
     }
 
-    /// What the numbers of regions and paths stand for, as of now.
-    pub(crate) fn listing(&self) -> Option<Listing> {
-        Some(self.catalog.lock()?.listing.clone())
+    /// What the numbers of regions and paths stand for, as of now, without the first so many of each.
+    pub(crate) fn listing_after(&self, [regions, paths]: [usize; 2]) -> Option<Listing> {
+        let all: &Listing = &self.catalog.lock()?.listing;
+        Some(Listing {
+            regions: all.regions[regions..].to_vec(),
+            paths: all.paths[paths..].to_vec(),
+        })
     }
 }

@@ -4,10 +4,11 @@ use super::node::Node;
 use super::sync::Word;
 use super::{Buffer, Recording};
 use hpc_timer_data::aggregate::CallWork;
+use hpc_timer_data::aggregate::WorkDeclarations;
 use hpc_timer_data::aggregate::{NodePosition, NodeState};
 
 impl Node {
-    pub(crate) fn shape(&self) -> NodePosition {
+    pub(crate) fn position(&self) -> NodePosition {
         let scope = self.key.scope;
         NodePosition {
             path: self.path,
@@ -21,7 +22,7 @@ impl Node {
     }
 
     /// They are read word by word, and so may be a call apart on a running thread.
-    pub(crate) fn facts(&self, buffer: &Buffer, recording: &Recording) -> NodeState {
+    pub(crate) fn state(&self, buffer: &Buffer, recording: &Recording) -> NodeState {
         let (copy, _) = self.row.try_copy();
         let open_work: CallWork =
             if copy.start == 0 { CallWork::default() } else { copy.open_work };
@@ -41,7 +42,7 @@ impl Node {
             crossed: rare.crossed.get() != 0,
             joined: rare.joined.get(),
             width: rare.width.get(),
-            coverage: rare.coverage.get(),
+            declarations: WorkDeclarations(rare.coverage.get()),
             outlived_ticks: rare.outlived_ticks.get(),
             incidents: rare.incidents.each_ref().map(Word::get),
             ..usual

@@ -1,16 +1,15 @@
 //! A recorder's side of the trace: the events of the general ways, and flushing.
 
 use super::node::Node;
-use super::tracer::float_field;
 use super::{Options, Recorder, Site};
 use hpc_timer_data::aggregate::CallWork;
 use hpc_timer_data::aggregate::Nesting;
-use hpc_timer_data::trace::events::code;
+use hpc_timer_data::trace::events::{code, float_field};
 
 impl Recorder {
     pub(crate) fn open_trace(&self, thread_name: &str) {
         if let Some((sink, tracer)) = self.recording.policy.trace.zip(self.tracer.as_ref()) {
-            sink.open(&self.buffer, &tracer.events, thread_name);
+            sink.open(&self.buffer, tracer.appender.buffer(), thread_name);
         }
     }
 
@@ -18,7 +17,7 @@ impl Recorder {
         self.recording
             .policy
             .trace
-            .inspect(|it| it.flush(self.recording, self.buffer.thread, true));
+            .inspect(|it| _ = it.flush(self.recording, self.buffer.thread, true));
     }
 
     /// `now` is `None` if the call read no clock.
@@ -105,28 +104,49 @@ impl Recorder {
         self.flush_if_full(None);
     }
 
-    /// Gives the time at its end. Open calls leave out what it took, and what it counted. `start` is
-    /// the time, if the clock has just been read.
+    /// Begins a new segment if this one is full, after a flush if the whole buffer is. `start` is the
+    /// time, if the clock has just been read. After a flush, it gives the time at the flush's end.
     #[inline(always)]
     fn flush_if_full(&mut self, start: Option<u64>) -> Option<u64> {
-        self.tracer.as_ref()?.is_full().then(|| self.flush(start))
+        self.tracer.as_ref()?.appender.is_segment_full().then(|| self.next_segment(start))?
     }
 
     #[cold]
+    fn next_segment(&mut self, start: Option<u64>) -> Option<u64> {
+        let appender = &mut self.tracer.as_mut()?.appender;
+        if !appender.has_room_for_a_segment() {
+            return Some(self.flush(start));
+        }
+        appender.begin_segment();
+        self.trace_sync();
+        None
+    }
+
+    fn trace_sync(&mut self) {
+        let open = self.stack.frames().iter().filter_map(|it| Some((it.call, it.node?.number)));
+        if let Some(tracer) = &mut self.tracer {
+            tracer.sync(self.timeline.resets, open);
+        }
+    }
+
+    /// Gives the time at its end. Open calls leave out the time that it took, and what it counted.
     fn flush(&mut self, start: Option<u64>) -> u64 {
         let start: u64 = start.unwrap_or_else(|| self.timeline.now(self.clock));
         let is_recorded: bool = self.timeline.paused_at.is_none();
         self.counting.iter_mut().for_each(|counting| counting.read_or_give_up(is_recorded));
-        self.recording
-            .policy
-            .trace
-            .inspect(|it| it.flush(self.recording, self.buffer.thread, false));
+        let sink = self.recording.policy.trace;
+        if !sink.is_some_and(|it| it.flush(self.recording, self.buffer.thread, false)) {
+            // The trace has ended, or a write is stuck and may still be reading the buffer.
+            self.tracer = None;
+        }
         self.counting.iter_mut().for_each(|counting| counting.read_or_give_up(false));
-        self.tracer.iter_mut().for_each(|tracer| tracer.start_again());
+        self.tracer.iter_mut().for_each(|tracer| tracer.appender.start_again());
 
+        self.trace_sync();
         self.trace_counts();
         let now: u64 = self.now();
-        let ticks: u64 = self.tracer.as_mut().map_or(0, |tracer| tracer.flushed(start, now));
+        let untraced_ticks = now.saturating_sub(start);
+        let ticks: u64 = self.tracer.as_mut().map_or(untraced_ticks, |it| it.flushed(start, now));
         for node in self.stack.frames().iter().filter_map(|frame| frame.node) {
             node.row.postpone(ticks, node.nesting == Nesting::Recursive);
         }

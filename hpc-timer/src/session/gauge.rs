@@ -3,7 +3,8 @@
 use super::local::Local;
 use crate::clock::Clock;
 use crate::record::{
-    Budget, Buffer, CallId, Events, FIRST_WINDOW, Options, Policy, Recorder, Recording, Sink, Site,
+    Budget, Buffer, CallId, EventBuffer, FIRST_WINDOW, Options, Policy, Recorder, Recording, Sink,
+    Site,
 };
 use hpc_timer_data::aggregate::Limits;
 use hpc_timer_data::aggregate::{Cost, Costs};
@@ -34,13 +35,15 @@ fn body() {
 pub(super) struct Nowhere;
 
 impl Sink for Nowhere {
-    fn lend(&self, _recording: &Recording) -> Option<Arc<Events>> {
-        Events::new(64 << 10).map(Arc::new)
+    fn lend(&self, _recording: &Recording) -> Option<EventBuffer> {
+        EventBuffer::new(64 << 10)
     }
 
-    fn open(&self, _buffer: &Arc<Buffer>, _events: &Arc<Events>, _thread_name: &str) {}
+    fn open(&self, _buffer: &Arc<Buffer>, _events: &Arc<EventBuffer>, _thread_name: &str) {}
 
-    fn flush(&self, _recording: &Recording, _thread: u64, _is_last: bool) {}
+    fn flush(&self, _recording: &Recording, _thread: u64, _is_last: bool) -> bool {
+        true
+    }
 }
 
 /// A busy moment can double one measurement, so snapshots take a few more, well apart.

@@ -141,7 +141,7 @@ impl Registry {
                 &method,
             );
         }
-        let symbols = symbols_of(&self.recording.listing()?, [0; 2]);
+        let symbols = symbols_of(self.recording, [0; 2])?;
         let data: Data = sum.into_data(&symbols, self.recording.limits, &method);
         Some((data, Taken { instant: now, rate: method.rate }))
     }

@@ -1,17 +1,18 @@
 //! Turns the recorder's catalog, which refers to sites, into plain data.
 
-use crate::record::{Listing, Site};
+use crate::record::{Listing, Recording, Site};
 use hpc_timer_data::aggregate::{RegionId, Symbols};
 use hpc_timer_data::profile::data::Region;
 
-/// The catalog's regions and paths, without the first so many of each.
-pub(crate) fn symbols_of(listing: &Listing, [regions, paths]: [usize; 2]) -> Symbols {
-    let entries = || (0..).map(RegionId).zip(&listing.regions).skip(regions);
-    Symbols {
-        regions: entries().map(|(_, entry)| region(entry.site, entry.tag.as_deref())).collect(),
-        overflows: entries().filter(|(_, entry)| entry.is_overflow).map(|(id, _)| id).collect(),
-        paths: listing.paths.iter().skip(paths).copied().collect(),
-    }
+/// The catalog's regions and paths, without the first so many of each. `None` in a forked child.
+pub(crate) fn symbols_of(recording: &Recording, earlier: [usize; 2]) -> Option<Symbols> {
+    let Listing { regions, paths } = recording.listing_after(earlier)?;
+    let numbered = (earlier[0] as u32..).map(RegionId).zip(&regions);
+    Some(Symbols {
+        overflows: numbered.filter(|(_, entry)| entry.is_overflow).map(|(id, _)| id).collect(),
+        regions: regions.iter().map(|entry| region(entry.site, entry.tag.as_deref())).collect(),
+        paths,
+    })
 }
 
 pub(crate) fn region(site: &Site, tag: Option<&str>) -> Region {

@@ -1,6 +1,6 @@
 //! The buffers that a trace lends to threads, within one bound for all of them.
 
-use crate::record::Events;
+use crate::record::EventBuffer;
 use crate::record::sync::Lock;
 use std::sync::Arc;
 
@@ -23,7 +23,7 @@ struct Pool {
     unspent_bytes: usize,
     /// A new buffer's pages take far longer to touch than a short thread lives, so an ended thread's
     /// buffer waits here for the next thread.
-    spare: Vec<Arc<Events>>,
+    spare: Vec<Arc<EventBuffer>>,
     /// How many buffers were made smaller than was asked for.
     shrunk: u64,
 }
@@ -38,23 +38,21 @@ impl Buffers {
     }
 
     /// `None` if the bound is spent, or the system has no memory to give.
-    pub(super) fn lend(&self) -> Option<Arc<Events>> {
+    pub(super) fn lend(&self) -> Option<EventBuffer> {
         let mut pool = self.pool.lock()?;
         // A thread hands its buffer back shortly before it lets go of it.
         if let Some(free) = pool.spare.iter_mut().rposition(|it| Arc::get_mut(it).is_some()) {
-            let events: Arc<Events> = pool.spare.swap_remove(free);
-            events.published.set(0);
-            return Some(events);
+            return Arc::into_inner(pool.spare.swap_remove(free));
         }
         let has_room: bool = pool.unspent_bytes >= self.bytes + self.reserve_bytes;
         let bytes: usize = if has_room { self.bytes } else { self.bytes.min(SMALL_BYTES) };
         pool.unspent_bytes = pool.unspent_bytes.checked_sub(bytes)?;
         pool.shrunk += u64::from(bytes < self.bytes);
         drop(pool);
-        Events::new(bytes).map(Arc::new)
+        EventBuffer::new(bytes)
     }
 
-    pub(super) fn take_back(&self, events: Arc<Events>) {
+    pub(super) fn take_back(&self, events: Arc<EventBuffer>) {
         if let Some(mut pool) = self.pool.lock() {
             pool.spare.push(events);
         }
@@ -73,22 +71,21 @@ mod tests {
     #[test]
     fn a_buffer_is_lent_again_only_once_its_thread_has_let_go() {
         let buffers = Buffers::new(10_000, None);
-        let first = buffers.lend().unwrap();
-        let place = first.units.as_ptr();
-        first.published.set(7);
+        let first = Arc::new(buffers.lend().unwrap());
+        let place = first.memory().as_ptr();
         buffers.take_back(first.clone());
-        assert_ne!(buffers.lend().unwrap().units.as_ptr(), place);
+        assert_ne!(buffers.lend().unwrap().memory().as_ptr(), place);
         drop(first);
         let again = buffers.lend().unwrap();
-        assert_eq!((again.units.as_ptr(), again.published.get()), (place, 0));
-        assert_ne!(buffers.lend().unwrap().units.as_ptr(), place);
+        assert_eq!(again.memory().as_ptr(), place);
+        assert_ne!(buffers.lend().unwrap().memory().as_ptr(), place);
     }
 
     #[test]
     fn buffers_turn_small_and_then_run_out_within_their_share_of_the_memory() {
         let buffers = Buffers::new(1_000_000, Some(32_000_000));
         let sizes: Vec<usize> =
-            std::iter::from_fn(|| Some(2 * buffers.lend()?.units.len())).collect();
+            std::iter::from_fn(|| Some(2 * buffers.lend()?.memory().len())).collect();
         assert_eq!(sizes, [&[1_000_000; 3][..], &[32_000; 31]].concat());
         assert_eq!(buffers.shrunk(), 31);
     }

@@ -1,7 +1,9 @@
 //! Writes the trace during the run. Its format is in `hpc_timer_data::trace`.
 
 mod buffers;
+mod contents;
 mod output;
 mod writer;
 
-pub(crate) use writer::{Anchor, Header, Writer};
+pub(crate) use contents::{Anchor, Header};
+pub(crate) use writer::Writer;

@@ -3,7 +3,8 @@
 use crate::os;
 use hpc_timer_data::atomic_file::above_standard_streams;
 use hpc_timer_data::profile::data::Run;
-use hpc_timer_data::trace::format;
+use hpc_timer_data::trace::block::{HEAD_BYTES, Head};
+use hpc_timer_data::trace::{EXTENSION, status};
 use std::fs::File;
 use std::io::{self, IoSlice, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
@@ -23,7 +24,7 @@ impl Output {
     /// It never takes the name of a file that is there.
     pub(super) fn create(folder: &Path, run: &Run, limit: u64) -> io::Result<(PathBuf, Self)> {
         let (path, file) = create_file(folder, run)?;
-        let length = format::STATUS_BYTES as u64;
+        let length = status::BYTES as u64;
         Ok((
             path,
             Self {
@@ -40,28 +41,26 @@ impl Output {
         self.file.is_some()
     }
 
-    /// Appends all these blocks or none.
-    pub(super) fn append<'a>(
-        &mut self,
-        kind: u64,
-        thread: u64,
-        payloads: impl Iterator<Item = &'a [u8]>,
-    ) -> bool {
+    /// Whether these further blocks would be within the limit.
+    pub(super) fn has_room_for(&self, blocks: &[(Head, &[u8])]) -> bool {
+        self.length + length_of(blocks) <= self.limit
+    }
+
+    /// Appends all these blocks or none. Once it has failed, it appends nothing more.
+    pub(super) fn append(&mut self, blocks: &[(Head, &[u8])]) -> bool {
         if self.stopped.is_some() {
             return false;
         }
-        let blocks: Vec<_> =
-            payloads.map(|it| (format::block_head(kind, thread, it), it)).collect();
-        let parts = || blocks.iter().flat_map(|(head, payload)| [&head[..], payload]);
-        let length: u64 = self.length + parts().map(|part| part.len() as u64).sum::<u64>();
-        if length > self.limit {
+        let heads: Vec<_> = blocks.iter().map(|(head, payload)| head.to_bytes(payload)).collect();
+        let parts = heads.iter().zip(blocks).flat_map(|(head, (_, payload))| [&head[..], payload]);
+        if !self.has_room_for(blocks) {
             self.stopped = Some("at HPC_TIMER_TRACE_LIMIT".to_owned());
-        } else if let Err(error) = self.write_at(self.length, parts()) {
+        } else if let Err(error) = self.write_at(self.length, parts) {
             self.stopped = Some(format!("at an error, {error}"));
             // If this fails too, readers find the block cut short, and stop there.
             let _ = self.own_file().map(|file| file.set_len(self.length));
         } else {
-            self.length = length;
+            self.length += length_of(blocks);
         }
         self.stopped.is_none()
     }
@@ -102,18 +101,18 @@ impl Output {
     }
 }
 
+fn length_of(blocks: &[(Head, &[u8])]) -> u64 {
+    blocks.iter().map(|(_, payload)| (HEAD_BYTES + payload.len()) as u64).sum()
+}
+
 fn create_file(folder: &Path, run: &Run) -> io::Result<(PathBuf, File)> {
     std::fs::create_dir_all(folder)?;
     let rank: String = run.rank.map_or_else(String::new, |rank| format!(".rank{rank}"));
     let mut attempt: u32 = 0;
     loop {
         let again: String = if attempt == 0 { String::new() } else { format!("-{attempt}") };
-        let name = format!(
-            "{}-{}{again}{rank}.{}",
-            run.start_unix_s,
-            std::process::id(),
-            format::EXTENSION
-        );
+        let name =
+            format!("{}-{}{again}{rank}.{}", run.start_unix_s, std::process::id(), EXTENSION);
         match File::create_new(folder.join(&name)) {
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists => attempt += 1,
             created => return Ok((folder.join(name), above_standard_streams(created?))),

@@ -1,45 +1,22 @@
-//! Writes one process's trace. Past the limit, or after an error, it only counts what is lost.
+//! Lets all threads write to one process's trace, so that no write can block the program for ever.
 
 use super::buffers::Buffers;
+use super::contents::{Anchor, Contents, Header};
 use super::output::Output;
-use crate::clock::{Calibration, Clock};
+use crate::clock::Clock;
 use crate::os;
 use crate::record::sync::Lock;
-use crate::record::{Buffer, Events, Recording, Sink};
-use crate::snapshot::symbols_of;
-use hpc_timer_data::aggregate::CounterSlot;
-use hpc_timer_data::aggregate::NodeState;
+use crate::record::{Buffer, EventBuffer, Recording, Sink};
 use hpc_timer_data::aggregate::TickRate;
-use hpc_timer_data::aggregate::{Costs, Symbols};
 use hpc_timer_data::profile::data::{Note, Run};
-use hpc_timer_data::trace::format::{self, Communicator, Definitions, Status, ThreadDefinitions};
-use std::collections::BTreeMap;
+use hpc_timer_data::trace::definitions::Communicator;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU16, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::time::Instant;
 
 /// Pauses wait in memory for the next flush, or until there are this many.
 const MOST_WAITING_PAUSES: usize = 4096;
-
-/// One instant: on the recording's clock, on the monotonic one, and in the job's time.
-#[derive(Clone, Copy)]
-pub(crate) struct Anchor {
-    pub(crate) tick: u64,
-    pub(crate) instant: Instant,
-    pub(crate) job_ns: u64,
-    /// Against rank 0, rather than taken from the wall clock.
-    pub(crate) is_measured: bool,
-}
-
-/// What a trace begins with.
-#[derive(Clone)]
-pub(crate) struct Header {
-    pub(crate) run: Run,
-    pub(crate) costs: Costs,
-    pub(crate) counters: Vec<CounterSlot>,
-    pub(crate) anchor: Anchor,
-}
 
 pub(crate) struct Writer {
     pub(crate) path: PathBuf,
@@ -51,33 +28,7 @@ pub(crate) struct Writer {
     /// Held while a write is waited for. Each write has a thread, and a thousand at once would take the
     /// memory of their stacks from the program.
     turn: Lock<()>,
-    state: Lock<State>,
-}
-
-struct State {
-    output: Output,
-    clock: Clock,
-    calibration: Calibration,
-    status: Status,
-    /// The second is known only if it was measured.
-    anchors: (Anchor, Option<Anchor>),
-    /// For the next block of definitions.
-    waiting: Definitions,
-    /// How many regions and paths are in the file.
-    defined: [usize; 2],
-    threads: BTreeMap<u64, Thread>,
-}
-
-struct Thread {
-    name: String,
-    buffer: Arc<Buffer>,
-    events: Arc<Events>,
-    /// The values of `Events::published` at the start of the buffer, and up to which it is taken.
-    flushed: u64,
-    taken: u64,
-    /// Of each node in the file, and the resets that they are as of.
-    facts: Vec<NodeState>,
-    resets: u64,
+    state: Lock<Contents>,
 }
 
 impl Writer {
@@ -86,25 +37,11 @@ impl Writer {
         folder: &Path,
         [buffer_bytes, limit]: [u64; 2],
         clock: Clock,
-        Header { run, costs, counters, anchor }: Header,
+        header: Header,
     ) -> Result<Self, String> {
-        let (path, output) = Output::create(folder, &run, limit)
+        let (path, output) = Output::create(folder, &header.run, limit)
             .map_err(|error| format!("cannot trace into {}: {error}", folder.display()))?;
-        let state = State {
-            output,
-            clock,
-            calibration: Calibration::new(clock),
-            status: Status { start: clock.now(), ..Status::default() },
-            anchors: (anchor, None),
-            waiting: Definitions {
-                run: Some(run),
-                costs: Some(costs),
-                counters,
-                ..Definitions::default()
-            },
-            defined: [0; 2],
-            threads: BTreeMap::new(),
-        };
+        let state = Contents::new(output, clock, header);
         // A buffer that does not fit is lost whole, so several must.
         let buffers = Buffers::new(buffer_bytes.min(limit / 8) as usize, os::memory_left_bytes());
         let (waited_ns, is_stuck, turn) = Default::default();
@@ -122,7 +59,7 @@ impl Writer {
     /// For what does not touch the file. A write that holds the lock may never come back.
     fn with_state<T: Send + 'static>(
         &'static self,
-        action: impl FnOnce(&mut State) -> T + Clone + Send + 'static,
+        action: impl FnOnce(&mut Contents) -> T + Clone + Send + 'static,
     ) -> Option<T> {
         match self.state.try_lock() {
             Some(mut state) if !self.is_stuck.load(Relaxed) => state.if_open(action),
@@ -132,7 +69,7 @@ impl Writer {
 
     fn with_file<T: Send + 'static>(
         &'static self,
-        action: impl FnOnce(&mut State) -> T + Clone + Send + 'static,
+        action: impl FnOnce(&mut Contents) -> T + Clone + Send + 'static,
     ) -> Option<T> {
         let _turn = self.turn.lock().filter(|_| !self.is_stuck.load(Relaxed))?;
         let outcome = os::within(os::FILE_TIMEOUT, move || {
@@ -145,8 +82,7 @@ impl Writer {
     /// Writes the header, and whatever else is waiting.
     pub(crate) fn write_definitions(&'static self, recording: &'static Recording) {
         self.with_file(move |state| {
-            state.write_definitions(recording, None);
-            state.write_status(recording, None);
+            state.write_waiting(recording);
         });
     }
 
@@ -171,20 +107,14 @@ impl Writer {
     pub(crate) fn join(&'static self, run: Run, anchor: Option<Anchor>) {
         self.with_state(move |state| {
             state.waiting.run = Some(run);
-            state.anchors.0 = anchor.unwrap_or(state.anchors.0);
+            state.first_anchor = anchor.unwrap_or(state.first_anchor);
         });
     }
 
     /// Takes the measurement at the end of the run. Without one at the start, it stands for both.
     #[cfg_attr(not(feature = "mpi"), allow(dead_code))]
     pub(crate) fn align(&'static self, end: Anchor) {
-        self.with_state(move |State { anchors: (first, last), .. }| {
-            if !first.is_measured {
-                let since = end.instant.saturating_duration_since(first.instant).as_nanos() as u64;
-                first.job_ns = end.job_ns.saturating_sub(since);
-            }
-            *last = Some(end);
-        });
+        self.with_state(move |state| state.align(end));
     }
 
     /// Writes the trace up to the instant of a snapshot, whose run and rate these are. Only the last
@@ -196,17 +126,8 @@ impl Writer {
         is_last: bool,
     ) -> Vec<Note> {
         let note: Option<Option<Note>> = self.with_file(move |state| {
-            for thread in Vec::from_iter(state.threads.keys().copied()) {
-                state.take_events(recording, thread);
-            }
-            state.waiting.run = Some(run);
-            state.write_definitions(recording, None);
-            state.write_status(recording, is_last.then_some((instant, rate)));
-            if is_last {
-                state.output.close();
-                state.threads.clear();
-            }
-            let (reason, lost) = (state.output.stopped.as_ref()?, state.status.lost);
+            state.complete(recording, run, is_last.then_some((instant, rate)));
+            let (reason, lost) = state.losses()?;
             // With the count apart from the text, all ranks' notes add up to one.
             let text =
                 format!("the profile is whole, but the trace stopped {reason}, and lost an event");
@@ -226,133 +147,27 @@ impl Writer {
 }
 
 impl Sink for Writer {
-    fn lend(&'static self, recording: &Recording) -> Option<Arc<Events>> {
-        let events: Option<Arc<Events>> = self.waiting(recording, || self.buffers.lend());
-        if events.is_none() {
+    fn lend(&'static self, recording: &Recording) -> Option<EventBuffer> {
+        let buffer: Option<EventBuffer> = self.waiting(recording, || self.buffers.lend());
+        if buffer.is_none() {
             // A trace that silently lacked a thread would mislead, so it stops here for all of them.
-            self.with_state(|state| {
-                state.output.stopped.get_or_insert("for want of memory for its buffers".to_owned());
-                state.status.lost += 1;
-            });
+            self.with_state(|state| state.stop("for want of memory for its buffers"));
         }
-        events
+        buffer
     }
 
-    fn open(&'static self, buffer: &Arc<Buffer>, events: &Arc<Events>, name: &str) {
+    fn open(&'static self, buffer: &Arc<Buffer>, events: &Arc<EventBuffer>, name: &str) {
         let (name, buffer, events) = (name.to_owned(), buffer.clone(), events.clone());
-        self.with_state(move |state| {
-            let thread =
-                Thread { name, buffer, events, flushed: 0, taken: 0, facts: Vec::new(), resets: 0 };
-            state.threads.insert(thread.buffer.thread, thread);
-        });
+        self.with_state(move |state| state.add_thread(name, buffer, events));
     }
 
-    fn flush(&'static self, recording: &'static Recording, number: u64, is_last: bool) {
-        let write = move |state: &mut State| {
-            state.take_events(recording, number);
-            state.write_status(recording, None);
-            if !is_last {
-                state.threads.entry(number).and_modify(|thread| thread.flushed = thread.taken);
-            } else if let Some(thread) = state.threads.remove(&number) {
-                self.buffers.take_back(thread.events);
+    fn flush(&'static self, recording: &'static Recording, number: u64, is_last: bool) -> bool {
+        let write = move |state: &mut Contents| {
+            state.flush(recording, number);
+            if is_last && let Some(events) = state.remove_thread(number) {
+                self.buffers.take_back(events);
             }
         };
-        self.waiting(recording, || self.with_file(write));
+        self.waiting(recording, || self.with_file(write)).is_some()
     }
-}
-
-impl State {
-    fn if_open<T>(&mut self, action: impl FnOnce(&mut Self) -> T) -> Option<T> {
-        self.output.is_open().then(|| action(self))
-    }
-
-    fn take_events(&mut self, recording: &Recording, number: u64) {
-        let Some(thread) = self.threads.get_mut(&number) else { return };
-        // First, so that all that these events refer to is among the definitions.
-        let published: u64 = thread.events.published.acquire();
-        let [from, to] =
-            [thread.taken, published].map(|it| it.wrapping_sub(thread.flushed) as u32 as usize);
-        let events: u64 =
-            published.wrapping_sub(std::mem::replace(&mut thread.taken, published)) >> 32;
-        let (buffer, news) = (thread.events.clone(), thread.news(recording));
-        self.write_definitions(recording, news);
-        let blocks =
-            bytes_of(buffer.units.get(from..to).unwrap_or_default()).chunks(format::LONGEST_EVENTS);
-        if !self.output.append(format::EVENTS, number, blocks) {
-            self.status.lost += events;
-        }
-    }
-
-    fn write_definitions(&mut self, recording: &Recording, thread: Option<ThreadDefinitions>) {
-        let symbols: Symbols =
-            recording.listing().map(|it| symbols_of(&it, self.defined)).unwrap_or_default();
-        self.defined =
-            [self.defined[0] + symbols.regions.len(), self.defined[1] + symbols.paths.len()];
-        let symbols: Option<Symbols> =
-            Some(symbols).filter(|it| it.regions.len() + it.paths.len() > 0);
-        let definitions = Definitions { symbols, thread, ..std::mem::take(&mut self.waiting) };
-        let mut json: Vec<u8> = Vec::new();
-        if hpc_timer_data::json::write(&definitions, &mut json).is_ok() && json != b"{}" {
-            self.output.append(format::DEFINITIONS, 0, [&json[..]].into_iter());
-        }
-    }
-
-    /// `whole` is the instant up to which all threads' events are taken, with the clock's rate.
-    fn write_status(&mut self, recording: &Recording, whole: Option<(u64, TickRate)>) {
-        let timeline = recording.control.timeline().unwrap_or_default();
-        let (first, measured) = self.anchors;
-        let last: Anchor = measured.unwrap_or_else(|| {
-            let (tick, instant) = self.clock.paired_reading();
-            let job_ns: u64 = first.job_ns + (instant - first.instant).as_nanos() as u64;
-            Anchor { tick, instant, job_ns, is_measured: false }
-        });
-        let (end, rate) =
-            whole.unwrap_or_else(|| (timeline.now(self.clock), self.calibration.rate()));
-        self.status = Status {
-            is_whole: whole.is_some(),
-            end,
-            resets: timeline.resets,
-            reset_at: timeline.reset_at,
-            rate: rate.0,
-            anchors: [first, last].map(|it| [it.tick, it.job_ns]),
-            measured: u64::from(first.is_measured) + u64::from(last.is_measured),
-            bytes: self.output.length,
-            ..self.status
-        };
-        if let Err(error) = self.output.write_at(0, [&self.status.to_bytes()[..]].into_iter()) {
-            self.output.stopped.get_or_insert(format!("at an error, {error}"));
-        }
-    }
-}
-
-impl Thread {
-    /// What the file does not say of it yet.
-    fn news(&mut self, recording: &Recording) -> Option<ThreadDefinitions> {
-        let resets: u64 = self.buffer.resets.acquire();
-        let (known, mut nodes) = (self.facts.len(), Vec::from_iter(self.buffer.nodes()));
-        nodes.reverse();
-        self.facts.resize(nodes.len(), NodeState::default());
-        let changed = nodes.iter().zip(&mut self.facts).filter_map(|(node, written)| {
-            let facts: NodeState = node.facts(&self.buffer, recording);
-            (std::mem::replace(written, facts.clone()) != facts).then_some((node.number, facts))
-        });
-        let news = ThreadDefinitions {
-            number: self.buffer.thread,
-            name: self.name.clone(),
-            facts: changed.collect(),
-            nodes: nodes[known..].iter().map(|node| node.shape()).collect(),
-            resets,
-        };
-        let is_first: bool = self.flushed == 0 && self.taken != 0;
-        let is_reset: bool = std::mem::replace(&mut self.resets, resets) != resets;
-        (is_first || is_reset || news.facts.len() + news.nodes.len() > 0).then_some(news)
-    }
-}
-
-#[allow(unsafe_code)]
-fn bytes_of(published: &[AtomicU16]) -> &[u8] {
-    // SAFETY: they are plain numbers, and their owner does not write them again before its flush has
-    // had the lock that the caller holds. Only a thread that has given up on a stuck write does,
-    // and then the bytes go to the kernel alone, under a checksum that no longer fits.
-    unsafe { std::slice::from_raw_parts(published.as_ptr().cast(), size_of_val(published)) }
 }

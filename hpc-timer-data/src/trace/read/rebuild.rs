@@ -1,11 +1,13 @@
 //! A profile from a trace. It gives each node the reading that a snapshot would have, and leaves the
 //! rest to the snapshot's own code.
 
-use super::{Event, Span, Thread, Trace, WHOLE, What, Window};
+use super::event::{Event, Span, What};
+use super::file::{Thread, Trace};
+use super::{WHOLE, Window};
 use crate::aggregate::TickRate;
 use crate::aggregate::{
     CallWork, Counted, Finished, Incident, Limits, Nesting, NodePosition, NodeReading, NodeState,
-    ThreadReading, WorkDeclarations,
+    ThreadReading,
 };
 use crate::aggregate::{Conversion, ThreadSum};
 use crate::profile::data::{self, Note, Run};
@@ -45,12 +47,13 @@ impl Trace {
         let mut last_tick: u64 = self.status.start;
         for thread in &self.threads {
             let nodes: Vec<Sums> = self.replay(thread, window, &mut last_tick, progress)?;
-            // A reset that the thread had not seen makes its facts stale.
+            // A reset that the thread had not seen makes its nodes' states stale.
             let are_current: bool = is_whole_run && thread.resets == self.status.resets;
-            let reading = |(sums, (shape, facts)): (Sums, &(NodePosition, NodeState))| {
-                (*shape, sums.into_reading(shape, facts, are_current, !is_whole_run))
+            let reading = |(sums, node): (Sums, &Option<(NodePosition, NodeState)>)| {
+                let (position, state) = node.as_ref()?;
+                Some((*position, sums.into_reading(position, state, are_current, !is_whole_run)))
             };
-            let nodes = nodes.into_iter().zip(&thread.nodes).rev().map(reading);
+            let nodes = nodes.into_iter().zip(&thread.nodes).rev().filter_map(reading);
             let nodes: Vec<(NodePosition, NodeReading)> =
                 nodes.filter(|(_, reading)| reading.calls > 0).collect();
             sum.add(
@@ -103,17 +106,20 @@ impl Trace {
                     let node: Option<usize> = node_of(span);
                     let is_reentered = |at: usize| {
                         replay.nodes[at].open > 0
-                            && thread.nodes[at].0.nesting != Nesting::Recursive
+                            && thread.nodes[at]
+                                .as_ref()
+                                .is_some_and(|it| it.0.nesting != Nesting::Recursive)
                     };
                     if node.is_some_and(is_reentered)
                         || replay.open.last().is_some_and(|it| it.0.is_none())
                     {
-                        return Err(cursor.damaged("a call begins where none can"));
+                        return Err(cursor.decoder.damaged("a call begins where none can"));
                     }
                     replay.enter(node, tick, is_cut, cursor.counts());
                 }
                 What::Exit { is_cut, .. } => {
-                    replay.exit(tick, is_cut, &cursor.exit_work, cursor.counts())
+                    let work: Option<&CallWork> = (!is_cut).then_some(&cursor.decoder.exit_work);
+                    replay.exit(tick, work, cursor.is_closing(), cursor.counts())
                 }
                 What::Reset if *window == WHOLE => replay.reset(tick, cursor.counts()),
                 _ => {}
@@ -146,17 +152,17 @@ impl Replay {
         }
     }
 
-    /// A call that is cut here stays open.
-    fn exit(&mut self, tick: u64, is_cut: bool, work: &CallWork, counts: &[u64]) {
+    /// `work` is `None` for a call that is cut here: by a gap in the trace, or because it `stays_open`.
+    fn exit(&mut self, tick: u64, work: Option<&CallWork>, stays_open: bool, counts: &[u64]) {
         let Some((node, start, began_before)) = self.open.pop() else { return };
         let ticks: u64 = tick - self.flushed_ticks - start;
         let Some(sums) = node.map(|node| &mut self.nodes[node]) else {
             return self.flushed_ticks += ticks;
         };
-        sums.open -= u64::from(!is_cut);
+        sums.open -= u64::from(!stays_open);
         sums.ticks = sums.ticks.wrapping_add(ticks);
         sums.counts.iter_mut().zip(counts).for_each(|(sum, it)| *sum = sum.wrapping_add(*it));
-        if !is_cut && !began_before {
+        if let Some(work) = work.filter(|_| !began_before) {
             let whole: &mut Finished = &mut sums.whole;
             whole.min = if whole.count == 0 { ticks } else { whole.min.min(ticks) };
             (whole.count, whole.max) = (whole.count + 1, whole.max.max(ticks));
@@ -178,12 +184,12 @@ impl Replay {
 impl Sums {
     fn into_reading(
         mut self,
-        shape: &NodePosition,
-        facts: &NodeState,
+        position: &NodePosition,
+        state: &NodeState,
         are_current: bool,
         is_window: bool,
     ) -> NodeReading {
-        let is_recursive: bool = shape.nesting == Nesting::Recursive;
+        let is_recursive: bool = position.nesting == Nesting::Recursive;
         if is_window && !is_recursive && self.whole.sum > 0 {
             // A cut call may be far longer than the whole ones without doing more.
             let by_calls: f64 = self.calls as f64 / self.whole.count as f64;
@@ -192,13 +198,13 @@ impl Sums {
         }
         self.whole.histogram =
             self.buckets.into_iter().map(|(ticks, calls)| (ticks as f64, calls)).collect();
-        let mut current: NodeState = if are_current { facts.clone() } else { NodeState::default() };
+        let mut current: NodeState = if are_current { state.clone() } else { NodeState::default() };
         if current.is_orphan && self.open > 0 {
             current.outlived_ticks =
                 current.outlived_ticks.saturating_add(self.ticks.wrapping_sub(self.whole.sum));
             current.incidents[Incident::OutlivedParent as usize] += 1;
         }
-        let is_counted: bool = !self.counts.is_empty() && !shape.is_directly_recursive();
+        let is_counted: bool = !self.counts.is_empty() && !position.is_directly_recursive();
         NodeReading {
             calls: self.calls + current.untimed,
             open: self.open,
@@ -207,13 +213,13 @@ impl Sums {
             finished: Some(self.whole).filter(|it| it.count > 0 && !is_recursive),
             finished_work: self.work,
             open_work: if self.open > 0 { current.open_work } else { CallWork::default() },
-            crossed: facts.crossed,
-            joined: facts.joined,
-            width: facts.width,
-            coverage: WorkDeclarations(facts.coverage),
+            crossed: state.crossed,
+            joined: state.joined,
+            width: state.width,
+            coverage: state.declarations,
             outlived_ticks: current.outlived_ticks,
             incidents: current.incidents,
-            dropped_at_once: facts.dropped_at_once,
+            dropped_at_once: state.dropped_at_once,
             counted: is_counted.then(|| Counted {
                 sums: self.counts,
                 samples: 0,

@@ -34,7 +34,7 @@ impl Rig {
         let (method, mut sum) =
             (Conversion { rate, ..self.registry.method(&costs) }, ThreadSum::default());
         (0..).zip(threads).for_each(|(number, it)| sum.add(it, number, "thread", &method));
-        let symbols = symbols_of(&recording.listing().unwrap(), [0; 2]);
+        let symbols = symbols_of(recording, [0; 2]).unwrap();
         Profile::from(sum.into_data(&symbols, recording.limits, &method))
     }
 }

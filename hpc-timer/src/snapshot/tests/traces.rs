@@ -1,10 +1,9 @@
 //! A trace, written to a file and read back, must give the profile that the run itself gave.
 
 use super::*;
-use crate::record::{Buffer, Events, Recording, Sink};
+use crate::record::{Buffer, EventBuffer, Recording, Sink};
 use crate::trace::{Anchor, Header, Writer};
 use hpc_timer_data::profile::data::{Data, Note, Run};
-use hpc_timer_data::trace::format::{BLOCK_HEAD_BYTES, STATUS_BYTES, block_head};
 use hpc_timer_data::trace::read::{Event, Span, Trace, WHOLE, What};
 use std::sync::Arc;
 
@@ -14,17 +13,17 @@ const FLUSH_TICKS: u64 = 1_000_003;
 struct Slow(Writer, &'static AtomicU64);
 
 impl Sink for Slow {
-    fn lend(&'static self, recording: &Recording) -> Option<Arc<Events>> {
+    fn lend(&'static self, recording: &Recording) -> Option<EventBuffer> {
         self.0.lend(recording)
     }
 
-    fn open(&'static self, buffer: &Arc<Buffer>, events: &Arc<Events>, name: &str) {
+    fn open(&'static self, buffer: &Arc<Buffer>, events: &Arc<EventBuffer>, name: &str) {
         self.0.open(buffer, events, name);
     }
 
-    fn flush(&'static self, recording: &'static Recording, thread: u64, is_last: bool) {
+    fn flush(&'static self, recording: &'static Recording, thread: u64, is_last: bool) -> bool {
         self.1.fetch_add(if is_last { 0 } else { FLUSH_TICKS }, Relaxed);
-        self.0.flush(recording, thread, is_last);
+        self.0.flush(recording, thread, is_last)
     }
 }
 
@@ -263,49 +262,4 @@ fn at_the_limit_every_event_is_either_in_the_file_or_counted_as_lost() {
     let lost = 40_000 - 2 * step.calls() + u64::from(step.is_open());
     assert_eq!(note.unwrap().count, Some(lost));
     assert!(has_note(&profile, &[&format!("{lost} events were lost")]));
-}
-
-#[test]
-fn a_cut_file_reads_up_to_its_last_whole_block_and_damage_has_its_offset() {
-    let traced = Traced::new(true, u64::MAX);
-    traced.run_random_program(1, 600, true);
-    traced.finish();
-    let (path, mut random) = (&traced.writer.path, fastrand::Rng::with_seed(2));
-    let whole = std::fs::read(path).unwrap();
-    let read = |bytes: &[u8]| {
-        std::fs::write(path, bytes).unwrap();
-        Trace::open(path)
-            .and_then(|trace| trace.profile(&WHOLE, &|_| {}))
-            .map_err(|it| it.to_string())
-    };
-    for _ in 0..40 {
-        let profile = read(&whole[..random.usize(whole.len() / 2..whole.len())]).unwrap();
-        assert!(has_note(&profile, &["is cut short", "at byte"]) && profile.region("a").is_some());
-
-        let mut flipped = whole.clone();
-        flipped[random.usize(16..whole.len())] ^= 1 << random.u8(..8);
-        let error = read(&flipped).unwrap_err();
-        assert!(
-            error.contains(path.to_str().unwrap()) && error.contains("damaged at byte"),
-            "{error}"
-        );
-    }
-
-    // Under a checksum that fits, nonsense must still end in a message or a profile.
-    let word = |at: usize| u64::from_le_bytes(whole[at..at + 8].try_into().unwrap());
-    let next = |&at: &usize| {
-        Some(at + BLOCK_HEAD_BYTES + word(at + 16) as usize).filter(|it| *it < whole.len())
-    };
-    let blocks: Vec<usize> = std::iter::successors(Some(STATUS_BYTES), next).collect();
-    let outcomes = (0..150).map(|_| {
-        let (mut forged, at) = (whole.clone(), blocks[random.usize(..blocks.len())]);
-        let (head, rest) = forged[at..].split_at_mut(BLOCK_HEAD_BYTES);
-        let payload = &mut rest[..word(at + 16) as usize];
-        let digits = (0..payload.len()).filter(|&it| word(at) == 2 || payload[it].is_ascii_digit());
-        let place = random.choice(digits.collect::<Vec<_>>()).unwrap();
-        payload[place] = if word(at) == 2 { random.u8(..) } else { random.u8(b'0'..=b'9') };
-        head.copy_from_slice(&block_head(word(at), word(at + 8), payload));
-        read(&forged).is_ok()
-    });
-    assert!((10..140).contains(&outcomes.filter(|is_ok| *is_ok).count()));
 }

@@ -4,11 +4,11 @@
 //! have the same key. Events refer to regions and nodes by number, so nothing is removed here: the
 //! nodes of both functions are pointed at one region and one path.
 
+use super::file::Thread;
 use crate::aggregate::Symbols;
 use crate::aggregate::{Nesting, NodePosition, PathEntry, PathId, RegionId};
 use crate::profile::data::Region;
 use crate::profile::names::without_closures;
-use crate::trace::read::Thread;
 use std::collections::{BTreeMap, BTreeSet};
 
 /// The definitions must have been checked.
@@ -28,13 +28,14 @@ pub(super) fn update(symbols: &mut Symbols, threads: &mut [Thread]) {
 /// Where one function called another that now has its name, the inner calls are no longer the
 /// outermost of that name. If they stayed so, a flat profile would count their time twice.
 fn mark_nested_calls(thread: &mut Thread, symbols: &Symbols, old: &[Region]) {
-    let on_this_thread: BTreeSet<PathId> = thread.nodes.iter().map(|(it, _)| it.path).collect();
+    let on_this_thread: BTreeSet<PathId> =
+        thread.nodes.iter().flatten().map(|(it, _)| it.path).collect();
     let region_of = |path: PathId| Some(symbols.path(path)?.region.0 as usize);
-    for (shape, _) in &mut thread.nodes {
-        let Some(own) = region_of(shape.path) else { continue };
+    for (position, _) in thread.nodes.iter_mut().flatten() {
+        let Some(own) = region_of(position.path) else { continue };
         let region: &Region = &symbols.regions[own];
         let namesakes: Vec<&Region> =
-            std::iter::successors(Some(shape.enclosing), |&it| Some(symbols.path(it)?.parent))
+            std::iter::successors(Some(position.enclosing), |&it| Some(symbols.path(it)?.parent))
                 .take_while(|path| on_this_thread.contains(path))
                 .filter_map(region_of)
                 .filter(|&it| {
@@ -43,7 +44,7 @@ fn mark_nested_calls(thread: &mut Thread, symbols: &Symbols, old: &[Region]) {
                 .map(|it| &symbols.regions[it])
                 .collect();
         let is_in_own_region: bool = namesakes.iter().any(|it| it.tag == region.tag);
-        shape.nesting = match shape.nesting {
+        position.nesting = match position.nesting {
             Nesting::Outermost | Nesting::InOtherTag if is_in_own_region => Nesting::InOtherPath,
             Nesting::Outermost if !namesakes.is_empty() => Nesting::InOtherTag,
             unchanged => unchanged,
@@ -65,11 +66,12 @@ fn join_regions(symbols: &mut Symbols) {
 
 /// Points each node at the first path with its parent and region.
 fn join_paths(symbols: &mut Symbols, threads: &mut [Thread]) {
-    let mut of_nodes: Vec<&mut PathId> = (threads.iter_mut().flat_map(|it| &mut it.nodes))
-        .flat_map(|(NodePosition { path, enclosing, parent, .. }, _)| {
-            [path, enclosing].into_iter().chain(parent)
-        })
-        .collect();
+    let mut of_nodes: Vec<&mut PathId> =
+        (threads.iter_mut().flat_map(|it| it.nodes.iter_mut().flatten()))
+            .flat_map(|(NodePosition { path, enclosing, parent, .. }, _)| {
+                [path, enclosing].into_iter().chain(parent)
+            })
+            .collect();
     let used: BTreeSet<PathId> =
         (of_nodes.iter().map(|id| **id)).chain(symbols.paths.iter().map(|it| it.parent)).collect();
     let mut known: BTreeMap<(PathId, RegionId), PathId> = BTreeMap::new();
