@@ -6,7 +6,7 @@
 
 #![allow(unsafe_code)]
 
-use crate::config::ClockKind;
+use crate::settings::ClockKind;
 use hpc_timer_data::aggregate::TickRate;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};

@@ -1,6 +1,6 @@
 //! What the targets in `fuzz/` need of the settings. No other build has it.
 
-use crate::config::{self, Pattern, Settings};
+use crate::settings::{self, Pattern, Settings};
 use hpc_timer_data::profile::data::Run;
 use std::ffi::OsStr;
 use std::path::PathBuf;
@@ -20,7 +20,7 @@ pub fn give_to_every_setting(value: &OsStr) -> Accepted {
     let mut settings = Settings::default();
     Settings::NAMES.into_iter().for_each(|name| _ = settings.set(name, value));
     Accepted {
-        out: settings.out.map(|pattern| config::expand_placeholders(&pattern, &Run::default())),
+        out: settings.out.map(|pattern| settings::expand_placeholders(&pattern, &Run::default())),
         interval: settings.interval,
         patterns: settings.filter.iter().flat_map(|it| &it.0).map(Pattern::text).collect(),
         budget_percent: settings.budget_percent,

@@ -55,6 +55,8 @@ mod probe;
 mod record;
 #[cfg(feature = "enabled")]
 mod session;
+#[cfg(std)]
+mod settings;
 #[cfg(feature = "enabled")]
 mod snapshot;
 #[cfg(feature = "enabled")]

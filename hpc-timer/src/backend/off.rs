@@ -1,5 +1,5 @@
 #[cfg(std)]
-use crate::config::{Assignments, Settings};
+use crate::settings::{Assignments, Settings};
 #[cfg(std)]
 use hpc_timer_data::{Error, Profile};
 

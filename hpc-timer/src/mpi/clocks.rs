@@ -1,6 +1,7 @@
 //! Measures each rank's clock against rank 0's, down the tree of the reduction.
 
 use crate::clock::Clock;
+use crate::session::ClockOffset;
 use crate::trace::Anchor;
 use hpc_timer_data::profile::reduction::Link;
 use std::sync::LazyLock;
@@ -17,39 +18,25 @@ static ORIGIN: LazyLock<(Instant, u64)> = LazyLock::new(|| {
     )
 });
 
-/// The job's time at one instant here, on both kinds of clock: the first probe may not have chosen yet.
-#[derive(Clone, Copy)]
-pub(crate) struct Offset {
-    on_counter: Anchor,
-    on_os_clock: Anchor,
-    /// The same on all ranks of a job, and on no other.
-    pub(crate) job_id: u64,
-}
-
-impl Offset {
-    pub(crate) fn anchor(&self, clock: Clock) -> Anchor {
-        if matches!(clock, Clock::Os) { self.on_os_clock } else { self.on_counter }
-    }
-
-    pub(super) fn measure(link: &mut impl Link) -> Option<Self> {
-        let ((instant, job_ns), job_id) = match link.parent() {
-            Some(parent) => ask(link, parent)?,
-            None => (*ORIGIN, ORIGIN.1),
-        };
-        let time_at = |later: Instant| job_ns + (later - instant).as_nanos() as u64;
-        let [on_counter, on_os_clock] = [Clock::Fenced, Clock::Os].map(|clock| {
-            let (tick, instant) = clock.paired_reading();
-            Anchor { tick, instant, job_ns: time_at(instant), is_measured: true }
-        });
-        // The child with the most ranks below it first.
-        for child in link.children().into_iter().rev() {
-            for _ in 0..ROUND_TRIPS {
-                link.receive(child)?;
-                link.send(child, [time_at(Instant::now()), job_id].map(u64::to_le_bytes).concat())?;
-            }
+/// Every rank must call it. `None` if a rank did not answer in time.
+pub(super) fn measure_offset(link: &mut impl Link) -> Option<ClockOffset> {
+    let ((instant, job_ns), job_id) = match link.parent() {
+        Some(parent) => ask(link, parent)?,
+        None => (*ORIGIN, ORIGIN.1),
+    };
+    let time_at = |later: Instant| job_ns + (later - instant).as_nanos() as u64;
+    let [on_counter, on_os_clock] = [Clock::Fenced, Clock::Os].map(|clock| {
+        let (tick, instant) = clock.paired_reading();
+        Anchor { tick, instant, job_ns: time_at(instant), is_measured: true }
+    });
+    // The child with the most ranks below it first.
+    for child in link.children().into_iter().rev() {
+        for _ in 0..ROUND_TRIPS {
+            link.receive(child)?;
+            link.send(child, [time_at(Instant::now()), job_id].map(u64::to_le_bytes).concat())?;
         }
-        Some(Self { on_counter, on_os_clock, job_id })
     }
+    Some(ClockOffset { on_counter, on_os_clock, job_id })
 }
 
 /// An instant here with the job's time then, and the job's id.

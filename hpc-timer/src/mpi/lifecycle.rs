@@ -1,11 +1,11 @@
 //! The start and the end of MPI. These are no regions, so that `Config` may still follow `MPI_Init`.
 
-use super::Offset;
 use super::agreement::all_ranks_align;
 use super::call::SUCCESS;
+use super::clocks::measure_offset;
 use super::link::{Private, place_in_world};
 use crate::os::neighbours::Request;
-use crate::session::{job, local};
+use crate::session::{ClockOffset, job, local};
 use mpi_sys::MPI_Comm;
 use std::ffi::{c_char, c_int};
 
@@ -34,7 +34,7 @@ fn begin(code: c_int) -> c_int {
                 all_ranks_align([rank, size], timeout).map_err(job::note_unaligned).ok()?;
                 Private::connect(timeout)
             });
-            job::begin(link.and_then(|mut link| Offset::measure(&mut link)));
+            job::begin(link.and_then(|mut link| measure_offset(&mut link)));
         });
     }
     code
@@ -46,12 +46,12 @@ unsafe extern "C" fn MPI_Finalize() -> c_int {
     // for this rank's messages.
     if std::thread::panicking() {
         job::die("a panic", Request::Save);
-    } else if let Some(patience) = job::end() {
-        let mut link: Option<Private> = local::idly(|| Private::connect(patience));
-        let offset: Option<Offset> =
-            local::idly(|| link.as_mut().and_then(Offset::measure).inspect(|&it| job::align(it)));
+    } else if let Some(timeout) = job::end() {
+        let mut link: Option<Private> = local::idly(|| Private::connect(timeout));
+        let offset: Option<ClockOffset> =
+            local::idly(|| link.as_mut().and_then(measure_offset).inspect(|&it| job::align(it)));
         if !link.is_some_and(|mut link| job::finish_together(&mut link, offset)) {
-            job::note_unreduced(patience);
+            job::note_unreduced(timeout);
         }
     }
     // SAFETY: the caller has promised what MPI needs.

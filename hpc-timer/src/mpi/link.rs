@@ -80,18 +80,18 @@ fn wait(deadline: Instant, start: impl FnOnce(*mut MPI_Request) -> c_int) -> Opt
 }
 
 impl Private {
-    /// `None` unless every rank comes within `patience`. What follows has as long again.
-    pub(super) fn connect(patience: Duration) -> Option<Self> {
+    /// `None` unless every rank comes within `timeout`. What follows has as long again.
+    pub(super) fn connect(timeout: Duration) -> Option<Self> {
         // SAFETY: by the invariant.
         unsafe {
             let comm: &mut MPI_Comm = Box::leak(Box::new(mpi_sys::RSMPI_COMM_NULL));
             // The new communicator inherits the handler that returns errors.
             let connected = returning_errors(|| {
-                wait(Instant::now() + patience, |it| {
+                wait(Instant::now() + timeout, |it| {
                     mpi_sys::PMPI_Comm_idup(RSMPI_COMM_WORLD, comm, it)
                 })
             });
-            let deadline: Instant = Instant::now() + patience;
+            let deadline: Instant = Instant::now() + timeout;
             connected.map(|()| Self {
                 comm: *comm,
                 place: place_in_world(),

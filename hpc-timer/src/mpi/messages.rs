@@ -3,24 +3,17 @@
 //! A `request` of `None` means that the call is a blocking one.
 
 use super::call::Call;
-use super::communicators::{Known, known};
-use super::pending::{self, Handle, Pending};
+use super::communicators::known;
+use super::pending::{self, Handle, Pending, Posted};
 use crate::session::local;
 use hpc_timer_data::trace::events::code;
 use mpi_sys::{MPI_Comm, MPI_Message, MPI_Request, MPI_Status};
 use std::ffi::c_int;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 /// MPI matches in the order of posting, whichever receive ends first. An operation's place in that
 /// order also identifies its request in the trace, since MPI reuses handles.
 static POSTED: AtomicU64 = AtomicU64::new(0);
-
-/// A send or a receive, before its peer is known.
-pub(super) struct Posted {
-    communicator: Arc<Known>,
-    pub(super) order: u64,
-}
 
 #[inline(always)]
 pub(super) fn post(comm: MPI_Comm) -> Option<Posted> {

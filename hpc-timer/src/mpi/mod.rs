@@ -20,5 +20,3 @@ mod link;
 mod messages;
 mod pending;
 mod point_to_point;
-
-pub(crate) use clocks::Offset;

@@ -1,11 +1,11 @@
 //! What has begun in one MPI call and will end in another, kept by its handle. Only a trace needs it.
 
-use super::messages::Posted;
+use super::communicators::Known;
 use crate::record::sync::Lock;
 use crate::session::{local, tracing};
 use mpi_sys::{MPI_Message, MPI_Request};
 use std::collections::BTreeMap;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 /// A program may end requests in calls that we do not see. Once the table is this large, a new
 /// entry takes the place of an old one with the same handle, so such requests cannot pile up.
@@ -29,6 +29,12 @@ impl Handle {
     pub(super) fn of_message(message: MPI_Message) -> Self {
         Self::Message(message.0 as usize)
     }
+}
+
+/// A send or a receive, before its peer is known.
+pub(super) struct Posted {
+    pub(super) communicator: Arc<Known>,
+    pub(super) order: u64,
 }
 
 pub(super) enum Pending {

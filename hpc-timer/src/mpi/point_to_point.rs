@@ -29,7 +29,7 @@ unsafe fn sent(
 ///
 /// MPI has filled in the status.
 #[inline(always)]
-unsafe fn received(call: &Call, posted: Option<messages::Posted>, status: *const MPI_Status) {
+unsafe fn received(call: &Call, posted: Option<pending::Posted>, status: *const MPI_Status) {
     // SAFETY: the caller promises it.
     let (size, status) = unsafe { (bytes_received(status), &*status) };
     call.add_bytes(size);

@@ -1,7 +1,8 @@
 //! What the public functions do to the run.
 
-use super::{REGISTRY, Session, ending, facts, local, output, tracing, with_session};
-use crate::config::{self, Assignments, Settings};
+use super::state::{REGISTRY, Session, with_session};
+use super::{ending, facts, local, output, tracing};
+use crate::settings::{self, Assignments, Settings};
 use hpc_timer_data::profile::data::{Data, Note};
 use hpc_timer_data::{Error, Profile};
 
@@ -17,7 +18,7 @@ pub(crate) fn snapshot() -> Profile {
 
 pub(crate) fn configure(assignments: &Assignments) -> Result<(), Error> {
     // A relative path starts in the folder of this moment, since the program may change it later.
-    let folder = config::folder_as_pattern(&std::env::current_dir().unwrap_or_default());
+    let folder = settings::folder_as_pattern(&std::env::current_dir().unwrap_or_default());
     let assign = |settings: Settings| settings.with(assignments, &folder).map_err(Error::new);
     let apply = |session: &mut Session, _| -> Result<(), Error> {
         let from_code: Settings = assign(session.from_code.clone())?;
@@ -31,7 +32,7 @@ pub(crate) fn configure(assignments: &Assignments) -> Result<(), Error> {
             )));
         }
         if let Some(pattern) = new.out.as_ref().filter(|_| new.out != old.out) {
-            output::prepare(&config::own_file(pattern, &session.run))?;
+            output::prepare(&settings::own_file(pattern, &session.run))?;
         }
         session.from_code = from_code;
         Ok(())
@@ -59,7 +60,7 @@ pub(crate) fn reset() {
         session.stopwatch.reset();
         tracing::reset();
         #[cfg(feature = "mpi")]
-        session.job.reset();
+        session.rank.reset();
         REGISTRY.get().inspect(|registry| registry.recording.control.reset());
     });
 }

@@ -1,11 +1,12 @@
 //! Every way in which a run ends gives its output, once.
 
 use super::output::Output;
-use super::{facts, local, output, tracing, with_session};
-use crate::config::{Settings, Signals};
+use super::state::with_session;
+use super::{facts, local, output, tracing};
 use crate::os::neighbours::{self, Neighbours, Request};
 use crate::os::{self, signals::Event};
 use crate::record::sync::Lock;
+use crate::settings::{Settings, Signals};
 use hpc_timer_data::Profile;
 use hpc_timer_data::profile::data::Run;
 use hpc_timer_data::view::Kind;
@@ -50,7 +51,7 @@ pub(super) fn install(settings: &Settings, run: &Run) {
             os::signals::die_if_signalled();
             finish();
             #[cfg(feature = "mpi")]
-            super::job::at_exit();
+            exit_as_a_rank();
             os::signals::die_if_signalled();
         }
     }
@@ -199,5 +200,32 @@ pub(super) fn finish_with(write: impl FnOnce(bool)) {
     if let Some(writer) = WRITER.lock().filter(|_| !has_finished()) {
         FINISHED.store(true, Relaxed);
         local::idly(|| write(writer.has_saved));
+    }
+}
+
+#[cfg(feature = "mpi")]
+fn exit_as_a_rank() {
+    // Launchers take a rank that exits without `MPI_Finalize` for a failure, and kill the others.
+    if with_session(|it, _| it.rank.began.is_some() && it.rank.ended.is_none()) == Some(true) {
+        local::unobserved(|_| wait_for_neighbours(Request::Save, Instant::now()));
+    }
+    warn_of_later_calls();
+}
+
+/// Only rank 0 speaks, as in the report.
+#[cfg(feature = "mpi")]
+fn warn_of_later_calls() {
+    let has_more = local::unobserved(|thread| {
+        with_session(|session, _| {
+            let reduced: Option<u64> = session.rank.reduced_calls;
+            reduced.is_some_and(|reduced| {
+                super::rank::all_calls(&session.snapshot(thread).0) > reduced
+            })
+        })
+    });
+    if has_more == Some(true) {
+        let warning: &str = "regions that began after MPI_Finalize are in no report. \
+                             HPC_TIMER_MPI=files keeps them";
+        output::warn(&[warning.to_owned()]);
     }
 }

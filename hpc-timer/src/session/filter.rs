@@ -1,7 +1,7 @@
 //! Which regions `HPC_TIMER_FILTER` keeps.
 
-use crate::config::{Pattern, Patterns};
 use crate::record::{Selection, Site};
+use crate::settings::{Pattern, Patterns};
 use hpc_timer_data::profile::data::MPI_FILE;
 use hpc_timer_data::profile::names::short_forms;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};

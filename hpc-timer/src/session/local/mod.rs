@@ -114,14 +114,16 @@ impl Local {
         self.ways.set(&IDLE);
         let name: Option<String> = os::thread_name();
         let is_ours: bool = name.as_ref().is_some_and(|name| name.starts_with(os::THREAD_PREFIX));
-        let registry = (!is_ours).then(super::start).flatten();
+        let registry = (!is_ours).then(super::start::start).flatten();
         let Some(recorder) =
             registry.and_then(|it| it.start_thread(name.as_deref(), os::is_main_thread()))
         else {
             return;
         };
         os::at_thread_end(|| {
-            if let Some((recorder, registry)) = LOCAL.with(Local::take).zip(super::REGISTRY.get()) {
+            if let Some((recorder, registry)) =
+                LOCAL.with(Local::take).zip(super::state::REGISTRY.get())
+            {
                 registry.end_thread(recorder);
             }
         });

@@ -1,6 +1,6 @@
 //! The `HPC_TIMER_*` variables.
 
-use super::settings::{Assignments, Settings};
+use super::values::{Assignments, Settings};
 use hpc_timer_data::profile::data::Run;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};

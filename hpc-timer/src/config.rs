@@ -1,23 +1,7 @@
-//! Settings, from the environment and from code.
-
-#[cfg(feature = "enabled")]
-mod environment;
-mod filter;
-mod settings;
-
-#[cfg(feature = "enabled")]
-pub(crate) use environment::{expand_placeholders, folder_as_pattern, from_environment, own_file};
-#[cfg(feature = "enabled")]
-pub(crate) use filter::{Pattern, Patterns};
-#[cfg(feature = "enabled")]
-pub(crate) use settings::ClockKind;
-#[cfg(all(feature = "enabled", feature = "mpi"))]
-pub(crate) use settings::Mpi;
-#[cfg(feature = "enabled")]
-pub(crate) use settings::Signals;
-pub(crate) use settings::{Assignments, Settings};
+//! The public way to change settings from code.
 
 use crate::backend;
+use crate::settings::Assignments;
 use hpc_timer_data::Error;
 use std::ffi::OsStr;
 use std::path::Path;
@@ -118,7 +102,7 @@ impl Config {
     }
 
     /// The overhead to stay under, such as `2%`. Call paths that are too short and frequent for it
-    /// are still counted, but only a sample is timed. It must come before the first probe.
+    /// are still counted, but only some of their calls are timed, and the rest are estimated. It must come before the first probe.
     ///
     /// ```
     /// hpc_timer::Config::new().budget("2%").apply()?;

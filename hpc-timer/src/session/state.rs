@@ -1,0 +1,151 @@
+//! The run's settings, facts and notes, behind one lock.
+
+#[cfg(feature = "coverage")]
+use super::coverage;
+use super::filter::Filter;
+use super::gauge::Gauge;
+#[cfg(feature = "mpi")]
+use super::rank::{self, RankState};
+use super::stopwatch::{Stopwatch, Times};
+use super::{facts, local, tracing};
+use crate::os;
+use crate::record::sync::Lock;
+use crate::settings::{self, Assignments, Settings};
+use crate::snapshot::{Registry, Taken};
+use hpc_timer_counters::Plan;
+use hpc_timer_data::aggregate::Costs;
+use hpc_timer_data::profile::data::{Data, Note, Run};
+use std::path::PathBuf;
+use std::sync::{LazyLock, OnceLock};
+use std::time::SystemTime;
+
+/// Set by the first probe.
+pub(super) static REGISTRY: OnceLock<Registry> = OnceLock::new();
+/// A snapshot holds this lock throughout, so that no reset or pause can fall inside it. Of the probes,
+/// only the very first takes it.
+static SESSION: LazyLock<Lock<Session>> = LazyLock::new(|| Lock::new(Session::new()));
+
+pub(super) struct Session {
+    pub(super) run: Run,
+    pub(super) stopwatch: Stopwatch,
+    from_environment: Assignments,
+    /// The folder in which the program started, with any `%` escaped. A relative path in a variable
+    /// starts here, even if the program changes its folder.
+    start_folder: PathBuf,
+    pub(super) from_code: Settings,
+    /// These wait for the first probe or for `finish`, since nothing is printed before then.
+    pub(super) warnings: Vec<String>,
+    pub(super) notes: Vec<String>,
+    pub(super) filter: Option<&'static Filter>,
+    pub(super) counters: Option<&'static Plan>,
+    pub(super) gauge: Gauge,
+    #[cfg(feature = "mpi")]
+    pub(super) rank: RankState,
+}
+
+/// Runs `action` under the session's lock, with the calling thread's number if it has one. Gives `None`
+/// in a forked child, where the lock may be held by a thread that no longer exists.
+pub(super) fn with_session<T>(action: impl FnOnce(&mut Session, Option<u64>) -> T) -> Option<T> {
+    if os::is_forked_child() {
+        return None;
+    }
+    local::unobserved(|thread| Some(action(&mut *SESSION.lock()?, thread)))
+}
+
+impl Session {
+    fn new() -> Self {
+        let (from_environment, warnings) = settings::from_environment();
+        Self {
+            run: facts::gather(),
+            stopwatch: Stopwatch::since_process_start(),
+            from_environment,
+            start_folder: settings::folder_as_pattern(&os::start_folder()),
+            from_code: Settings::default(),
+            warnings,
+            notes: Vec::new(),
+            filter: None,
+            counters: None,
+            gauge: Gauge::default(),
+            #[cfg(feature = "mpi")]
+            rank: RankState::default(),
+        }
+    }
+
+    pub(super) fn settings(&self) -> Settings {
+        self.under_environment(self.from_code.clone())
+    }
+
+    /// Where a variable is set, it wins over the code.
+    pub(super) fn under_environment(&self, from_code: Settings) -> Settings {
+        // Only variables whose values are accepted were kept, so there is no error.
+        from_code.with(&self.from_environment, &self.start_folder).unwrap_or_default()
+    }
+
+    pub(super) fn own_file(&self) -> Option<PathBuf> {
+        Some(settings::own_file(&self.settings().out?, &self.run))
+    }
+
+    /// Whether this process prints its report and warnings. In a parallel job, only rank 0 does.
+    pub(super) fn prints(&self) -> bool {
+        self.run.rank.is_none_or(|rank| rank == 0)
+    }
+
+    pub(super) fn take_warnings(&mut self) -> Vec<String> {
+        Some(std::mem::take(&mut self.warnings)).filter(|_| self.prints()).unwrap_or_default()
+    }
+
+    /// All that has been recorded, with the facts and notes of the run. The second part tells when it
+    /// was taken, and is `None` before the first probe.
+    pub(super) fn snapshot(&mut self, thread: Option<u64>) -> (Data, Option<Taken>) {
+        if let Some(registry) = REGISTRY.get() {
+            let measured: Costs =
+                self.gauge.costs(registry.recording.clock, registry.recording.policy);
+            if let Some(mut costs) = registry.costs.lock() {
+                *costs = measured;
+            }
+        }
+        let (data, taken) = REGISTRY.get().and_then(|it| it.snapshot(thread)).unzip();
+        let mut data: Data = data.unwrap_or_default();
+        // Read last, so that no region is longer than the run.
+        let Times { wall, usage } = self.stopwatch.read();
+        data.run = Run {
+            wall_ns: wall.as_nanos(),
+            user_ns: usage.map(|usage| usage.user.as_nanos()),
+            system_ns: usage.map(|usage| usage.system.as_nanos()),
+            peak_memory_bytes: os::peak_memory_bytes(),
+            overhead_ns: data.run.overhead_ns.map(|probes| probes + tracing::waited_ns()),
+            probe: data.run.probe,
+            end_unix_s: Some(facts::unix_seconds(SystemTime::now())),
+            ..self.run.clone()
+        };
+        data.threads.iter_mut().for_each(|thread| thread.rank = self.run.rank);
+        let notes = (self.notes.iter().cloned())
+            .chain(self.filter.into_iter().flat_map(|it| it.notes(self.run.job_size > Some(1))))
+            .chain(self.counters.into_iter().flat_map(Plan::problems));
+        data.notes.splice(..0, notes.map(|text| Note::plain(&text)));
+        #[cfg(feature = "mpi")]
+        if !self.filter.is_some_and(|it| it.hides_mpi.load(std::sync::atomic::Ordering::Relaxed)) {
+            data.run.mpi = self.rank.times(&data);
+        }
+        #[cfg(feature = "mpi")]
+        data.notes.extend(rank::note_on_bytes(&data));
+        #[cfg(feature = "coverage")]
+        coverage::list_never_ran(&mut data);
+        (data, taken)
+    }
+
+    /// Takes a snapshot for the output, and writes the trace up to the same instant.
+    pub(super) fn conclude(&mut self, thread: Option<u64>, is_last: bool) -> (Data, Option<Taken>) {
+        let (mut data, taken) = self.snapshot(thread);
+        if let Some((taken, registry)) = taken.zip(REGISTRY.get()) {
+            tracing::complete(registry.recording, &mut data, taken, is_last);
+        }
+        (data, taken)
+    }
+
+    pub(super) fn note(&mut self, text: String) {
+        if !self.notes.contains(&text) {
+            self.notes.push(text);
+        }
+    }
+}
