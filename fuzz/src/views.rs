@@ -1,8 +1,8 @@
 //! Asks a profile all that a program or the command can.
 
 use fastrand::Rng;
-use hpc_timer_data::view::figures::Figures;
 use hpc_timer_data::view::Kind;
+use hpc_timer_data::view::figures::Figures;
 use hpc_timer_data::{Order, Profile, Row, Stats, View};
 use std::hint::black_box;
 
@@ -13,7 +13,8 @@ const ORDERS: [Order; 5] =
 /// Every view, under options chosen at random, and the figures of every row.
 pub fn show(profile: &Profile, random: &mut Rng) {
     let rows: Vec<Row> = [profile.tree_rows(), profile.flat_rows()].concat();
-    let mut view: View = profile.view(&KINDS)
+    let mut view: View = profile
+        .view(&KINDS)
         .threshold([0.0, 0.1, 30.0][random.usize(..3)])
         .depth([1, 3, usize::MAX, usize::MAX][random.usize(..4)])
         .width([0, 40, 100, 1000][random.usize(..4)])
@@ -54,7 +55,9 @@ fn check(stats: &Stats) {
 
 /// What was read must be saved as it is.
 pub fn save_and_load(profile: &Profile) {
-    assert!(Profile::from(hpc_timer_data::profile::file::parse(&json(profile)).unwrap()) == *profile);
+    assert!(
+        Profile::from(hpc_timer_data::profile::file::parse(&json(profile)).unwrap()) == *profile
+    );
 }
 
 pub fn json(profile: &Profile) -> Vec<u8> {

@@ -3,8 +3,8 @@
 #![no_main]
 
 use fastrand::Rng;
-use hpc_timer_data::profile::data::Data;
 use hpc_timer_data::Profile;
+use hpc_timer_data::profile::data::Data;
 use hpc_timer_fuzz::{choices, mutate, views, with_file};
 use libfuzzer_sys::{fuzz_mutator, fuzz_target};
 
@@ -40,7 +40,9 @@ fn calls(profile: &Profile) -> u128 {
 
 /// Keeps a few paths in a row, since the time of a run goes with their number.
 fn shrink(text: &mut Vec<u8>, random: &mut Rng) {
-    let Ok(profile) = hpc_timer_data::profile::file::parse(text).map(Profile::from) else { return mutate::bytes(text) };
+    let Ok(profile) = hpc_timer_data::profile::file::parse(text).map(Profile::from) else {
+        return mutate::bytes(text);
+    };
     let mut data: Data = profile.indexed().data.clone();
     let first: usize = random.usize(..data.paths.len().max(1));
     let end: usize = data.paths.len().min(first + random.usize(1..6));

@@ -3,9 +3,11 @@
 #![no_main]
 
 use fastrand::Rng;
-use hpc_timer::fuzzing::{BLOCK_HEAD_BYTES, STATUS_BYTES, block_head, checksum};
-use hpc_timer_data::trace::read::{Span, Thread, Trace, WHOLE, What, Window};
 use hpc_timer_data::Error;
+use hpc_timer_data::trace::block::{HEAD_BYTES, Head};
+use hpc_timer_data::trace::events::other_head;
+use hpc_timer_data::trace::read::{Span, Thread, Trace, WHOLE, What, Window};
+use hpc_timer_data::trace::status;
 use hpc_timer_fuzz::{choices, mutate, views, with_file};
 use libfuzzer_sys::{fuzz_mutator, fuzz_target};
 use std::hint::black_box;
@@ -72,8 +74,7 @@ fuzz_mutator!(|buffer: &mut [u8], size: usize, max_size: usize, seed: u32| {
 struct Parts {
     /// Without its checksum.
     status: Vec<u64>,
-    /// The kind, the thread and the payload.
-    blocks: Vec<(u64, u64, Vec<u8>)>,
+    blocks: Vec<(Head, Vec<u8>)>,
 }
 
 impl Parts {
@@ -81,28 +82,34 @@ impl Parts {
         let words = |bytes: &[u8]| -> Vec<u64> {
             bytes.as_chunks().0.iter().map(|word| u64::from_le_bytes(*word)).collect()
         };
-        let (status, mut rest) = file.split_at_checked(STATUS_BYTES)?;
+        let (status, mut rest) = file.split_at_checked(status::BYTES)?;
+        if words(status)[1] != status::VERSION {
+            return None;
+        }
         let mut blocks = Vec::new();
-        while let Some((head, after)) = rest.split_at_checked(BLOCK_HEAD_BYTES) {
-            let head: Vec<u64> = words(head);
-            let (payload, next) = after.split_at(after.len().min(head[2] as usize));
-            blocks.push((head[0], head[1], payload.to_vec()));
+        while let Some((head, after)) = rest.split_at_checked(HEAD_BYTES) {
+            let [_, kind, thread, sequence, sizes, _] = words(head)[..] else { return None };
+            let (payload, next) = after.split_at(after.len().min(sizes as u32 as usize));
+            blocks.push((
+                Head { kind, thread, sequence, events: (sizes >> 32) as u32 },
+                payload.to_vec(),
+            ));
             rest = next;
         }
-        (!blocks.is_empty()).then(|| Self { status: words(&status[..STATUS_BYTES - 8]), blocks })
+        (!blocks.is_empty()).then(|| Self { status: words(&status[..status::BYTES - 8]), blocks })
     }
 
     fn change(&mut self, random: &mut Rng) {
         let [at, other] = [(); 2].map(|()| random.usize(..self.blocks.len()));
-        let payload: &mut Vec<u8> = &mut self.blocks[at].2;
+        let payload: &mut Vec<u8> = &mut self.blocks[at].1;
         match random.u8(..32) {
             0..3 => {
-                let word: usize = random.usize(2..self.status.len());
+                let word: usize = random.usize(2..16);
                 self.status[word] = mutate::number(random) as u64;
             }
             3 => _ = self.blocks.remove(at),
             4 => self.blocks.insert(other, self.blocks[at].clone()),
-            5 => self.blocks[at].1 = random.u64(..4),
+            5 => self.blocks[at].0.thread = random.u64(..4),
             6..10 => mutate::bytes(payload),
             _ if payload.starts_with(b"{") => mutate::json(payload, random),
             _ => change_events(payload, random),
@@ -111,13 +118,13 @@ impl Parts {
 
     fn sealed(mut self) -> Vec<u8> {
         let mut blocks: Vec<u8> = Vec::new();
-        for (kind, thread, payload) in &self.blocks {
-            blocks.extend(block_head(*kind, *thread, payload).iter().chain(payload));
+        for (head, payload) in &self.blocks {
+            blocks.extend(head.to_bytes(payload).iter().chain(payload));
         }
-        // The status ends with the file's length.
-        *self.status.last_mut().unwrap() = (STATUS_BYTES + blocks.len()) as u64;
+        // This word is the file's length.
+        self.status[14] = (status::BYTES + blocks.len()) as u64;
         let status: Vec<u8> = self.status.into_iter().flat_map(u64::to_le_bytes).collect();
-        [&status[..], &checksum(0, &status).to_le_bytes(), &blocks].concat()
+        [&status[..], &u64::from(crc32fast::hash(&status)).to_le_bytes(), &blocks].concat()
     }
 }
 
@@ -130,8 +137,8 @@ fn change_events(stream: &mut Vec<u8>, random: &mut Rng) {
     match random.u8(..8) {
         0 => stream.truncate(start),
         1..4 => {
-            let fields: u64 = random.u64(..9);
-            let mut event: Vec<u8> = encoded(3 | random.u64(..8) << 2 | fields << 6);
+            let fields: usize = random.usize(..12);
+            let mut event: Vec<u8> = encoded(other_head(random.u64(..12), fields));
             (0..fields).for_each(|_| event.extend(encoded(mutate::number(random) as u64)));
             stream.splice(start..start, event);
         }

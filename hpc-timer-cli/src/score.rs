@@ -125,21 +125,21 @@ impl Predictor<'_> {
         }
     }
 
-    /// The status and the definitions.
+    /// The bytes of the status and the definitions. Each definition is in the file twice.
     fn fixed_bytes(&self) -> f64 {
         let Data { run, threads, regions, paths, .. } = self.data();
         let names: usize = regions.iter().map(|it| 65 + it.name.len() + it.file.len()).sum();
         let nodes = |path: &Path| {
             let threads: f64 = path.threads.iter().map(|share| share.thread_count() as f64).sum();
-            let has_facts: bool = path.on_workers || path.parallel.is_some();
+            let has_state: bool = path.on_workers || path.parallel.is_some();
             threads
-                * (105.0 * (1 + path.folded_callers.len()) as f64
-                    + if has_facts { 205.0 } else { 0.0 })
+                * (30.0 * (1 + path.folded_callers.len()) as f64
+                    + if has_state { 35.0 } else { 0.0 })
         };
-        let of_threads: f64 = threads.iter().map(|it| 140.0 * it.count as f64).sum::<f64>()
+        let of_threads: f64 = threads.iter().map(|it| 210.0 * it.count as f64).sum::<f64>()
             + paths.iter().map(nodes).sum::<f64>();
-        (1500 + names + 25 * paths.len()) as f64 * run.processes as f64
-            + of_threads * run.runs() as f64
+        let of_process = (2200 + names + 25 * paths.len()) as f64;
+        2.0 * (of_process * run.processes as f64 + of_threads * run.runs() as f64)
     }
 }
 

@@ -1,5 +1,6 @@
-//! The saved trace of two ranks, which every release must open. Each rank sent the other messages of
-//! 1, 2, 3 and 4 bytes, three times.
+//! The saved traces of two ranks, which every release must open. In version 1's, each rank sent the other
+//! messages of 1, 2, 3 and 4 bytes, three times. Version 2's is of `released-c5ace76/ring.rs`, run as that
+//! folder's README says.
 
 mod support;
 
@@ -7,27 +8,30 @@ use serde_json::Value;
 use support::{Folder, fixture};
 
 fn folder() -> Folder {
+    folder_with("trace-v1")
+}
+
+fn folder_with(version: &str) -> Folder {
     let folder = Folder::new();
     for rank in ["rank0.trace", "rank1.trace"] {
-        folder.write(
-            &format!("trace/{rank}"),
-            std::fs::read(fixture("trace-v1").join(rank)).unwrap(),
-        );
+        folder.write(&format!("trace/{rank}"), std::fs::read(fixture(version).join(rank)).unwrap());
     }
     folder
 }
 
 #[test]
 fn it_gives_the_profile_that_its_run_gave() {
-    let folder = folder();
-    std::fs::copy(fixture("trace-v1/profile.json"), folder.path("live.json")).unwrap();
-    let [rebuilt, live] = ["trace", "live.json"]
-        .map(|it| folder.succeed(&format!("report {it} --view flat,ranks --threshold 0")));
-    for table in ["flat profile", "counters, self", "time per rank"] {
-        assert!(!live.table(table).is_empty());
-        assert_eq!(rebuilt.table(table), live.table(table));
+    for version in ["trace-v1", "trace-v2"] {
+        let folder = folder_with(version);
+        std::fs::copy(fixture(version).join("profile.json"), folder.path("live.json")).unwrap();
+        let [rebuilt, live] = ["trace", "live.json"]
+            .map(|it| folder.succeed(&format!("report {it} --view flat,ranks --threshold 0")));
+        for table in ["flat profile", "counters, self", "time per rank"] {
+            assert!(!live.table(table).is_empty());
+            assert_eq!(rebuilt.table(table), live.table(table));
+        }
+        assert_eq!(rebuilt.stdout.lines().last(), live.stdout.lines().last());
     }
-    assert_eq!(rebuilt.stdout.lines().last(), live.stdout.lines().last());
 }
 
 #[test]
@@ -61,23 +65,14 @@ fn a_missing_rank_leaves_its_messages_without_partners() {
 }
 
 #[test]
-fn a_damaged_trace_is_named_with_its_offset_and_nothing_is_written() {
+fn a_trace_with_nothing_to_read_is_named_and_nothing_is_written() {
     let whole = std::fs::read(fixture("trace-v1/rank1.trace")).unwrap();
     let edited = |at: usize, byte: u8| [&whole[..at], &[byte], &whole[at + 1..]].concat();
-    let events = whole
-        .windows(16)
-        .rposition(|it| it == [2, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0])
-        .unwrap();
     for (bytes, cause) in [
-        (vec![], "empty".to_owned()),
-        (edited(0, b'H'), "not an hpc-timer trace".to_owned()),
-        (edited(8, 2), "version 2 is newer".to_owned()),
-        (whole[..50].to_vec(), "damaged at byte 50".to_owned()),
-        (edited(128 + 22, 1), "damaged at byte 128: a block is absurdly long".to_owned()),
-        (
-            edited(events + 40, !whole[events + 40]),
-            format!("damaged at byte {events}: a block's checksum"),
-        ),
+        (vec![], "empty"),
+        (b"a page of notes".repeat(40), "not an hpc-timer trace"),
+        (edited(8, 3), "version 3 is newer"),
+        (whole[..50].to_vec(), "damaged at byte 50"),
     ] {
         let folder = folder();
         folder.write("trace/rank1.trace", bytes);
@@ -88,9 +83,31 @@ fn a_damaged_trace_is_named_with_its_offset_and_nothing_is_written() {
             "export trace -f paraver -o out",
         ] {
             let message = folder.fail(command);
-            assert!(message.contains("trace/rank1.trace") && message.contains(&cause), "{message}");
+            assert!(message.contains("trace/rank1.trace") && message.contains(cause), "{message}");
         }
         assert_eq!(std::fs::read_dir(&folder.0).unwrap().count(), 3);
+    }
+}
+
+#[test]
+fn a_damaged_trace_of_either_version_is_read_with_a_note_and_cannot_pass() {
+    for name in ["trace-v1/rank1.trace", "trace-v2/rank1.trace"] {
+        let (folder, mut bytes) = (Folder::new(), std::fs::read(fixture(name)).unwrap());
+        let marker: &[u8] = if name.contains("v1") {
+            &[2, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0]
+        } else {
+            b"\xffblock\xfe\xfd\x02"
+        };
+        let events = bytes.windows(marker.len()).rposition(|it| it == marker).unwrap();
+        bytes[events + 60] ^= 1;
+        folder.write("rank1.trace", bytes);
+        let note = format!("rank1.trace is damaged at byte {events} for");
+        assert!(folder.succeed("report rank1.trace").stdout.replace("\n     ", "").contains(&note));
+        for format in ["chrome", "paraver"] {
+            let stderr = folder.succeed(&format!("export rank1.trace -f {format} -o out")).stderr;
+            assert!(stderr.contains(&note), "{stderr}");
+        }
+        assert_eq!(folder.run("diff rank1.trace rank1.trace --fail-above 5%").status, 2);
     }
 }
 

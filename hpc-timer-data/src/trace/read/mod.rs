@@ -15,6 +15,8 @@ mod old_names;
 mod open;
 mod rebuild;
 mod scan;
+#[cfg(test)]
+mod tests;
 mod version_1;
 
 pub use super::EXTENSION;

@@ -3,6 +3,7 @@
 mod budget;
 mod conversion;
 mod counters;
+mod damaged_traces;
 mod estimates;
 mod filter;
 mod limits;

@@ -79,12 +79,16 @@ impl Traced {
         )
     }
 
+    pub(super) fn path(&self) -> &std::path::Path {
+        &self.writer.path
+    }
+
     pub(super) fn open(&self) -> Trace {
         Trace::open(&self.writer.path).unwrap()
     }
 
     /// Three threads, with recursion, tags, work, launches, pauses and misused guards.
-    fn run_random_program(&self, seed: u64, steps: usize, resets: bool) {
+    pub(super) fn run_random_program(&self, seed: u64, steps: usize, resets: bool) {
         let (mut random, rig) = (fastrand::Rng::with_seed(seed), &self.rig);
         let mut threads = ["main", "a", "b"].map(|name| (rig.thread(name), Vec::<CallId>::new()));
         let (sites, control) = (["a", "b", "c", "d"].map(site), &rig.registry.recording.control);
