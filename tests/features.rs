@@ -133,3 +133,41 @@ fn off_needs_only_the_proc_macros_dependencies() {
     );
     assert_eq!(packages(" --no-default-features"), ["hpc-timer", "hpc-timer-data"]);
 }
+
+#[test]
+fn every_probe_builds_without_the_standard_library() {
+    // A panic handler of its own would clash with the standard library's, if any crate linked that.
+    const SOURCE: &str = r#"
+        #![no_std]
+        #[panic_handler]
+        fn stop(_: &core::panic::PanicInfo) -> ! { loop {} }
+        #[unsafe(no_mangle)]
+        #[hpc_timer::timed(flops = n, tag = n)]
+        pub extern "C" fn twice(n: u32) -> u32 {
+            let guard = hpc_timer::region!("outer", parallel, tag = "a");
+            guard.add_bytes(8);
+            hpc_timer::mark!("n", n);
+            hpc_timer::metadata("n", n);
+            hpc_timer::region!("inner", parent = hpc_timer::context(), { 2 * n })
+        }"#;
+    let folder = tempfile::tempdir().unwrap();
+    let manifest = format!(
+        r#"package = {{ name = "bare", edition = "2024" }}
+        lib = {{ path = "lib.rs", crate-type = ["staticlib"] }}
+        dependencies.hpc-timer.path = "{}/hpc-timer"
+        profile.dev.panic = "abort"
+        "#,
+        env!("CARGO_MANIFEST_DIR")
+    );
+    std::fs::write(folder.path().join("Cargo.toml"), manifest).unwrap();
+    std::fs::write(folder.path().join("lib.rs"), SOURCE).unwrap();
+    std::fs::copy(
+        concat!(env!("CARGO_MANIFEST_DIR"), "/Cargo.lock"),
+        folder.path().join("Cargo.lock"),
+    )
+    .unwrap();
+    let (_, log) = succeed(cargo("build --features hpc-timer/no_std").current_dir(&folder));
+    assert!(!log.contains("warning"), "{log}");
+    let with_std = cargo("build").current_dir(&folder).output().unwrap().stderr;
+    assert!(String::from_utf8_lossy(&with_std).contains("duplicate lang item"));
+}
