@@ -109,7 +109,7 @@ fn with_marks(members: TokenStream, group: &Item, crate_path: &Path) -> Result<T
     };
     let mark = quote!(#[#crate_path::__private::timed_member(crate = #crate_path)]);
     let members: Vec<TokenTree> = open(members);
-    // Where the attributes of each timeable member end.
+    // These are the places at which the attributes of each timeable member end.
     let find_places = |input: ParseStream<'_>| -> Result<Vec<usize>> {
         let mut places: Vec<usize> = Vec::new();
         let mut start: usize = taken_by(Attribute::parse_inner, input)?.1.len();
@@ -127,7 +127,7 @@ fn with_marks(members: TokenStream, group: &Item, crate_path: &Path) -> Result<T
         marked.extend([token]);
     }
     if matches!(group, Item::Mod(_)) {
-        // So that `#[timed(skip)]` needs no import in there.
+        // With this import, `#[timed(skip)]` works inside the module without one of the user's.
         marked.extend(quote!(use #crate_path::__private::attribute::*;));
     }
     Ok(marked)
@@ -202,7 +202,8 @@ fn with_probe(
     let forwarded = &options.forwarded;
     let probe = quote!(#crate_path::__probe!(#form #(#forwarded),*););
     let statements: Vec<TokenTree> = open(body.clone());
-    // Clippy wants no item after a statement, but fragments are safe only in an unopened body.
+    // The probe should follow the body's leading items, since clippy wants no item after a statement.
+    // That means opening the body, which is safe only if it holds no `macro_rules!` fragment.
     Ok(match preamble.parse2(outline(&statements))? {
         [0, 0] => quote!(#probe #body),
         [0, _] if has_fragment(body.clone()) => quote!(#probe { #body }),

@@ -50,7 +50,7 @@ pub(crate) fn open_list(stream: TokenStream) -> TokenStream {
     open(list.into_iter().collect()).into_iter().collect()
 }
 
-/// Whether opening it would touch a fragment.
+/// Whether the stream holds a fragment at its top level, which [`open`] would have to change.
 pub(crate) fn has_fragment(stream: TokenStream) -> bool {
     stream
         .into_iter()

@@ -55,7 +55,7 @@ impl Call {
         Self { guard: crate::probe::enter(site) }
     }
 
-    /// False during a pause, and under a filter that leaves it out.
+    /// Whether the call has a region. It has none during a pause, or under a filter that leaves it out.
     pub(super) fn is_timed(&self) -> bool {
         self.guard.is_recorded()
     }
@@ -95,7 +95,7 @@ pub(super) fn blank_status() -> MPI_Status {
     unsafe { std::mem::zeroed() }
 }
 
-/// The program's, unless it asks for none.
+/// The status to hand to MPI: the program's own, or ours if the program has passed `MPI_STATUS_IGNORE`.
 #[inline(always)]
 pub(super) fn status_or(theirs: *mut MPI_Status, ours: *mut MPI_Status) -> *mut MPI_Status {
     // SAFETY: these are constants.

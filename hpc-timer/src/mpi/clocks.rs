@@ -7,7 +7,7 @@ use hpc_timer_data::profile::reduction::Link;
 use std::sync::LazyLock;
 use std::time::{Instant, SystemTime, UNIX_EPOCH};
 
-/// The quickest of so many round trips counts, and the error is at most half of it.
+/// Of this many round trips, the quickest is used. The offset's error is at most half of its length.
 const ROUND_TRIPS: usize = 24;
 
 /// The job's time is rank 0's monotonic clock, set once by its wall clock.
@@ -29,7 +29,7 @@ pub(super) fn measure_offset(link: &mut impl Link) -> Option<ClockOffset> {
         let (tick, instant) = clock.paired_reading();
         Anchor { tick, instant, job_ns: time_at(instant), is_measured: true }
     });
-    // The child with the most ranks below it first.
+    // The child with the most ranks below it is served first, since they all wait for it.
     for child in link.children().into_iter().rev() {
         for _ in 0..ROUND_TRIPS {
             link.receive(child)?;
@@ -39,7 +39,8 @@ pub(super) fn measure_offset(link: &mut impl Link) -> Option<ClockOffset> {
     Some(ClockOffset { on_counter, on_os_clock, job_id })
 }
 
-/// An instant here with the job's time then, and the job's id.
+/// Asks the parent rank for the time. Gives an instant of this rank with the job's time then, and the
+/// job's id.
 fn ask(link: &mut impl Link, parent: u32) -> Option<((Instant, u64), u64)> {
     let round_trip = |_| {
         let start = Instant::now();

@@ -10,7 +10,7 @@ use std::ffi::c_int;
 use std::sync::{Arc, LazyLock};
 
 pub(super) struct Known {
-    /// In the trace.
+    /// The number by which the trace's events refer to it.
     pub(super) number: u64,
     /// The world rank of each rank that its calls can name; negative outside the world.
     peers: Vec<c_int>,
@@ -25,7 +25,7 @@ impl Known {
 #[derive(Default)]
 struct Table {
     by_handle: HashMap<usize, Arc<Known>>,
-    /// By their members.
+    /// How many communicators have been made with each list of members.
     made: HashMap<Vec<[u32; 2]>, u32>,
     defined: u64,
 }
@@ -72,7 +72,8 @@ impl Table {
     }
 }
 
-/// Of its own group, and of the remote one if it has that.
+/// The world ranks of the communicator's own group, and of its remote group if it is an
+/// inter-communicator.
 ///
 /// # Safety
 ///
@@ -114,7 +115,7 @@ pub(super) fn made(comm: MPI_Comm) {
     }
 }
 
-/// Its handle may come again, for another.
+/// Forgets a communicator that is being freed, since MPI may give its handle to a new one.
 pub(super) fn forget(comm: Option<&MPI_Comm>) {
     if let Some(comm) = comm.filter(|_| tracing::writer().is_some()) {
         local::idly(|| TABLE.lock()?.by_handle.remove(&(comm.0 as usize)));

@@ -1,4 +1,5 @@
-//! The start and the end of MPI. These are no regions, so that `Config` may still follow `MPI_Init`.
+//! The start and the end of MPI. These calls are not timed as regions: a probe fixes the settings, and
+//! a program may want to apply its `Config` after `MPI_Init`.
 
 use super::agreement::all_ranks_align;
 use super::call::SUCCESS;

@@ -1,7 +1,7 @@
 //! A private communicator, on which no call waits past a deadline.
 //!
-//! Invariant: it is used only between `MPI_Init` and `MPI_Finalize`, from inside one of them. What a
-//! request that is given up on may still write or read is never freed.
+//! Invariant: it is used only between `MPI_Init` and `MPI_Finalize`, from inside one of them. When we
+//! give up on a request, its buffer is never freed, since MPI may still read or write it.
 
 use super::call::{SUCCESS, blank_status, bytes_received};
 use hpc_timer_data::profile::reduction::Link;
@@ -80,7 +80,8 @@ fn wait(deadline: Instant, start: impl FnOnce(*mut MPI_Request) -> c_int) -> Opt
 }
 
 impl Private {
-    /// `None` unless every rank comes within `timeout`. What follows has as long again.
+    /// Makes the communicator, or gives `None` if some rank does not come within `timeout`. All later
+    /// calls on it together get the same time again.
     pub(super) fn connect(timeout: Duration) -> Option<Self> {
         // SAFETY: by the invariant.
         unsafe {

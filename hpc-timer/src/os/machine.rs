@@ -6,7 +6,8 @@ pub(crate) fn clock_sources() -> Option<String> {
         .ok()
 }
 
-/// Not `ru_maxrss`, which starts from the size of the process that launched this one.
+/// The most memory that this process has had resident. `ru_maxrss` would be wrong, since it starts from
+/// the size of the process that launched this one.
 pub(crate) fn peak_memory_bytes() -> Option<u64> {
     bytes_in("/proc/self/status", "VmHWM")
 }
@@ -15,7 +16,7 @@ pub(crate) fn host() -> Option<String> {
     Some(std::fs::read_to_string("/proc/sys/kernel/hostname").ok()?.trim().to_owned())
 }
 
-/// The first `name: value` line.
+/// The value in the file's first line of the form `name: value`.
 fn field(file: &str, name: &str) -> Option<String> {
     use std::io::BufRead;
     let lines = std::io::BufReader::new(std::fs::File::open(file).ok()?).lines();

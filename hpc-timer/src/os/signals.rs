@@ -61,7 +61,8 @@ static LIBFABRIC_HANDLERS: [AtomicUsize; FATAL.len()] =
 /// Gives whether that thread was started.
 pub(crate) fn watch(usr1: bool, respond: fn(Event)) -> bool {
     let mut free: Vec<c_int> = Vec::new();
-    // By default, no signal kills a container's first process.
+    // The kernel never lets a signal's default action kill a container's first process, so we must not
+    // either.
     if std::process::id() != 1 {
         for ((signal, _), replaced) in FATAL.into_iter().zip(&LIBFABRIC_HANDLERS) {
             let action: libc::sigaction = action_of(signal);

@@ -1,4 +1,4 @@
-//! How the process stood when it started.
+//! The state of the process at its start: its id, the time, and the processor time that it had used.
 
 use std::sync::LazyLock;
 use std::time::{Instant, SystemTime};
@@ -22,8 +22,9 @@ pub(crate) fn is_forked_child() -> bool {
     std::process::id() != START.process
 }
 
-/// Runs before `main`, so that the run's wall time is whole, a child is known for one whenever it was
-/// forked, and the program has not yet changed its folder or its descriptors.
+/// Runs before `main`. So the run's wall time misses nothing, a forked child can be told from its
+/// parent however early the fork was, and the program has not yet changed its folder or its
+/// descriptors.
 #[cfg(target_os = "linux")]
 #[allow(unsafe_code)]
 #[used]

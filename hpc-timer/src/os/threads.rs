@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-/// A parallel file system can be this slow and still succeed.
+/// How long a write to a file may take. A parallel file system can be this slow and still succeed.
 pub(crate) const FILE_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// The names of all our threads begin with this. They record nothing.
@@ -88,7 +88,8 @@ pub(crate) fn supervise<T: Send + 'static>(
 struct Job<T>(Arc<(Mutex<Option<T>>, Condvar)>);
 
 impl<T: Send + 'static> Job<T> {
-    /// At the limit on threads, the job runs here and now instead.
+    /// Starts the job on a new thread. If the system has no thread to give, it runs the job here and
+    /// now.
     fn start(job: impl FnOnce() -> T + Clone + Send + 'static) -> Self {
         let outcome: Arc<(Mutex<Option<T>>, Condvar)> = Arc::default();
         let theirs = outcome.clone();

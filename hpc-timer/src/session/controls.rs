@@ -53,7 +53,8 @@ pub(crate) fn metadata(key: &str, value: &dyn std::fmt::Display) {
     });
 }
 
-// The stopwatch starts before the regions' time does, and stops after it.
+// Each of these orders its steps so that the run's stopwatch starts before the regions' time does, and
+// stops after it. Otherwise a region could show as more than 100% of the run.
 
 pub(crate) fn reset() {
     with_session(|session, _| {

@@ -14,8 +14,9 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{LazyLock, OnceLock};
 use std::time::{Duration, Instant};
 
-/// How long the output may hold up a signal or an abort: if it waits for something, and if it is still
-/// at work on a large profile. Slurm sends SIGKILL 30 s after SIGTERM.
+/// How long the output may hold up a signal or an abort. The first limit applies if the output is
+/// stuck, and the second if it is still at work on a large profile. Slurm sends SIGKILL 30 s after
+/// SIGTERM.
 const TIMEOUTS_WHEN_DYING: [Duration; 2] = [Duration::from_secs(4), Duration::from_secs(20)];
 /// Ranks on other nodes cannot say when they have saved, so a signalled rank gives them this long.
 const TIME_FOR_OTHER_NODES: Duration = Duration::from_secs(2);
@@ -41,7 +42,7 @@ enum Occasion {
     /// Only the file is written.
     Checkpoint,
     Interim,
-    /// With what ended the run, if that was not the program's own choice.
+    /// The run is over. The text says what ended it, if that was not the program's own choice.
     End(Option<&'static str>),
 }
 
@@ -96,7 +97,7 @@ pub(super) fn has_finished() -> bool {
 }
 
 fn on_signal(event: Event) {
-    // Off this thread, which must stay free for a fatal signal.
+    // The write runs on another thread, since this one must stay free to answer a fatal signal.
     let carry_on =
         |occasion: Occasion| os::within(Duration::from_millis(500), move || write(occasion));
     match event {
@@ -119,7 +120,8 @@ fn on_request(request: Request) -> bool {
     !has_finished()
 }
 
-/// For a process that ends by its own abort. The other ranks on its node get `request`.
+/// Writes the output of a process that is about to abort, and sends `request` to the other ranks on its
+/// node.
 pub(super) fn write_while_dying(cause: &'static str, request: Request) {
     if !os::is_forked_child() {
         local::unobserved(|_| {
@@ -212,7 +214,7 @@ fn exit_as_a_rank() {
     warn_of_later_calls();
 }
 
-/// Only rank 0 speaks, as in the report.
+/// Warns if regions ran after the job's one report was made. Only rank 0 does, as it alone prints.
 #[cfg(feature = "mpi")]
 fn warn_of_later_calls() {
     let has_more = local::unobserved(|thread| {

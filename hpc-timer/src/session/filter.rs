@@ -6,9 +6,10 @@ use hpc_timer_data::profile::data::MPI_FILE;
 use hpc_timer_data::profile::names::short_forms;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-/// A region is kept if no pattern excludes it, and some pattern includes it or none includes any.
+/// A region is kept if no pattern excludes it and some pattern includes it. If all patterns exclude, as
+/// in `-*::len`, every other region is kept.
 pub(super) struct Filter {
-    /// Each with whether it has matched.
+    /// The patterns, each with a flag that tells whether it has matched any region.
     patterns: Vec<(Pattern, AtomicBool)>,
     /// Whether it has left out an MPI call, so that the time in MPI is unknown.
     pub(super) hides_mpi: AtomicBool,
@@ -26,7 +27,8 @@ impl Filter {
         self.patterns.iter().map(|(pattern, _)| pattern.text()).collect::<Vec<String>>().join(",")
     }
 
-    /// A rank cannot tell what a pattern matched on the others.
+    /// Notes on patterns that matched nothing. In a parallel job they are worded with care, since one
+    /// rank cannot tell what a pattern matched on the others.
     pub(super) fn notes(&self, has_other_ranks: bool) -> impl Iterator<Item = String> {
         let unmatched = self.patterns.iter().filter(|(_, matched)| !matched.load(Relaxed));
         let place: &str = if has_other_ranks { " on at least one rank" } else { "" };

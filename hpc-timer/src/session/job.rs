@@ -11,8 +11,9 @@ use hpc_timer_data::profile::data::{Data, Run};
 use hpc_timer_data::profile::reduction::{Link, reduce};
 use std::time::Duration;
 
-/// MPI knows better than the launcher's variables, unless each of the launcher's ranks is a world of
-/// its own. Gives how long to wait for the other ranks, if their clocks are to be aligned now.
+/// Takes the rank and the job's size from MPI, in place of what the launcher's variables said. The
+/// exception is a world of one rank, which happens when a launcher starts many independent copies.
+/// Gives how long to wait for the other ranks, if their clocks are to be aligned now.
 pub(crate) fn join(rank: u32, size: u32) -> Option<Duration> {
     with_session(|session, _| {
         session.rank.world_size = size;
@@ -34,7 +35,7 @@ fn identify(run: &mut Run, offset: ClockOffset) {
     }
 }
 
-/// Ends `MPI_Init`.
+/// Called at the end of `MPI_Init`, where the span that the parallel efficiency covers begins.
 pub(crate) fn begin(offset: Option<ClockOffset>) {
     with_session(|session, _| {
         (session.rank.first_offset, session.rank.began) =
@@ -46,7 +47,8 @@ pub(crate) fn begin(offset: Option<ClockOffset>) {
     });
 }
 
-/// Begins `MPI_Finalize`. Gives how long to wait for the other ranks, if they are to be reduced.
+/// Called at the start of `MPI_Finalize`. Gives how long to wait for the other ranks, if their profiles
+/// are to be reduced to one.
 pub(crate) fn end() -> Option<Duration> {
     with_session(|session, _| {
         session.rank.ended = Some(session.stopwatch.read().wall);
@@ -72,7 +74,8 @@ pub(crate) fn die(cause: &'static str, request: Request) {
     }
 }
 
-/// False if the output is still to be done, by each rank for itself.
+/// Reduces all ranks' profiles to one, which rank 0 saves and prints. Gives false if that failed, so
+/// that each rank must still write its own output.
 pub(crate) fn finish_together(link: &mut impl Link, offset: Option<ClockOffset>) -> bool {
     let own = with_session(|session, thread| {
         (!ending::has_finished()).then(|| session.conclude(thread, false))
@@ -94,14 +97,16 @@ pub(crate) fn finish_together(link: &mut impl Link, offset: Option<ClockOffset>)
     if let Some((taken, registry)) =
         taken.flatten().zip(REGISTRY.get()).filter(|_| ending::has_finished())
     {
-        // Only now is it sure that no rank has written anything without this id.
+        // A rank's files must all have the same job id or none, so the id is given only now that it is
+        // sure that no rank will write a file of its own.
         offset.filter(|_| is_done).inspect(|&offset| identify(&mut facts.run, offset));
         tracing::complete(registry.recording, &mut facts, taken, true);
     }
     is_done
 }
 
-/// False if the file could not be written.
+/// On rank 0, saves and prints the profile of the whole job. Gives false if the file could not be
+/// written.
 fn write_for_all(whole: Data) -> bool {
     // With no probe on any rank, there is no output.
     if whole.paths.is_empty() && REGISTRY.get().is_none() {

@@ -30,8 +30,8 @@ pub(super) struct Output {
 }
 
 impl Output {
-    /// It comes before `print`: a launcher may send SIGKILL at any moment, and the report can be made
-    /// again from the file. The error is a warning to print.
+    /// Writes the profile file. Call it before `print`: a launcher may send SIGKILL at any moment, and
+    /// the report can be made again from the file. The error is a warning to print.
     pub(super) fn save(&self) -> Result<(), String> {
         let (Some(file), profile) = (self.file.clone(), self.profile.clone()) else {
             return Ok(());
@@ -81,7 +81,7 @@ pub(super) fn remove(file: PathBuf) {
     os::within(os::FILE_TIMEOUT, move || is_plain(&file).then(|| std::fs::remove_file(&file)));
 }
 
-/// Follows a write that was given up on, which has not removed its draft.
+/// Removes the temporary file that a write has left behind, after we have given up waiting for it.
 pub(super) fn remove_drafts() {
     os::within(Duration::from_millis(500), || atomic_file::remove_drafts(|| {}));
 }

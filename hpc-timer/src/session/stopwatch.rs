@@ -10,7 +10,7 @@ pub(super) struct Times {
 }
 
 pub(super) struct Stopwatch {
-    /// Up to `running_since`.
+    /// The times that had been counted before `running_since`.
     counted: Times,
     running_since: Option<(Instant, Option<Usage>)>,
 }

@@ -52,7 +52,7 @@ pub(crate) fn expand_placeholders(pattern: &Path, run: &Run) -> PathBuf {
     path
 }
 
-/// A folder's own `%` signs are no placeholders.
+/// Escapes the `%` signs in a folder's name, so that they are not taken for placeholders.
 pub(crate) fn folder_as_pattern(folder: &Path) -> PathBuf {
     let literal =
         |part: &OsStr| part.to_str().map_or(part.to_owned(), |it| it.replace('%', "%%").into());

@@ -25,7 +25,7 @@ pub(crate) enum Signals {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Mpi {
-    /// With how long to wait for the other ranks.
+    /// One output for all ranks. The duration is how long to wait for the other ranks.
     Reduce(Duration),
     /// The same, and a trace's clocks are measured in `MPI_Init` too. That waits for all ranks to agree,
     /// and so is not the default.
@@ -80,7 +80,8 @@ impl Settings {
         Ok(self)
     }
 
-    /// An empty value leaves the setting as it is. The error says what is accepted.
+    /// Sets the setting of this name. An empty value leaves it as it is. The error says what is
+    /// accepted.
     pub(crate) fn set(&mut self, name: &str, value: &OsStr) -> Result<(), &'static str> {
         let text: String = value.to_string_lossy().trim().to_lowercase();
         let is_off: bool = OFF.contains(&text.as_str());
@@ -169,7 +170,8 @@ impl Settings {
         "mpi",
     ];
 
-    /// The first setting that the first probe fixes, and on which `other` differs.
+    /// Some settings cannot change after the first probe. This names the first of them on which `other`
+    /// differs.
     pub(crate) fn fixed_difference(&self, other: &Self) -> Option<&'static str> {
         [
             ("clock", self.clock.unwrap_or_default() != other.clock.unwrap_or_default()),
@@ -220,7 +222,7 @@ fn mpi(text: &str) -> Option<Mpi> {
     let (mode, deadline): (&str, Duration) = match words(text).collect::<Vec<&str>>()[..] {
         ["files"] => return Some(Mpi::Files),
         [mode] => (mode, MPI_DEADLINE),
-        // Any longer, and adding it to an instant could overflow.
+        // A longer duration could overflow when it is added to an instant.
         [mode, deadline] => (mode, interval(deadline).filter(|it| it.as_secs() < 1 << 30)?),
         _ => return None,
     };

@@ -9,7 +9,7 @@ use std::fs::File;
 use std::io::{self, IoSlice, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
-/// It only ever ends after a whole write.
+/// The file never ends in the middle of a block, unless the process is killed during a write.
 pub(super) struct Output {
     /// `None` once the trace is closed.
     file: Option<File>,
@@ -21,7 +21,7 @@ pub(super) struct Output {
 }
 
 impl Output {
-    /// It never takes the name of a file that is there.
+    /// Creates a new file in the folder, under a name that no file there has.
     pub(super) fn create(folder: &Path, run: &Run, limit: u64) -> io::Result<(PathBuf, Self)> {
         let (path, file) = create_file(folder, run)?;
         let length = status::BYTES as u64;
@@ -79,7 +79,7 @@ impl Output {
         }
     }
 
-    /// In one call, which lets the kernel take large pages.
+    /// Writes all the parts in one system call, which lets the kernel use large pages for its cache.
     pub(super) fn write_at<'a>(
         &self,
         offset: u64,

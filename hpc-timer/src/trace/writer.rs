@@ -32,7 +32,7 @@ pub(crate) struct Writer {
 }
 
 impl Writer {
-    /// The error is a warning to print.
+    /// Creates the trace file in this folder. The error is a warning to print.
     pub(crate) fn create(
         folder: &Path,
         [buffer_bytes, limit]: [u64; 2],
@@ -42,7 +42,7 @@ impl Writer {
         let (path, output) = Output::create(folder, &header.run, limit)
             .map_err(|error| format!("cannot trace into {}: {error}", folder.display()))?;
         let state = Contents::new(output, clock, header);
-        // A buffer that does not fit is lost whole, so several must.
+        // A buffer that would pass the limit is lost whole, so each must be a small part of the limit.
         let buffers = Buffers::new(buffer_bytes.min(limit / 8) as usize, os::memory_left_bytes());
         let (waited_ns, is_stuck, turn) = Default::default();
         Ok(Self { path, buffers, waited_ns, is_stuck, turn, state: Lock::new(state) })
@@ -56,7 +56,8 @@ impl Writer {
         result
     }
 
-    /// For what does not touch the file. A write that holds the lock may never come back.
+    /// Runs an action that does not touch the file. It does not wait for ever for the lock, since a
+    /// stuck write may hold that.
     fn with_state<T: Send + 'static>(
         &'static self,
         action: impl FnOnce(&mut Contents) -> T + Clone + Send + 'static,
@@ -96,13 +97,14 @@ impl Writer {
         }
     }
 
-    /// They are numbered in the order in which they come.
+    /// Defines a communicator. Events refer to communicators by the order in which they were defined.
     #[cfg_attr(not(feature = "mpi"), allow(dead_code))]
     pub(crate) fn define(&'static self, communicator: Communicator) {
         self.with_state(move |state| state.waiting.communicators.push(communicator));
     }
 
-    /// For a trace that began before `MPI_Init`: the run with its rank, and the first measurement.
+    /// If the trace began before `MPI_Init`, this gives it the rank and the first measurement of the
+    /// clock.
     #[cfg_attr(not(feature = "mpi"), allow(dead_code))]
     pub(crate) fn join(&'static self, run: Run, anchor: Option<Anchor>) {
         self.with_state(move |state| {
@@ -111,14 +113,15 @@ impl Writer {
         });
     }
 
-    /// Takes the measurement at the end of the run. Without one at the start, it stands for both.
+    /// Takes the measurement against rank 0 at the end of the run. If there was none at the start, this
+    /// one stands for both.
     #[cfg_attr(not(feature = "mpi"), allow(dead_code))]
     pub(crate) fn align(&'static self, end: Anchor) {
         self.with_state(move |state| state.align(end));
     }
 
-    /// Writes the trace up to the instant of a snapshot, whose run and rate these are. Only the last
-    /// makes it whole, since the run may yet be killed. Gives notes on what was lost.
+    /// Writes the trace up to the instant of a snapshot. Only the last snapshot marks the file as
+    /// whole, since the run may yet be killed. Gives notes on what was lost.
     pub(crate) fn complete(
         &'static self,
         recording: &'static Recording,
