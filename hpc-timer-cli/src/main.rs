@@ -17,6 +17,7 @@ mod report;
 mod roofline;
 mod scaling;
 mod score;
+mod subject;
 mod trace;
 
 use anyhow::Result;

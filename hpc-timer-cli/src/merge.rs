@@ -1,6 +1,6 @@
 //! `hpc-timer merge`.
 
-use crate::input::{self, Run, files};
+use crate::input::{self, LoadedProfile, files};
 use crate::output::{self, listed};
 use anyhow::Result;
 use hpc_timer_data::view::style::counted;
@@ -27,7 +27,7 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     output::check_writable(&arguments.output)?;
-    let mut sum = Run::default();
+    let mut sum = LoadedProfile::default();
     let mut programs: BTreeSet<String> = BTreeSet::new();
     // A profile that is named lives on in the sum, so it may be replaced.
     let target: Option<PathBuf> = arguments.output.canonicalize().ok();

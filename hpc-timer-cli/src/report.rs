@@ -1,8 +1,9 @@
 //! `hpc-timer report`.
 
-use crate::input::{Subject, files};
+use crate::input::files;
 use crate::output::{self, listed};
-use crate::trace::Span;
+use crate::subject::Subject;
+use crate::trace::TimeRange;
 use crate::{histogram, percentage};
 use anyhow::{Result, bail};
 use clap::ValueEnum;
@@ -53,7 +54,7 @@ pub struct Arguments {
     #[arg(long, default_value_t = 100, value_name = "COLUMNS")]
     width: u16,
     #[command(flatten)]
-    span: Span,
+    range: TimeRange,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -77,7 +78,7 @@ enum SortKey {
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     let profile: Profile =
-        Subject::within(&files::find(&arguments.inputs, None)?, arguments.span)?.noted().profile;
+        Subject::within(&files::find(&arguments.inputs, None)?, arguments.range)?.noted().profile;
     let mut blocks: Vec<String> = Vec::new();
     if arguments.histogram.is_none() || !arguments.view.is_empty() {
         blocks.push(views(&profile, arguments)?);

@@ -1,7 +1,7 @@
 //! `hpc-timer score`. The sizes here are those of `docs/trace-format.md`.
 
-use crate::input::Subject;
 use crate::output;
+use crate::subject::Subject;
 use anyhow::Result;
 use hpc_timer_data::profile::IndexedProfile;
 use hpc_timer_data::profile::data::{Calls, Data, Grouping, Path};

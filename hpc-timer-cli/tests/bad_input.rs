@@ -66,7 +66,8 @@ fn no_extreme_number_makes_a_command_panic() {
     let folder = Folder::new();
     let mpi = json!({"span_ns": 5, "outside_ns": 3});
     for rank in 0..2 {
-        let whole = support::Run(serde_json::from_str(&folder.read("fixture.json")).unwrap());
+        let whole =
+            support::ProfileJson(serde_json::from_str(&folder.read("fixture.json")).unwrap());
         folder.save(
             &format!("job/{rank}.json"),
             whole.rank("job", rank, 2).set("/run/mpi", mpi.clone()).with("size", 9),

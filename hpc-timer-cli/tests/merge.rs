@@ -4,10 +4,10 @@ mod support;
 
 use serde_json::json;
 use std::time::Duration;
-use support::{Folder, MS, Run, run};
+use support::{Folder, MS, ProfileJson, run};
 
 /// Rank `r` solves for `10 (r + 1)` ms, with 10⁷ flops. Only rank 2 has `output`.
-fn rank(job: &str, rank: u32, size: u32) -> Run {
+fn rank(job: &str, rank: u32, size: u32) -> ProfileJson {
     let solve = 10 * MS * u64::from(rank + 1);
     let mut paths = vec![("main", 1, 2000 * MS), ("main|solve", 5, solve)];
     paths.extend((rank == 2).then_some(("main|output", 1, 7 * MS)));

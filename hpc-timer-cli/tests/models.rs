@@ -3,10 +3,10 @@
 mod support;
 
 use serde_json::json;
-use support::{AWKWARD_NAMES, Folder, MS, Run, awkward_run, run};
+use support::{AWKWARD_NAMES, Folder, MS, ProfileJson, awkward_run, run};
 
 /// Puts the second path on this many workers of the first.
-fn on_workers(run: Run, width: u64) -> Run {
+fn on_workers(run: ProfileJson, width: u64) -> ProfileJson {
     let parallel = json!({"width": width, "busy_ns": 1, "capacity_ns": 1, "lost_ns": 0});
     run.set("/paths/0/parallel", parallel).set("/paths/1/on_workers", true)
 }
@@ -74,7 +74,7 @@ fn the_roofline_names_what_bounds_each_region() {
     let folder = Folder::new();
     let names = ["stream", "cached", "dense", "copy", "unsure", "undeclared"];
     let work = [(1e9, 10e9), (5e9, 50e9), (40e9, 1e9), (0.0, 5e9), (10e9, 0.0)];
-    let declare = |run: Run, (at, (flops, bytes))| {
+    let declare = |run: ProfileJson, (at, (flops, bytes))| {
         run.declaring(at, "flops", flops).declaring(at, "bytes", bytes)
     };
     folder.save(
@@ -115,7 +115,8 @@ fn a_launching_region_is_under_the_roof_of_its_threads() {
 #[test]
 fn the_plot_is_xml_whose_names_are_text_and_whose_points_are_in_place() {
     let folder = Folder::new();
-    let declare = |run: Run, at: usize| run.declaring(at, "flops", 1e6).declaring(at, "bytes", 1e6);
+    let declare =
+        |run: ProfileJson, at: usize| run.declaring(at, "flops", 1e6).declaring(at, "bytes", 1e6);
     folder.save("run.json", (1..=AWKWARD_NAMES.len()).fold(awkward_run(), declare));
     folder.succeed("roofline run.json -m machine.json -o plot.svg");
     let text = folder.read("plot.svg");

@@ -5,7 +5,7 @@
 //! the thread runs on another kind of core, the event is enabled but not running. A multiplexed
 //! event looks exactly the same, so only the list of PMUs can tell that scaling would be wrong.
 
-use super::events::Encoding;
+use super::encoding::Encoding;
 use std::path::Path;
 
 /// Where Linux lists the PMUs, with a folder for each.

@@ -8,6 +8,7 @@
 
 pub mod allocations;
 mod core_kinds;
+mod encoding;
 mod events;
 #[cfg_attr(
     not(all(

@@ -1,6 +1,6 @@
 //! Stands in for `perf` where there are no perf events.
 
-use super::events::Encoding;
+use super::encoding::Encoding;
 
 pub(super) const SCHEDULE: [usize; 2] = [0, 1];
 pub(super) const FIRST_VALUE: usize = 2;

@@ -1,7 +1,8 @@
 //! Which counters this process reads, found by trying each, and why it does not read the others.
 
 use super::core_kinds::{self, CoreKinds};
-use super::events::{self, Encoding, Event};
+use super::encoding::Encoding;
+use super::events::{self, Event};
 use super::{allocations, perf, usage};
 use hpc_timer_data::aggregate::CounterSlot;
 use std::collections::BTreeMap;
@@ -44,7 +45,7 @@ pub struct Plan {
     pub(super) sources: Vec<Source>,
     core_kinds: CoreKinds,
     /// What has gone wrong on single threads since: by the counters and the reason, on how many.
-    mishaps: Mutex<BTreeMap<(String, String), u64>>,
+    failures: Mutex<BTreeMap<(String, String), u64>>,
 }
 
 impl Plan {
@@ -171,11 +172,11 @@ impl Plan {
 
     /// Notes that the calling thread does not count the source whose slots these are.
     #[cold]
-    pub(super) fn mishap(&self, slots: std::ops::Range<usize>, reason: &str) {
+    pub(super) fn note_failure(&self, slots: std::ops::Range<usize>, reason: &str) {
         let hit = self.counters.iter().filter(|it| slots.contains(&it.slot));
         let names: String = hit.map(|it| it.name.as_str()).collect::<Vec<&str>>().join(", ");
-        if let Ok(mut mishaps) = self.mishaps.lock() {
-            *mishaps.entry((names, reason.to_owned())).or_default() += 1;
+        if let Ok(mut failures) = self.failures.lock() {
+            *failures.entry((names, reason.to_owned())).or_default() += 1;
         }
     }
 
@@ -191,12 +192,12 @@ impl Plan {
         let refused = |(names, reason): (Vec<&str>, &str)| {
             format!("cannot count {}: {reason}", names.join(", "))
         };
-        let mishap = |((names, reason), threads): ((String, String), u64)| {
+        let failure = |((names, reason), threads): ((String, String), u64)| {
             format!("cannot count {names} on {threads} of the threads: {reason}")
         };
-        let mishaps = self.mishaps.lock().map(|it| it.clone()).unwrap_or_default();
+        let failures = self.failures.lock().map(|it| it.clone()).unwrap_or_default();
         let refusals = by_reason.into_iter().map(refused);
-        refusals.chain(self.uncounted_cores()).chain(mishaps.into_iter().map(mishap)).collect()
+        refusals.chain(self.uncounted_cores()).chain(failures.into_iter().map(failure)).collect()
     }
 
     /// A sentence for each set of events that count on the same one of several kinds of core.
@@ -230,14 +231,14 @@ impl Plan {
     /// A group of events named `names`, whose schedule and values are whatever the test stores.
     #[cfg(feature = "mock")]
     pub fn mock(names: &[&str], values: &'static [std::sync::atomic::AtomicU64]) -> Self {
-        let planned = |(slot, name): (usize, &&str)| CounterSlot {
+        let counter = |(slot, name): (usize, &&str)| CounterSlot {
             name: name.to_string(),
             slot,
             schedule: Some([0, 1]),
             is_sampled: false,
             is_on_one_kind_of_core: false,
         };
-        let counters: Vec<CounterSlot> = (2..).zip(names).map(planned).collect();
+        let counters: Vec<CounterSlot> = (2..).zip(names).map(counter).collect();
         Self { counters, sources: vec![Source::Mock(values)], ..Self::default() }
     }
 }

@@ -29,7 +29,7 @@ impl Counters {
             };
             match group {
                 Ok(group) => readers.push(Reader { source, slots: slots.clone(), group }),
-                Err(reason) => plan.mishap(slots.clone(), &reason),
+                Err(reason) => plan.note_failure(slots.clone(), &reason),
             }
         }
         Self { plan, readers }
@@ -51,7 +51,7 @@ impl Counters {
     pub fn give_up_failing(&mut self) {
         let mut values: Vec<u64> = vec![0; self.plan.slots()];
         for reader in self.readers.extract_if(.., |it| it.read(&mut values).is_none()) {
-            self.plan.mishap(reader.slots, "reading failed, so its counts end early");
+            self.plan.note_failure(reader.slots, "reading failed, so its counts end early");
             // The program may have closed these descriptors, and given their numbers to others.
             let _ = std::mem::ManuallyDrop::new(reader.group);
         }

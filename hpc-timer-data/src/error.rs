@@ -11,20 +11,12 @@ use std::fmt;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Error {
     message: String,
-    /// Whether a file is no profile at all.
-    pub(crate) is_foreign: bool,
 }
 
 impl Error {
     /// An error with this message.
     pub fn new(message: String) -> Self {
-        Self { message, is_foreign: false }
-    }
-
-    /// Whether [`Profile::load`](crate::Profile::load) found something other than a profile, rather than a
-    /// damaged one.
-    pub fn is_foreign(&self) -> bool {
-        self.is_foreign
+        Self { message }
     }
 }
 

@@ -16,9 +16,9 @@
 //! assert_eq!(dot(&x, &x), 1000.0);
 //!
 //! // A program can read its own figures, too.
-//! if let Some(dot) = hpc_timer::snapshot().region("dot") {
-//!     assert_eq!(dot.flops(), Some(2000.0));
-//! }
+//! # if !hpc_timer::ENABLED { return; }
+//! let dot = hpc_timer::snapshot().region("dot").expect("timing is on");
+//! assert_eq!(dot.flops(), Some(2000.0));
 //! ```
 //!
 //! | feature | default | adds |

@@ -1,6 +1,6 @@
 //! Merging many profiles, as the ranks of one job and as repeats.
 
-use crate::support::{Folder, MS, Run, run as made_up};
+use crate::support::{Folder, MS, ProfileJson, run as made_up};
 use crate::{Cost, cost};
 use serde_json::Value;
 
@@ -9,7 +9,7 @@ pub const PATHS: usize = 200;
 const BUCKETS: u64 = 30;
 
 /// Ten phases of 19 steps each.
-pub fn template() -> Run {
+pub fn template() -> ProfileJson {
     let name = |at: usize| match at % 20 {
         0 => (format!("phase {}", at / 20), 100 * MS),
         step => (format!("phase {}|step {at}", at / 20), step as u64 * MS / 2),
@@ -19,7 +19,7 @@ pub fn template() -> Run {
 }
 
 /// The template, with histograms of its own.
-pub fn varied(template: &Run, random: &mut fastrand::Rng) -> Run {
+pub fn varied(template: &ProfileJson, random: &mut fastrand::Rng) -> ProfileJson {
     (0..PATHS).fold(template.clone(), |run, at| {
         let first: u64 = random.u64(10_000..20_000);
         let buckets: Value =
@@ -36,8 +36,9 @@ pub fn run() {
         for count in [1000_u32, 10_000] {
             let folder = Folder::new();
             for number in 0..count {
-                let run: Run = varied(&template, &mut random).set("/run/user_ns", number);
-                let run: Run = if kind == "ranks" { run.rank("job", number, count) } else { run };
+                let run: ProfileJson = varied(&template, &mut random).set("/run/user_ns", number);
+                let run: ProfileJson =
+                    if kind == "ranks" { run.rank("job", number, count) } else { run };
                 folder.save(&format!("all/{number}.json"), run);
             }
             let Cost { seconds, megabytes } = cost(folder.command("merge all -o sum.json"));

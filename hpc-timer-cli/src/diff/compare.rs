@@ -2,12 +2,13 @@
 
 use super::noise::{margin, mean};
 use crate::call_paths::CallPaths;
-use crate::input::{self, Run, Subject, files};
+use crate::input::{self, LoadedProfile, files};
 use crate::scaling::series::concurrency;
-use crate::trace::{Job, Span};
+use crate::subject::Subject;
+use crate::trace::{Job, TimeRange};
 use anyhow::Result;
 use hpc_timer_data::profile::IndexedProfile;
-use hpc_timer_data::profile::data::{Run as Facts, Section};
+use hpc_timer_data::profile::data::{Run, Section};
 use std::path::Path;
 
 /// Of one run: of its slowest rank, if it has several.
@@ -30,7 +31,7 @@ pub struct Side {
     /// For each run, its outermost regions together.
     wholes: Vec<Figures>,
     /// Of the first run.
-    pub facts: Facts,
+    pub facts: Run,
     pub has_open_regions: bool,
     /// Why its times are too low, as sentences without their full stops.
     pub gaps: Vec<String>,
@@ -53,8 +54,8 @@ impl Side {
 
     pub fn of_files(files: &[files::File], paths: &mut CallPaths) -> Result<Self> {
         let mut side = Self::default();
-        if Job::is_meant(files, Span::default()) {
-            let subject = Subject::within(files, Span::default())?;
+        if Job::is_meant(files, TimeRange::default()) {
+            let subject = Subject::within(files, TimeRange::default())?;
             side.gaps.clone_from(&subject.losses);
             side.add_run(&subject.warned(), paths);
             return Ok(side);
@@ -67,7 +68,7 @@ impl Side {
         Ok(side)
     }
 
-    fn add_run(&mut self, run: &Run, paths: &mut CallPaths) {
+    fn add_run(&mut self, run: &LoadedProfile, paths: &mut CallPaths) {
         let profile: &IndexedProfile = run.profile.indexed();
         self.gaps.extend(run.note_of_missing_ranks());
         if profile.data.paths.is_empty() {
@@ -114,7 +115,7 @@ impl Side {
     }
 
     /// A run without the path spent no time in it. Empty if no run has it.
-    fn samples(&self, path: Option<usize>) -> Vec<Figures> {
+    fn of_each_repeat(&self, path: Option<usize>) -> Vec<Figures> {
         let Some(path) = path else { return self.wholes.clone() };
         let found = || self.runs.iter().map(|run| run.get(path).copied().flatten());
         match found().any(|it| it.is_some()) {
@@ -126,19 +127,19 @@ impl Side {
 
 impl Change {
     pub fn of(path: Option<usize>, old: &Side, new: &Side) -> Self {
-        let samples: [Vec<Figures>; 2] = [old.samples(path), new.samples(path)];
-        let [old, new] = samples.each_ref().map(|samples| {
+        let repeats: [Vec<Figures>; 2] = [old.of_each_repeat(path), new.of_each_repeat(path)];
+        let [old, new] = repeats.each_ref().map(|repeats| {
             let of =
-                |part: fn(&Figures) -> f64| mean(&samples.iter().map(part).collect::<Vec<f64>>());
-            (!samples.is_empty()).then(|| Figures {
+                |part: fn(&Figures) -> f64| mean(&repeats.iter().map(part).collect::<Vec<f64>>());
+            (!repeats.is_empty()).then(|| Figures {
                 total_ns: of(|it| it.total_ns),
                 own_ns: of(|it| it.own_ns),
                 calls: of(|it| it.calls),
                 error_ns: of(|it| it.error_ns),
-                width: samples.iter().map(|it| it.width).fold(0.0, f64::max),
+                width: repeats.iter().map(|it| it.width).fold(0.0, f64::max),
             })
         });
-        let totals = samples.map(|it| it.iter().map(|it| it.total_ns).collect::<Vec<f64>>());
+        let totals = repeats.map(|it| it.iter().map(|it| it.total_ns).collect::<Vec<f64>>());
         let noise_ns: Option<f64> = old.zip(new).and_then(|(old, new)| {
             let estimated: Option<f64> =
                 Some(old.error_ns.hypot(new.error_ns)).filter(|it| *it > 0.0);

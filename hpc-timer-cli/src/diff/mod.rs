@@ -8,7 +8,7 @@ use crate::output::{self, listed};
 use crate::percentage;
 use anyhow::{Result, bail};
 use compare::{Change, Figures, Side};
-use hpc_timer_data::profile::data::Run as Facts;
+use hpc_timer_data::profile::data::Run;
 use hpc_timer_data::view::style::{Paint, Style, counted, grouped};
 use hpc_timer_data::view::table::{Column, Table};
 use std::collections::BTreeSet;
@@ -203,9 +203,9 @@ pub fn notes(old: &Side, new: &Side) -> Vec<String> {
 }
 
 /// What else could explain a change.
-fn differences(old: &Facts, new: &Facts) -> Vec<String> {
+fn differences(old: &Run, new: &Run) -> Vec<String> {
     let keys: BTreeSet<&String> = old.metadata.keys().chain(new.metadata.keys()).collect();
-    let settings = |it: &Facts| -> Vec<(String, Option<String>)> {
+    let settings = |it: &Run| -> Vec<(String, Option<String>)> {
         let fixed = [
             ("program", Some(it.program.clone())),
             ("processor", it.cpu.clone()),

@@ -5,7 +5,7 @@
 
 use crate::output;
 use crate::trace::messages::{Arrow, Arrows, End};
-use crate::trace::timeline::{Timeline, Track, region_of};
+use crate::trace::timeline::{JobEvents, Track, region_of};
 use anyhow::Result;
 use hpc_timer_data::trace::read::{Message, Span, Trace, What};
 use serde_json::{Value, json};
@@ -53,7 +53,7 @@ impl<'a> Ids<'a> {
 }
 
 pub fn export(
-    timeline: &Timeline<'_>,
+    timeline: &JobEvents<'_>,
     arrows: &Arrows,
     notes: &[String],
     file: &Path,
@@ -88,7 +88,7 @@ pub fn export(
     })
 }
 
-fn write_process(timeline: &Timeline<'_>, at: usize, out: &mut dyn Write) -> Result<()> {
+fn write_process(timeline: &JobEvents<'_>, at: usize, out: &mut dyn Write) -> Result<()> {
     let (ids, name, comma) =
         (Ids::of_main_thread(at), json!(timeline.process_name(at)), if at == 0 { "" } else { "," });
     write!(
@@ -115,7 +115,7 @@ fn write_process(timeline: &Timeline<'_>, at: usize, out: &mut dyn Write) -> Res
 }
 
 fn write_track(
-    timeline: &Timeline<'_>,
+    timeline: &JobEvents<'_>,
     ids: &str,
     mut track: Track<'_>,
     names: &[String],

@@ -1,7 +1,7 @@
 //! Caliper's json-split: a node for each call path, and a row for each node and rank.
 
 use crate::call_paths::CallPaths;
-use crate::input::Run;
+use crate::input::LoadedProfile;
 use crate::output;
 use anyhow::Result;
 use hpc_timer_data::profile::IndexedProfile;
@@ -19,7 +19,7 @@ const METRICS: [&str; 5] =
 /// By rank and by node.
 type Rows = BTreeMap<(Option<u32>, usize), Vec<Option<f64>>>;
 
-pub fn export(run: Run, file: &Path) -> Result<()> {
+pub fn export(run: LoadedProfile, file: &Path) -> Result<()> {
     let sum: &IndexedProfile = run.profile.indexed();
     let counters: &[String] = &sum.index().counters;
     let (mut paths, mut rows) = (CallPaths::default(), Rows::new());

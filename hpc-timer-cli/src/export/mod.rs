@@ -10,12 +10,12 @@ mod hatchet;
 mod otf2;
 mod paraver;
 
-use crate::input::Subject;
 use crate::input::files::{self, File};
 use crate::output;
+use crate::subject::Subject;
 use crate::trace::messages::Arrows;
-use crate::trace::timeline::Timeline;
-use crate::trace::{Job, Span};
+use crate::trace::timeline::JobEvents;
+use crate::trace::{Job, TimeRange};
 use anyhow::{Result, bail, ensure};
 use clap::ValueEnum;
 use hpc_timer_data::profile::IndexedProfile;
@@ -46,7 +46,7 @@ pub struct Arguments {
     #[arg(long, value_delimiter = ',', value_name = "NAME")]
     param: Vec<String>,
     #[command(flatten)]
-    span: Span,
+    range: TimeRange,
     /// For otf2: the library's file, if the system does not find it
     #[arg(long, value_name = "FILE")]
     otf2_library: Option<PathBuf>,
@@ -73,10 +73,10 @@ enum Format {
 }
 
 /// It gets the messages and the notes too.
-type TimelineWriter<'a> = &'a dyn Fn(&Timeline<'_>, &Arrows, &[String]) -> Result<()>;
+type EventWriter<'a> = &'a dyn Fn(&JobEvents<'_>, &Arrows, &[String]) -> Result<()>;
 
 pub fn run(arguments: &Arguments) -> Result<()> {
-    let Arguments { inputs, format, output, param, span, otf2_library } = arguments;
+    let Arguments { inputs, format, output, param, range, otf2_library } = arguments;
     ensure!(param.is_empty() || *format == Format::Extrap, "--param is for --format extrap alone");
     match format {
         Format::Otf2 => {}
@@ -95,16 +95,16 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         _ => output::check_writable(output)?,
     }
     let files: Vec<File> = files::find(inputs, Some(output))?;
-    let sum = || Subject::within(&files, *span).map(Subject::warned);
+    let sum = || Subject::within(&files, *range).map(Subject::warned);
     let of_the_sum = |write: fn(&IndexedProfile, &mut dyn Write) -> io::Result<()>| {
         let run = sum()?;
         output::write(output, |out| write(run.profile.indexed(), out))
     };
-    let of_the_timeline = |write: TimelineWriter<'_>| {
-        let mut job = Job::open(&files, *span)?;
+    let of_the_timeline = |write: EventWriter<'_>| {
+        let mut job = Job::open(&files, *range)?;
         let (arrows, of_messages) = job.match_messages()?;
         let notes: Vec<String> = [job.notes(), of_messages].concat();
-        write(&Timeline::new(&job, "exporting"), &arrows, &notes)?;
+        write(&JobEvents::new(&job, "exporting"), &arrows, &notes)?;
         notes.iter().for_each(|note| output::warn(note));
         Ok(())
     };
@@ -113,7 +113,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         Format::Callgrind => of_the_sum(callgrind::write),
         Format::Csv => of_the_sum(csv::write),
         Format::Hatchet => hatchet::export(sum()?, output),
-        Format::Extrap if !span.is_whole() => bail!("--from and --to are not for --format extrap"),
+        Format::Extrap if !range.is_whole() => bail!("--from and --to are not for --format extrap"),
         Format::Extrap => extrap::export(&files, param, output),
         Format::Chrome => of_the_timeline(&|timeline, arrows, notes| {
             chrome::export(timeline, arrows, notes, output)

@@ -1,10 +1,10 @@
 //! The differences from an earlier run, as `diff` finds them.
 
-use super::rows::text;
+use super::escape::text;
 use crate::call_paths::CallPaths;
 use crate::diff::compare::{Change, Side};
 use crate::diff::{self, signed};
-use crate::input::Run;
+use crate::input::LoadedProfile;
 use anyhow::Result;
 use hpc_timer_data::profile::IndexedProfile;
 use hpc_timer_data::profile::data::Region;
@@ -43,7 +43,7 @@ impl Baseline {
         ["change", "change in self", "change %", "old total", "new total", "old self", "new self"];
 
     /// Of a sum of repeats, the files are read again, for the scatter between them.
-    pub fn read(input: &Path, run: &Run) -> Result<Self> {
+    pub fn read(input: &Path, run: &LoadedProfile) -> Result<Self> {
         let profile: &IndexedProfile = run.profile.indexed();
         let (mut paths, mut new) = (CallPaths::default(), Side::default());
         let old = Side::read(input, &mut paths)?;

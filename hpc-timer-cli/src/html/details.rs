@@ -1,6 +1,7 @@
 //! What the page shows of the selected region.
 
-use super::rows::{Shown, text};
+use super::escape::text;
+use super::rows::Shown;
 use super::spread::Layouts;
 use crate::histogram::{self, Bin};
 use hpc_timer_data::Stats;

@@ -2,16 +2,18 @@
 
 mod baseline;
 mod details;
+mod escape;
 mod rows;
 mod spread;
 mod summary;
 mod timeline;
 
-use crate::input::{Run, Subject, files};
+use crate::input::{LoadedProfile, files};
 use crate::machine::file::Machine;
 use crate::output;
 use crate::roofline::{self, model::Roofs};
-use crate::trace::{Job, Span};
+use crate::subject::Subject;
+use crate::trace::{Job, TimeRange};
 use anyhow::{Result, ensure};
 use baseline::Baseline;
 use hpc_timer_data::profile::IndexedProfile;
@@ -47,7 +49,7 @@ pub struct Arguments {
     #[arg(short, long, value_name = "OLD")]
     baseline: Option<PathBuf>,
     #[command(flatten)]
-    span: Span,
+    range: TimeRange,
 }
 
 /// With a trace, the timeline gets what the rest leaves of this.
@@ -74,7 +76,7 @@ const SCRIPTS: [&str; 9] = [
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     ensure!(
-        arguments.baseline.is_none() || arguments.span.is_whole(),
+        arguments.baseline.is_none() || arguments.range.is_whole(),
         "--baseline compares whole runs, and cannot go with --from or --to"
     );
     files::check_output(&arguments.output, arguments.machine.iter().chain(&arguments.baseline))?;
@@ -82,15 +84,15 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let (traces, others): (Vec<_>, Vec<_>) =
         files::find(&arguments.inputs, Some(&arguments.output))?
             .into_iter()
-            .partition(crate::trace::is_trace);
+            .partition(files::is_trace);
     // A profile is whole even where its trace has stopped at the limit.
     let has_profiles: bool = others.iter().any(|it| it.is_named || files::is_profile(&it.path));
-    let of_figures = if traces.is_empty() || (has_profiles && arguments.span.is_whole()) {
+    let of_figures = if traces.is_empty() || (has_profiles && arguments.range.is_whole()) {
         &others
     } else {
         &traces
     };
-    let run: Run = Subject::within(of_figures, arguments.span)?.noted();
+    let run: LoadedProfile = Subject::within(of_figures, arguments.range)?.noted();
     let recorded: &IndexedProfile = run.profile.indexed();
     let (figures, shown) = (Figures::new(recorded), Shown::of(recorded));
 
@@ -109,13 +111,13 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         let facts = &recorded.data.run;
         plot = roofline::plot::draw(&roofline::title(facts, roofs.machine), roofs, &placed);
         let notes =
-            roofline::notes(facts, roofs.machine, &placed).into_iter().map(|it| rows::text(&it));
+            roofline::notes(facts, roofs.machine, &placed).into_iter().map(|it| escape::text(&it));
         data["roofline"] = json!({"points": placed.len(), "notes": notes.collect::<Value>()});
     }
     let mut text: String = script_safe(&data);
     if !traces.is_empty() {
         let room: usize = LARGEST_DATA_BYTES.saturating_sub(text.len() + plot.len());
-        let job = Job::open(&traces, arguments.span)?;
+        let job = Job::open(&traces, arguments.range)?;
         let is_of_the_run = |it: &Trace| {
             (&it.run.program, it.run.start_unix_s)
                 == (&run.facts().program, run.facts().start_unix_s)

@@ -1,13 +1,13 @@
 //! The rows of the call tree and of the flat table, and the sets of columns to see them in.
 
 use super::baseline::Baseline;
+use super::escape::text;
 use crate::scaling::series::concurrency;
 use hpc_timer_data::Stats;
 use hpc_timer_data::profile::IndexedProfile;
 use hpc_timer_data::profile::data::{Grouping, Section};
 use hpc_timer_data::view::figures::Figure;
 use hpc_timer_data::view::figures::Figures;
-use hpc_timer_data::view::style::Style;
 use serde_json::{Value, json};
 use std::cmp::Reverse;
 
@@ -49,11 +49,6 @@ impl Shown {
         regions.retain(|(region, _)| has_region[*region]);
         Self { paths, regions, has_region }
     }
-}
-
-/// Users' text, as the text views show it.
-pub fn text(text: &str) -> String {
-    Style::default().escape(text)
 }
 
 /// Two lists, which are smaller than a list of pairs.

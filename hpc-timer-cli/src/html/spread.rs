@@ -1,6 +1,7 @@
 //! How regions' times vary over threads and over ranks: the heat maps, and each region's bars.
 
-use super::rows::{Shown, text};
+use super::escape::text;
+use super::rows::Shown;
 use hpc_timer_data::Stats;
 use hpc_timer_data::profile::IndexedProfile;
 use hpc_timer_data::profile::data::{Data, ThreadShare};

@@ -1,6 +1,7 @@
 //! The first screen: the run, where its time goes, and what to try next.
 
-use super::rows::{Shown, text};
+use super::escape::text;
+use super::rows::Shown;
 use crate::roofline::model::Placed;
 use hpc_timer_data::profile::IndexedProfile;
 use hpc_timer_data::view::figures::Figures;

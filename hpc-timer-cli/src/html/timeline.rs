@@ -1,9 +1,9 @@
 //! A trace, reduced to what a page can hold: runs of short calls become one block.
 
-use super::rows::text;
+use super::escape::text;
 use crate::trace::Job;
 use crate::trace::messages::Arrow;
-use crate::trace::timeline::{Timeline, Track, region_of};
+use crate::trace::timeline::{JobEvents, Track, region_of};
 use anyhow::Result;
 use hpc_timer_data::profile::IndexedProfile;
 use hpc_timer_data::trace::read::What;
@@ -86,7 +86,7 @@ struct Dropped {
 /// It takes at most `room` bytes as JSON, unless that is next to none.
 pub fn reduced(mut job: Job, profile: &IndexedProfile, room: usize) -> Result<Value> {
     let (arrows, of_messages) = job.match_messages()?;
-    let timeline = Timeline::new(&job, "drawing");
+    let timeline = JobEvents::new(&job, "drawing");
     let numbers: HashMap<_, usize> =
         profile.data.regions.iter().enumerate().map(|(at, it)| (it.identity(), at)).collect();
     let regions: Value = timeline

@@ -1,14 +1,14 @@
 //! Finds the profiles among files and folders, and loads each once.
 
 use crate::output::{self, listed};
-use crate::trace::is_trace;
 use anyhow::{Context, Result, bail, ensure};
 use hpc_timer_data::Profile;
 use hpc_timer_data::profile::data::Data;
-use hpc_timer_data::trace::read::Trace;
+use hpc_timer_data::profile::file::{self as profile_file, Appearance, ReadError};
+use hpc_timer_data::trace::read::{EXTENSION, Trace};
 use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -115,6 +115,10 @@ fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
     Ok(visible.map(std::fs::DirEntry::path).collect())
 }
 
+pub fn is_trace(file: &File) -> bool {
+    file.path.extension().is_some_and(|it| it == EXTENSION) || Trace::is_trace(&file.path)
+}
+
 fn is_json(path: &Path) -> bool {
     path.extension().is_some_and(|it| it.eq_ignore_ascii_case("json"))
 }
@@ -124,24 +128,13 @@ pub fn is_profile(path: &Path) -> bool {
     path.is_file() && begins_as_profile(path).unwrap_or_else(|_| is_json(path))
 }
 
+/// An empty `run.json` is a profile whose writing failed, but an empty `job.err` is only a log.
 fn begins_as_profile(path: &Path) -> io::Result<bool> {
-    const FORMAT: &[u8] = br#""hpc-timer-profile""#;
-    const OTHER_KEYS: [&str; 7] =
-        ["version", "run", "threads", "regions", "paths", "never_ran", "notes"];
-    let names_format = |text: &[u8]| text.windows(FORMAT.len()).any(|it| it == FORMAT);
-    let mut head: Vec<u8> = Vec::new();
-    std::fs::File::open(path)?.take(4096).read_to_end(&mut head)?;
-    head.retain(|byte| !byte.is_ascii_whitespace());
-    let head: &[u8] = head.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&head);
-    if [br#"{"format":"#, FORMAT].concat().starts_with(head) {
-        // It was cut short, unless it is an empty log.
-        return Ok(!head.is_empty() || is_json(path));
-    }
-    // Another tool may have put the keys in another order.
-    let is_reordered =
-        || OTHER_KEYS.iter().any(|key| head.starts_with(format!("{{\"{key}\"").as_bytes()));
-    Ok((head.starts_with(b"{") && names_format(head))
-        || (is_reordered() && names_format(&std::fs::read(path)?)))
+    Ok(match profile_file::appearance(path)? {
+        Appearance::Profile => true,
+        Appearance::Blank => is_json(path),
+        Appearance::Other => false,
+    })
 }
 
 /// In order, holding only a few profiles at a time.
@@ -217,15 +210,15 @@ fn load(file: &File) -> Result<Option<(Profile, u64)>> {
     if !file.is_named && matches!(begins_as_profile(&file.path), Ok(false)) {
         return Ok(None);
     }
-    match Profile::load(&file.path) {
-        Err(error) if !file.is_named && error.is_foreign() => Ok(None),
+    match profile_file::read(&file.path) {
+        Err(ReadError::Foreign(_)) if !file.is_named => Ok(None),
         Err(_) if Trace::is_trace(&file.path) => {
             bail!("{} is a trace, and this command takes profiles", file.path.display())
         }
-        Err(error) => Err(error.into()),
-        Ok(profile) => {
-            let fingerprint: u64 = fingerprint(&profile.indexed().data);
-            Ok(Some((profile, fingerprint)))
+        Err(error) => Err(error.in_file(&file.path).into()),
+        Ok(data) => {
+            let fingerprint: u64 = fingerprint(&data);
+            Ok(Some((Profile::from(data), fingerprint)))
         }
     }
 }

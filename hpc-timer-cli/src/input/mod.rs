@@ -3,11 +3,10 @@
 pub mod files;
 
 use crate::output::{self, listed};
-use crate::trace::{Job, Span};
 use anyhow::{Context, Result};
 use files::File;
 use hpc_timer_data::Profile;
-use hpc_timer_data::profile::data::Run as Facts;
+use hpc_timer_data::profile::data::Run;
 use hpc_timer_data::profile::ranks::Relation;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -17,13 +16,13 @@ const MOST_OPEN_RUNS: usize = 64;
 
 /// A profile, and the files that it is the sum of.
 #[derive(Default)]
-pub struct Run {
+pub struct LoadedProfile {
     pub profile: Profile,
     pub files: Vec<File>,
 }
 
-impl Run {
-    pub fn facts(&self) -> &Facts {
+impl LoadedProfile {
+    pub fn facts(&self) -> &Run {
         &self.profile.indexed().data.run
     }
 
@@ -31,7 +30,7 @@ impl Run {
         listed(self.files.iter().map(|file| file.path.display()))
     }
 
-    pub fn add(&mut self, other: Run) -> Result<()> {
+    pub fn add(&mut self, other: LoadedProfile) -> Result<()> {
         self.profile.merge(&other.profile).with_context(|| other.name())?;
         self.files.extend(other.files);
         Ok(())
@@ -42,11 +41,11 @@ impl Run {
         Some(self.facts().ranks()?.missing(self.facts().job_size?))
     }
 
-    fn is_whole(&self) -> bool {
+    pub fn is_whole(&self) -> bool {
         self.facts().ranks().is_none() || self.missing_ranks().is_some_and(|it| it.is_empty())
     }
 
-    fn is_parallel(&self) -> bool {
+    pub fn is_parallel(&self) -> bool {
         self.facts().job_size > Some(1) || self.facts().several_ranks().is_some()
     }
 
@@ -62,21 +61,21 @@ impl Run {
     }
 }
 
-pub fn each_run(files: &[File], mut visit: impl FnMut(Run) -> Result<()>) -> Result<()> {
-    let mut open: Vec<Run> = Vec::new();
+pub fn each_run(files: &[File], mut visit: impl FnMut(LoadedProfile) -> Result<()>) -> Result<()> {
+    let mut open: Vec<LoadedProfile> = Vec::new();
     let mut has_given_up: bool = false;
     // For each folder, how many profiles were found there, and which are sums of runs.
     let mut found: BTreeMap<Option<PathBuf>, (usize, Vec<PathBuf>)> = BTreeMap::new();
     files::load_each(files, |file, profile| {
-        let mut run = Run { profile, files: vec![file.clone()] };
+        let mut run = LoadedProfile { profile, files: vec![file.clone()] };
         if !file.is_named {
             let (count, sums) = found.entry(file.path.parent().map(Path::to_owned)).or_default();
             *count += 1;
             sums.extend((run.facts().runs() > 1).then(|| file.path.clone()));
         }
-        let is_same = |it: &Run| it.facts().relation_to(run.facts()) == Relation::SameRun;
+        let is_same = |it: &LoadedProfile| it.facts().relation_to(run.facts()) == Relation::SameRun;
         if let Some(at) = open.iter().rposition(is_same) {
-            let rank: Run = std::mem::replace(&mut run, open.remove(at));
+            let rank: LoadedProfile = std::mem::replace(&mut run, open.remove(at));
             run.add(rank)?;
         }
         if run.is_whole() {
@@ -104,72 +103,4 @@ pub fn each_run(files: &[File], mut visit: impl FnMut(Run) -> Result<()>) -> Res
         ));
     }
     open.into_iter().try_for_each(visit)
-}
-
-/// What a report is of: the sum of the inputs, but of a folder of ranks only one job. Files that
-/// earlier jobs left there would otherwise pass for part of it.
-pub struct Subject {
-    pub run: Run,
-    /// A sentence without its full stop.
-    pub left_out: Option<String>,
-    /// What its traces have lost, likewise. The profile has these among its notes.
-    pub losses: Vec<String>,
-}
-
-impl Subject {
-    pub fn read(inputs: &[PathBuf], output: Option<&Path>) -> Result<Self> {
-        Self::within(&files::find(inputs, output)?, Span::default())
-    }
-
-    /// From traces, the profile is rebuilt.
-    pub fn within(files: &[File], span: Span) -> Result<Self> {
-        if Job::is_meant(files, span) {
-            let job = Job::open(files, span)?;
-            return Ok(Self { run: job.rebuild()?, losses: job.losses(), left_out: job.left_out });
-        }
-        let mut sum = Run::default();
-        let mut by_folder: BTreeMap<PathBuf, Run> = BTreeMap::new();
-        let mut left_out: Vec<File> = Vec::new();
-        each_run(files, |mut run| {
-            let found = run.files.first().filter(|_| run.files.iter().all(|it| !it.is_named));
-            let Some(folder) = found.and_then(|file| file.path.parent()) else {
-                return sum.add(run);
-            };
-            let kept: &mut Run = by_folder.entry(folder.to_owned()).or_default();
-            if kept.files.is_empty() || !(kept.is_parallel() || run.is_parallel()) {
-                return kept.add(run);
-            }
-            if claim(&run) > claim(kept) {
-                std::mem::swap(kept, &mut run);
-            }
-            left_out.extend(run.files);
-            Ok(())
-        })?;
-        by_folder.into_values().try_for_each(|run| sum.add(run))?;
-        let left_out: Option<String> = (!left_out.is_empty()).then(|| {
-            let names: String = listed(left_out.iter().map(|file| file.path.display()));
-            format!("from another job, and left out: {names}. To sum jobs, name their files")
-        });
-        Ok(Self { run: sum, left_out, losses: Vec::new() })
-    }
-
-    /// With a note on whatever was left out.
-    pub fn noted(mut self) -> Run {
-        self.left_out.iter().for_each(|note| self.run.profile.add_note(note));
-        self.run
-    }
-
-    /// The same for an output that has no notes.
-    pub fn warned(self) -> Run {
-        self.left_out.iter().chain(&self.losses).for_each(|note| output::warn(note));
-        self.run.warn_of_missing_ranks();
-        self.run.facts().note_on_builds().into_iter().for_each(output::warn);
-        self.run
-    }
-}
-
-/// A folder's job is its latest whole one, or failing that the one with the most ranks there.
-fn claim(run: &Run) -> impl Ord + use<> {
-    let ranks: u64 = run.facts().ranks().map_or(0, |ranks| ranks.count());
-    (run.is_parallel(), if run.is_whole() { u64::MAX } else { ranks }, run.facts().start_unix_s)
 }

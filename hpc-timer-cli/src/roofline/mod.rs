@@ -3,12 +3,13 @@
 pub mod model;
 pub mod plot;
 
-use crate::input::{Subject, files};
+use crate::input::files;
 use crate::machine::file::Machine;
 use crate::output::{self, listed};
+use crate::subject::Subject;
 use anyhow::{Result, ensure};
 use clap::ValueEnum;
-use hpc_timer_data::profile::data::Run as Facts;
+use hpc_timer_data::profile::data::Run;
 use hpc_timer_data::view::style::{Paint, Style, three_digits};
 use hpc_timer_data::view::table::{Column, Table};
 use model::{Placed, Roofs};
@@ -109,7 +110,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     output::print_page(&[table(&placed, output::style())], &notes)
 }
 
-pub fn title(facts: &Facts, machine: &Machine) -> String {
+pub fn title(facts: &Run, machine: &Machine) -> String {
     format!("{} on {}", facts.program, machine.cpu.as_deref().unwrap_or("an unknown processor"))
 }
 
@@ -137,7 +138,7 @@ fn table(all: &[Placed<'_>], style: Style) -> Table {
     table
 }
 
-pub fn notes(facts: &Facts, machine: &Machine, placed: &[Placed<'_>]) -> Vec<String> {
+pub fn notes(facts: &Run, machine: &Machine, placed: &[Placed<'_>]) -> Vec<String> {
     let named = |test: fn(&Placed<'_>) -> bool| {
         let labels: Vec<&String> =
             placed.iter().filter(|it| test(it)).map(|it| &it.label).collect();

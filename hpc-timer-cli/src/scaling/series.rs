@@ -1,6 +1,6 @@
 //! Each region's time at each value of a parameter.
 
-use crate::input::{self, Run, files};
+use crate::input::{self, LoadedProfile, files};
 use anyhow::{Context, Result};
 use hpc_timer_data::profile::IndexedProfile;
 use hpc_timer_data::profile::data::{Data, Grouping, Section};
@@ -50,7 +50,7 @@ fn threads(data: &Data) -> u64 {
     widest.or_else(|| data.paths.iter().map(on_one_path).max()).unwrap_or(1).max(1)
 }
 
-pub fn number(run: &Run, name: &str) -> Result<f64> {
+pub fn number(run: &LoadedProfile, name: &str) -> Result<f64> {
     let all: BTreeMap<String, String> = parameters(&run.profile.indexed().data);
     let text: &String = all.get(name).with_context(|| {
         let known: String = crate::output::listed(all.keys());

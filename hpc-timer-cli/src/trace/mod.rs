@@ -4,12 +4,12 @@ pub mod messages;
 pub mod sorter;
 pub mod timeline;
 
-use crate::input::Run;
-use crate::input::files::{self, File};
+use crate::input::LoadedProfile;
+use crate::input::files::{self, File, is_trace};
 use crate::output::{self, listed};
 use anyhow::{Result, bail, ensure};
 use hpc_timer_data::profile::ranks::Relation;
-use hpc_timer_data::trace::read::{EXTENSION, Trace, WHOLE, Window};
+use hpc_timer_data::trace::read::{Trace, WHOLE, Window};
 use hpc_timer_data::units;
 use hpc_timer_data::view::style::Style;
 use std::collections::BTreeSet;
@@ -17,7 +17,7 @@ use std::path::PathBuf;
 
 /// A part of a trace.
 #[derive(clap::Args, Clone, Copy, Default)]
-pub struct Span {
+pub struct TimeRange {
     /// Of a trace, start this long after its first probe, such as 1.5s or 200ms
     #[arg(long, value_parser = nanoseconds, value_name = "TIME")]
     pub from: Option<u64>,
@@ -26,7 +26,7 @@ pub struct Span {
     pub to: Option<u64>,
 }
 
-impl Span {
+impl TimeRange {
     pub fn is_whole(&self) -> bool {
         self.from.is_none() && self.to.is_none()
     }
@@ -44,30 +44,26 @@ pub struct Job {
     pub traces: Vec<Trace>,
     /// For each trace, the job's time that is 0 on the axis.
     origins: Vec<i128>,
-    span: Span,
+    range: TimeRange,
     /// A sentence without its full stop.
     pub left_out: Option<String>,
-}
-
-pub fn is_trace(file: &File) -> bool {
-    file.path.extension().is_some_and(|it| it == EXTENSION) || Trace::is_trace(&file.path)
 }
 
 impl Job {
     /// Whether the inputs are to be read as traces. Beside a profile, a trace is the slower way to
     /// the same figures, unless a window is asked for.
-    pub fn is_meant(files: &[File], span: Span) -> bool {
+    pub fn is_meant(files: &[File], range: TimeRange) -> bool {
         let has_profiles: bool = files.iter().any(|file| files::is_profile(&file.path));
-        !span.is_whole()
+        !range.is_whole()
             || files.iter().any(|file| is_trace(file) && (file.is_named || !has_profiles))
     }
 
     /// Of several runs' traces, it takes the latest.
-    pub fn open(files: &[File], span: Span) -> Result<Self> {
-        ensure!(span.from < span.to || span.to.is_none(), "--from must come before --to");
+    pub fn open(files: &[File], range: TimeRange) -> Result<Self> {
+        ensure!(range.from < range.to || range.to.is_none(), "--from must come before --to");
         let profile: Option<&File> =
             files.iter().find(|file| file.is_named && files::is_profile(&file.path));
-        if let Some(file) = profile.filter(|_| !span.is_whole()) {
+        if let Some(file) = profile.filter(|_| !range.is_whole()) {
             bail!(
                 "{} is a profile, and --from and --to need a trace; a run records one with \
                  HPC_TIMER_TRACE=DIR",
@@ -99,10 +95,10 @@ impl Job {
             format!("from an earlier run, and left out: {names}. To read one, name its files")
         });
         let origin: i128 = traces.iter().map(Trace::start_ns).min().unwrap_or(0);
-        let job = Self { origins: vec![origin; traces.len()], traces, span, left_out };
+        let job = Self { origins: vec![origin; traces.len()], traces, range, left_out };
         let length: String = Style::default().time(job.length_ns().into());
         ensure!(
-            span.from <= Some(job.length_ns()),
+            range.from <= Some(job.length_ns()),
             "--from is past the end of the trace, which lasts {length}"
         );
         Ok(job)
@@ -121,13 +117,13 @@ impl Job {
 
     /// The first and the last nanosecond that is asked for.
     pub fn bounds(&self) -> [u64; 2] {
-        [self.span.from.unwrap_or(0), self.span.to.unwrap_or(u64::MAX).min(self.length_ns())]
+        [self.range.from.unwrap_or(0), self.range.to.unwrap_or(u64::MAX).min(self.length_ns())]
     }
 
     pub fn window(&self, trace: usize) -> Window {
         let [from, to] =
-            [self.span.from, self.span.to].map(|it| Some(self.origins[trace] + i128::from(it?)));
-        if self.span.is_whole() { WHOLE } else { self.traces[trace].window(from, to) }
+            [self.range.from, self.range.to].map(|it| Some(self.origins[trace] + i128::from(it?)));
+        if self.range.is_whole() { WHOLE } else { self.traces[trace].window(from, to) }
     }
 
     pub fn blocks(&self) -> u64 {
@@ -150,17 +146,17 @@ impl Job {
     }
 
     /// The profile of all ranks, within the window.
-    pub fn rebuild(&self) -> Result<Run> {
+    pub fn rebuild(&self) -> Result<LoadedProfile> {
         let progress = output::progress("reading", self.blocks());
-        let mut sum = Run::default();
+        let mut sum = LoadedProfile::default();
         for (at, trace) in self.traces.iter().enumerate() {
             let profile = trace.profile(&self.window(at), &|blocks| progress.inc(blocks))?;
-            sum.add(Run {
+            sum.add(LoadedProfile {
                 profile,
                 files: vec![File { path: trace.path.clone(), is_named: true }],
             })?;
         }
-        if !self.span.is_whole() {
+        if !self.range.is_whole() {
             let [from, to] = self.bounds().map(|it| Style::default().time(it.into()));
             sum.profile.add_note(&format!("this is the trace from {from} to {to}"));
         }

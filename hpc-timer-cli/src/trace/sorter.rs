@@ -1,4 +1,4 @@
-//! Sorts more records than fit in memory. Sorted runs wait in a nameless temporary file, and are
+//! Sorts more records than fit in memory. Sorted chunks wait in a nameless temporary file, and are
 //! merged at each reading.
 
 use anyhow::{Context, Result};
@@ -9,13 +9,13 @@ use std::fs::File;
 use std::io::{Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 
-/// For one run as it is sorted, and for all runs together as they are read.
+/// For one chunk as it is sorted, and for all chunks together as they are read.
 const MEMORY_BYTES: usize = 8 << 20;
 
 pub struct Sorter<T> {
-    /// Those that are in no run yet.
+    /// Those that are in no chunk yet.
     held: Vec<T>,
-    run_length: usize,
+    chunk_length: usize,
     file: Option<File>,
     written: usize,
 }
@@ -25,15 +25,15 @@ pub struct Sorted<T>(Sorter<T>);
 
 /// The records, least first.
 pub struct Reader<'a, T> {
-    runs: Vec<Run<T>>,
+    chunks: Vec<Chunk<T>>,
     file: Option<&'a File>,
-    /// How many records of a run are read at a time.
+    /// How many records of a chunk are read at a time.
     batch: usize,
-    /// Each run's least record.
+    /// Each chunk's least record.
     heads: BinaryHeap<Reverse<(T, usize)>>,
 }
 
-struct Run<T> {
+struct Chunk<T> {
     read: std::vec::IntoIter<T>,
     unread: Range<usize>,
 }
@@ -45,22 +45,22 @@ fn failure() -> String {
 
 impl<T: Pod + Ord> Sorter<T> {
     pub fn new() -> Self {
-        Self::with_runs_of(MEMORY_BYTES / size_of::<T>())
+        Self::with_chunks_of(MEMORY_BYTES / size_of::<T>())
     }
 
-    fn with_runs_of(run_length: usize) -> Self {
-        Self { held: Vec::new(), run_length, file: None, written: 0 }
+    fn with_chunks_of(chunk_length: usize) -> Self {
+        Self { held: Vec::new(), chunk_length, file: None, written: 0 }
     }
 
     pub fn push(&mut self, record: T) -> Result<()> {
-        if self.held.len() == self.run_length {
-            self.write_run().with_context(failure)?;
+        if self.held.len() == self.chunk_length {
+            self.write_chunk().with_context(failure)?;
         }
         self.held.push(record);
         Ok(())
     }
 
-    fn write_run(&mut self) -> std::io::Result<()> {
+    fn write_chunk(&mut self) -> std::io::Result<()> {
         let file: File = self.file.take().map_or_else(tempfile::tempfile, Ok)?;
         self.held.sort_unstable();
         self.file.insert(file).write_all(bytemuck::cast_slice(&self.held))?;
@@ -69,10 +69,10 @@ impl<T: Pod + Ord> Sorter<T> {
         Ok(())
     }
 
-    /// Records that fit in one run never touch the disk.
+    /// Records that fit in one chunk never touch the disk.
     pub fn sort(mut self) -> Result<Sorted<T>> {
         if self.file.is_some() {
-            self.write_run().with_context(failure)?;
+            self.write_chunk().with_context(failure)?;
             self.held = Vec::new();
         }
         self.held.sort_unstable();
@@ -86,16 +86,16 @@ impl<T: Pod + Ord> Sorted<T> {
     }
 
     pub fn read(&self) -> Result<Reader<'_, T>> {
-        let Sorter { held, run_length, file, written } = &self.0;
-        let in_file = (0..*written).step_by(*run_length).map(|start| Run {
+        let Sorter { held, chunk_length, file, written } = &self.0;
+        let in_file = (0..*written).step_by(*chunk_length).map(|start| Chunk {
             read: Default::default(),
-            unread: start..(start + run_length).min(*written),
+            unread: start..(start + chunk_length).min(*written),
         });
-        let runs: Vec<Run<T>> =
-            in_file.chain([Run { read: held.clone().into_iter(), unread: 0..0 }]).collect();
-        let batch: usize = run_length.div_ceil(runs.len());
-        let mut reader = Reader { runs, file: file.as_ref(), batch, heads: BinaryHeap::new() };
-        (0..reader.runs.len()).try_for_each(|run| reader.advance(run))?;
+        let chunks: Vec<Chunk<T>> =
+            in_file.chain([Chunk { read: held.clone().into_iter(), unread: 0..0 }]).collect();
+        let batch: usize = chunk_length.div_ceil(chunks.len());
+        let mut reader = Reader { chunks, file: file.as_ref(), batch, heads: BinaryHeap::new() };
+        (0..reader.chunks.len()).try_for_each(|chunk| reader.advance(chunk))?;
         Ok(reader)
     }
 }
@@ -106,8 +106,8 @@ impl<T: Pod + Ord> Reader<'_, T> {
     }
 
     pub fn next_record(&mut self) -> Result<Option<T>> {
-        let Some(Reverse((record, run))) = self.heads.pop() else { return Ok(None) };
-        self.advance(run)?;
+        let Some(Reverse((record, chunk))) = self.heads.pop() else { return Ok(None) };
+        self.advance(chunk)?;
         Ok(Some(record))
     }
 
@@ -116,7 +116,7 @@ impl<T: Pod + Ord> Reader<'_, T> {
     }
 
     fn advance(&mut self, at: usize) -> Result<()> {
-        let Run { read, unread } = &mut self.runs[at];
+        let Chunk { read, unread } = &mut self.chunks[at];
         if let Some(mut file) = self.file.filter(|_| read.len() == 0 && unread.start < unread.end) {
             let mut records: Vec<T> = vec![T::zeroed(); self.batch.min(unread.len())];
             file.seek(SeekFrom::Start((unread.start * size_of::<T>()) as u64))
@@ -135,12 +135,12 @@ mod tests {
     use super::*;
 
     #[test]
-    fn any_number_of_runs_reads_as_one_sorted_list_each_time() {
+    fn any_number_of_chunks_reads_as_one_sorted_list_each_time() {
         let mut random = fastrand::Rng::with_seed(8);
         for count in [0, 1, 15, 16, 17, 32, 100, 1000] {
             let mut records: Vec<[u64; 2]> =
                 (0..count).map(|_| [random.u64(..20), random.u64(..20)]).collect();
-            let mut sorter = Sorter::with_runs_of(16);
+            let mut sorter = Sorter::with_chunks_of(16);
             records.iter().for_each(|&it| sorter.push(it).unwrap());
             assert!(sorter.held.len() <= 16);
             let sorted = sorter.sort().unwrap();

@@ -12,7 +12,7 @@ use std::collections::HashMap;
 /// The number of the region that stands for a flush.
 pub const FLUSH: usize = 0;
 
-pub struct Timeline<'a> {
+pub struct JobEvents<'a> {
     pub job: &'a Job,
     /// Each with its short name.
     pub regions: Vec<(Region, String)>,
@@ -27,12 +27,12 @@ pub struct Track<'a> {
     pub place: [usize; 2],
     pub trace: &'a Trace,
     pub thread: &'a Thread,
-    timeline: &'a Timeline<'a>,
+    timeline: &'a JobEvents<'a>,
     cursor: Cursor<'a>,
     blocks_reported: u64,
 }
 
-impl<'a> Timeline<'a> {
+impl<'a> JobEvents<'a> {
     pub fn new(job: &'a Job, task: &'static str) -> Self {
         let name: String = "(trace flush)".to_owned();
         let flush = Region {

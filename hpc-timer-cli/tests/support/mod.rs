@@ -24,10 +24,10 @@ pub const AWKWARD_NAMES: [&str; 12] = [
 ];
 
 #[derive(Clone)]
-pub struct Run(pub Value);
+pub struct ProfileJson(pub Value);
 
 /// Each path as `a|b`, after its parent, with its calls and its inclusive nanoseconds.
-pub fn run(paths: &[(&str, u64, u64)]) -> Run {
+pub fn run(paths: &[(&str, u64, u64)]) -> ProfileJson {
     static RUNS: AtomicU64 = AtomicU64::new(0);
     let name = |path: &str| path.rsplit('|').next().unwrap().to_owned();
     let parent =
@@ -52,7 +52,7 @@ pub fn run(paths: &[(&str, u64, u64)]) -> Run {
     };
     let region = |name| json!({"name": name, "function": false, "file": "src/main.rs", "line": 7});
     let wall: u64 = paths.iter().filter(|it| parent(it.0).is_none()).map(|it| it.2).sum();
-    Run(json!({
+    ProfileJson(json!({
         "format": "hpc-timer-profile", "version": 1, "never_ran": [], "notes": [],
         "run": {
             "program": "demo", "arguments": [], "build_profile": "release", "clock": "os", "start_unix_s": 1000,
@@ -65,13 +65,13 @@ pub fn run(paths: &[(&str, u64, u64)]) -> Run {
 }
 
 /// `main`, with a child of 1 ms, 2 ms and so on for each awkward name.
-pub fn awkward_run() -> Run {
+pub fn awkward_run() -> ProfileJson {
     let paths = AWKWARD_NAMES.map(|name| format!("main|{name}"));
     let children = (1..).zip(&paths).map(|(number, path)| (path.as_str(), 1, number * MS));
     run(&[("main", 1, 100 * MS)].into_iter().chain(children).collect::<Vec<_>>())
 }
 
-impl Run {
+impl ProfileJson {
     pub fn set(mut self, pointer: &str, value: impl Into<Value>) -> Self {
         let (parent, key) = pointer.rsplit_once('/').unwrap();
         self.0.pointer_mut(parent).unwrap()[key] = value.into();
@@ -129,7 +129,7 @@ impl Folder {
         std::fs::write(self.path(name), text).unwrap();
     }
 
-    pub fn save(&self, name: &str, run: Run) {
+    pub fn save(&self, name: &str, run: ProfileJson) {
         self.write(name, run.0.to_string());
     }
 

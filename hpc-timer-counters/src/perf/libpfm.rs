@@ -2,7 +2,7 @@
 //!
 //! Invariant: the library is never unloaded, and the declarations are those of its version 4.
 
-use super::Encoding;
+use crate::encoding::Encoding;
 use perf_event_open_sys::bindings::perf_event_attr;
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::sync::LazyLock;

@@ -5,14 +5,16 @@
 
 #![allow(unsafe_code)]
 
+mod layout;
 mod libpfm;
 #[cfg(target_arch = "x86_64")]
 mod rdpmc;
 mod refusal;
 
+pub(super) use layout::{FIRST_VALUE, SCHEDULE};
 pub(super) use libpfm::vendor_event;
 
-use super::events::Encoding;
+use super::encoding::Encoding;
 use perf_event_open_sys::bindings::{
     PERF_FLAG_FD_CLOEXEC, PERF_FORMAT_GROUP, PERF_FORMAT_TOTAL_TIME_ENABLED,
     PERF_FORMAT_TOTAL_TIME_RUNNING, perf_event_attr,
@@ -20,10 +22,6 @@ use perf_event_open_sys::bindings::{
 use std::io;
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
-
-// A group reads as its size, the time enabled, the time running, and a value for each event.
-pub(super) const SCHEDULE: [usize; 2] = [1, 2];
-pub(super) const FIRST_VALUE: usize = 3;
 
 /// The rest of the descriptors that the process may have are the program's.
 const SHARE_OF_DESCRIPTORS: usize = 4;
@@ -53,7 +51,7 @@ impl Group {
         };
         for event in events {
             let opened = open(event, group.events.first());
-            group.events.push(opened.map_err(|error| refusal::explain(event, &error))?);
+            group.events.push(opened.map_err(|error| refusal::explain(event, &error, has_pmu))?);
         }
         // Only now: an event that joins a group which is already counting reads 0.
         // SAFETY: the descriptor is a perf event's, and this request takes a number.
@@ -146,6 +144,10 @@ fn open(event: &Encoding, leader: Option<&OwnedFd>) -> io::Result<OwnedFd> {
             descriptor => Ok(out_of_the_way(OwnedFd::from_raw_fd(descriptor))),
         }
     }
+}
+
+fn has_pmu() -> bool {
+    open(&Encoding::new(Encoding::HARDWARE, 0), None).is_ok()
 }
 
 fn open_file_limit() -> usize {

@@ -3,7 +3,7 @@
 //! Invariant: each page stays mapped while `Pages` lives. The kernel changes it only between this
 //! thread's instructions, so volatile reads under its sequence number are enough.
 
-use super::{FIRST_VALUE, SCHEDULE};
+use super::layout::{FIRST_VALUE, SCHEDULE};
 use perf_event_open_sys::bindings::perf_event_mmap_page;
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::sync::atomic::{Ordering::SeqCst, compiler_fence};
@@ -17,7 +17,7 @@ pub(super) struct Pages(Vec<*const perf_event_mmap_page>);
 
 /// A page's fields, and what the processor said while they held.
 #[derive(Clone, Copy, Default)]
-struct Sample {
+struct PageReading {
     offset: i64,
     register: u64,
     width: u16,
@@ -49,11 +49,12 @@ impl Pages {
     pub(super) fn read(&self, values: &mut [u64]) -> Option<()> {
         let (schedule, counts) = values.split_at_mut_checked(FIRST_VALUE)?;
         for (at, (&page, count)) in self.0.iter().zip(counts).enumerate() {
-            // SAFETY: by the invariant. `sample` reads only a register that the page says it may.
-            let sample: Sample = unsafe { sample(page, at == 0, |register| rdpmc(register)) }?;
-            *count = sample.count();
+            // SAFETY: by the invariant. `read_page` reads only a register that the page says it may.
+            let reading: PageReading =
+                unsafe { read_page(page, at == 0, |register| rdpmc(register)) }?;
+            *count = reading.count();
             if at == 0 {
-                [schedule[SCHEDULE[0]], schedule[SCHEDULE[1]]] = sample.schedule();
+                [schedule[SCHEDULE[0]], schedule[SCHEDULE[1]]] = reading.schedule();
             }
         }
         Some(())
@@ -83,11 +84,11 @@ unsafe fn is_allowed(page: *const perf_event_mmap_page) -> bool {
 ///
 /// The page can be read.
 #[inline(always)]
-unsafe fn sample(
+unsafe fn read_page(
     page: *const perf_event_mmap_page,
     timed: bool,
     mut read_register: impl FnMut(u32) -> u64,
-) -> Option<Sample> {
+) -> Option<PageReading> {
     macro_rules! field {
         ($name:ident) => {
             (&raw const (*page).$name).read_volatile()
@@ -99,7 +100,7 @@ unsafe fn sample(
             let sequence: u32 = field!(lock);
             compiler_fence(SeqCst);
             let register: u32 = field!(index).checked_sub(1).filter(|_| is_allowed(page))?;
-            let sample = Sample {
+            let reading = PageReading {
                 offset: field!(offset),
                 register: read_register(register),
                 width: field!(pmc_width),
@@ -112,7 +113,7 @@ unsafe fn sample(
             };
             compiler_fence(SeqCst);
             if field!(lock) == sequence {
-                return Some(sample);
+                return Some(reading);
             }
         }
     }
@@ -134,7 +135,7 @@ unsafe fn rdpmc(register: u32) -> u64 {
     u64::from(high) << 32 | u64::from(low)
 }
 
-impl Sample {
+impl PageReading {
     /// The register is a signed number of `width` bits.
     #[inline(always)]
     fn count(&self) -> u64 {
@@ -163,7 +164,8 @@ mod tests {
         let start = (1 << 47) - 1;
         let after = |events: i64| {
             let register = (events - start) as u64 & ((1 << 48) - 1);
-            Sample { offset: start + 500, register, width: 48, ..Sample::default() }.count()
+            PageReading { offset: start + 500, register, width: 48, ..PageReading::default() }
+                .count()
         };
         assert_eq!([after(0), after(1000), after(start + 7)], [500, 1500, start as u64 + 507]);
     }
@@ -179,9 +181,9 @@ mod tests {
             let delta = time_offset
                 .wrapping_add(quotient.wrapping_mul(mult))
                 .wrapping_add((remainder * mult) >> time_shift);
-            let blank = Sample { enabled: 90, running: 30, ..Sample::default() };
-            let sample = Sample { cycles, time_offset, time_mult, time_shift, ..blank };
-            assert_eq!(sample.schedule(), [delta.wrapping_add(90), delta.wrapping_add(30)]);
+            let blank = PageReading { enabled: 90, running: 30, ..PageReading::default() };
+            let reading = PageReading { cycles, time_offset, time_mult, time_shift, ..blank };
+            assert_eq!(reading.schedule(), [delta.wrapping_add(90), delta.wrapping_add(30)]);
         }
     }
 
@@ -199,13 +201,13 @@ mod tests {
                 ((*page).lock, (*page).index, (*page).offset) = (2, 1, 700);
                 5
             };
-            assert_eq!(sample(page, false, rescheduled).unwrap().count(), 705);
+            assert_eq!(read_page(page, false, rescheduled).unwrap().count(), 705);
             assert_eq!(asked, [2, 0]);
 
             (*page).index = 0;
-            assert!(sample(page, false, |_| panic!("no register is ours")).is_none());
+            assert!(read_page(page, false, |_| panic!("no register is ours")).is_none());
             ((*page).index, (*page).__bindgen_anon_1.capabilities) = (1, 0b1010);
-            assert!(sample(page, false, |_| panic!("it is not allowed")).is_none());
+            assert!(read_page(page, false, |_| panic!("it is not allowed")).is_none());
         }
     }
 }

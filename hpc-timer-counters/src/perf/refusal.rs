@@ -1,9 +1,10 @@
 //! Why the kernel would not open an event, in words that say what to do.
 
-use super::Encoding;
+use crate::encoding::Encoding;
 use std::io;
 
-pub(super) fn explain(event: &Encoding, error: &io::Error) -> String {
+/// `has_pmu` tries a hardware event that every PMU has. It is called only if the answer matters.
+pub(super) fn explain(event: &Encoding, error: &io::Error, has_pmu: fn() -> bool) -> String {
     match error.raw_os_error().unwrap_or(0) {
         libc::EACCES | libc::EPERM => {
             let level = std::fs::read_to_string("/proc/sys/kernel/perf_event_paranoid");
@@ -11,7 +12,6 @@ pub(super) fn explain(event: &Encoding, error: &io::Error) -> String {
         }
         libc::ENOSYS => "the kernel, or this container, has no perf_event_open".to_owned(),
         libc::ENOENT | libc::ENODEV | libc::EOPNOTSUPP | libc::EINVAL => {
-            let has_pmu = || super::open(&Encoding::new(Encoding::HARDWARE, 0), None).is_ok();
             match event.kind == Encoding::SOFTWARE || has_pmu() {
                 true => "this processor, or its kernel, has no such event".to_owned(),
                 false => "this machine has no PMU, as is common in a virtual one".to_owned(),

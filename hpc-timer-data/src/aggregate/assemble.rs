@@ -2,8 +2,7 @@
 
 use super::node::Limits;
 use super::notes::notes;
-use super::symbols::Symbols;
-use super::symbols::{PathId, RegionId};
+use super::symbols::{PathId, RegionId, Symbols};
 use super::thread::plain_work;
 use super::totals::{Children, PathTotals, Totals};
 use super::work::{CallWork, Origin};
@@ -91,7 +90,7 @@ fn adopt_work(path: &mut Path, children: &Children) -> CallWork {
     for kind in 0..2 {
         let declares = |calls: &Calls| calls.work()[kind].is_some_and(|work| work.declared);
         let none_did: bool =
-            children.coverage.some(kind, false) && !children.coverage.some(kind, true);
+            children.declarations.any(kind, false) && !children.declarations.any(kind, true);
         if !none_did && path.outermost_in(Grouping::Path).any(declares) {
             (work.amounts[kind], work.origins[kind]) = (0.0, Origin::Nothing);
         }

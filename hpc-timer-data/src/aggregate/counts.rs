@@ -1,16 +1,16 @@
 //! Turns one thread's counts, by node and slot, into counters, by path and name.
 
-use super::conversion::CounterSlot;
-use super::estimates::{Amounts, Enclosure};
+use super::estimates::{Enclosure, NodeAmounts};
 use super::node::{Incident, Nesting, NodePosition};
 use super::reading::NodeReading;
 use super::symbols::PathId;
 use super::totals::Totals;
+use super::units::CounterSlot;
 use crate::profile::data::Counter;
 use std::collections::BTreeMap;
 
 /// A path's counts, by slot, as they were read.
-struct Raw {
+struct PathCounts {
     /// Of the calls that are `Outermost`, `InOtherTag` and `InOtherPath`.
     inclusive: [Vec<u64>; 3],
     /// As with time: each call counts for its own path, and against the enclosing one.
@@ -34,16 +34,16 @@ pub(super) fn add(
             estimate_untimed(nodes, enclosure, slot, biases.get(slot).copied().unwrap_or(0.0));
         }
     }
-    for (path, raw) in by_path(nodes, slots).into_iter().filter(|(_, raw)| raw.calls > 0) {
-        for planned in counters {
-            match raw.counter(planned) {
+    for (path, counts) in by_path(nodes, slots).into_iter().filter(|(_, counts)| counts.calls > 0) {
+        for wanted in counters {
+            match counts.counter(wanted) {
                 Some(counter) => {
-                    _ = totals.path(path).figures.counters.insert(planned.name.clone(), counter)
+                    _ = totals.path(path).figures.counters.insert(wanted.name.clone(), counter)
                 }
                 // The thread may have been on an uncounted kind of core, of which the plan warns.
-                None if planned.is_on_one_kind_of_core => {}
-                None if planned.schedule.is_some_and(|[enabled, _]| raw.total(enabled) > 0) => {
-                    totals.unscheduled.insert(planned.name.clone());
+                None if wanted.is_on_one_kind_of_core => {}
+                None if wanted.schedule.is_some_and(|[enabled, _]| counts.total(enabled) > 0) => {
+                    totals.unscheduled.insert(wanted.name.clone());
                 }
                 None => {}
             }
@@ -59,15 +59,15 @@ fn estimate_untimed(
 ) {
     let amounts = |reading: &NodeReading| -> (f64, f64) {
         let Some(counted) = &reading.counted else { return (0.0, 0.0) };
-        let (sum, calls): (u64, u64) = match counted.samples {
+        let (sum, calls): (u64, u64) = match counted.representatives {
             0 => (counted.sums[slot], reading.calls - reading.untimed),
-            samples => (counted.sample_sums[slot], samples),
+            count => (counted.representative_sums[slot], count),
         };
         let each: f64 = (sum as f64 / calls.max(1) as f64 - bias).max(0.0);
         (counted.sums[slot] as f64, each * reading.untimed as f64)
     };
     let (known, guessed) = nodes.iter().map(|(_, reading)| amounts(reading)).unzip();
-    let mut amounts = Amounts { known, guessed };
+    let mut amounts = NodeAmounts { known, guessed };
     enclosure.fit(&mut amounts, f64::INFINITY);
     for (at, (_, reading)) in nodes.iter_mut().enumerate().filter(|(_, it)| it.1.untimed > 0) {
         if let Some(counted) = &mut reading.counted {
@@ -76,8 +76,8 @@ fn estimate_untimed(
     }
 }
 
-fn by_path(nodes: &[(NodePosition, NodeReading)], slots: usize) -> BTreeMap<PathId, Raw> {
-    let blank = || Raw {
+fn by_path(nodes: &[(NodePosition, NodeReading)], slots: usize) -> BTreeMap<PathId, PathCounts> {
+    let blank = || PathCounts {
         inclusive: std::array::from_fn(|_| vec![0; slots]),
         balance: vec![0; slots],
         calls: 0,
@@ -88,19 +88,19 @@ fn by_path(nodes: &[(NodePosition, NodeReading)], slots: usize) -> BTreeMap<Path
             *sum = sum.wrapping_add(more.wrapping_mul(sign as u64));
         }
     };
-    let mut paths: BTreeMap<PathId, Raw> = BTreeMap::new();
+    let mut paths: BTreeMap<PathId, PathCounts> = BTreeMap::new();
     for (node, reading) in nodes {
-        let raw: &mut Raw = paths.entry(node.path).or_insert_with(blank);
+        let counts: &mut PathCounts = paths.entry(node.path).or_insert_with(blank);
         if reading.counted.is_some() || node.is_directly_recursive() {
-            raw.calls += reading.calls;
+            counts.calls += reading.calls;
         }
         let Some(counted) = &reading.counted else { continue };
-        raw.is_estimate |=
+        counts.is_estimate |=
             reading.untimed > 0 || reading.incidents[Incident::CountsInterrupted as usize] > 0;
         if node.nesting != Nesting::Recursive {
-            add(&mut raw.inclusive[node.nesting as usize], &counted.sums, 1);
+            add(&mut counts.inclusive[node.nesting as usize], &counted.sums, 1);
         }
-        add(&mut raw.balance, &counted.sums, 1);
+        add(&mut counts.balance, &counted.sums, 1);
         add(&mut paths.entry(node.enclosing).or_insert_with(blank).balance, &counted.sums, -1);
     }
     // A thread that has not seen a reset yet has no counts, though its calls are open.
@@ -110,7 +110,7 @@ fn by_path(nodes: &[(NodePosition, NodeReading)], slots: usize) -> BTreeMap<Path
     paths
 }
 
-impl Raw {
+impl PathCounts {
     fn total(&self, slot: usize) -> u64 {
         self.inclusive.iter().fold(0, |sum, sums| sum.saturating_add(sums[slot]))
     }
@@ -120,20 +120,20 @@ impl Raw {
     }
 
     /// `None` if the event was never on the PMU during these calls.
-    fn counter(&self, planned: &CounterSlot) -> Option<Counter> {
-        let slot: usize = planned.slot;
-        let schedule = planned.schedule.map(|slots| slots.map(|it| self.total(it)));
+    fn counter(&self, wanted: &CounterSlot) -> Option<Counter> {
+        let slot: usize = wanted.slot;
+        let schedule = wanted.schedule.map(|slots| slots.map(|it| self.total(it)));
         let [enabled, running]: [u64; 2] = schedule.unwrap_or([1, 1]);
         if running == 0 {
             return None;
         }
-        if planned.is_on_one_kind_of_core && running < enabled {
+        if wanted.is_on_one_kind_of_core && running < enabled {
             return Some(self.lower_bound(slot, enabled, running));
         }
         let [outermost, in_other_tag, in_other_path] =
             self.inclusive.each_ref().map(|sums| scale(sums[slot], enabled, running));
         let inclusive: u128 = outermost.saturating_add(in_other_tag).saturating_add(in_other_path);
-        let exclusive: u128 = match planned.schedule.map(|slots| slots.map(|it| self.own(it))) {
+        let exclusive: u128 = match wanted.schedule.map(|slots| slots.map(|it| self.own(it))) {
             // It ran only inside the children, so their rate must do.
             Some([enabled_here, 0]) if running < enabled => {
                 u128::from(self.total(slot)) * u128::from(enabled_here) / u128::from(running)
@@ -145,7 +145,7 @@ impl Raw {
         Some(Counter {
             inclusive,
             exclusive: exclusive.min(inclusive),
-            estimate: self.is_estimate || planned.is_sampled || running < enabled,
+            estimate: self.is_estimate || wanted.is_sampled || running < enabled,
             calls: self.calls,
             in_other_tag,
             in_other_path,

@@ -15,7 +15,7 @@ pub(super) struct Enclosure {
 }
 
 /// Ticks or counts, for each node.
-pub(super) struct Amounts {
+pub(super) struct NodeAmounts {
     pub(super) known: Vec<f64>,
     pub(super) guessed: Vec<f64>,
 }
@@ -52,13 +52,13 @@ impl Enclosure {
 
     /// Changes the guesses so that no node has less than its children, or more than its caller.
     /// `whole` bounds the outermost ones.
-    pub(super) fn fit(&self, amounts: &mut Amounts, whole: f64) {
+    pub(super) fn fit(&self, amounts: &mut NodeAmounts, whole: f64) {
         self.raise_parents(amounts);
         self.cap_children(amounts, whole);
     }
 
     /// Whatever was timed inside an untimed call is certain.
-    fn raise_parents(&self, Amounts { known, guessed }: &mut Amounts) {
+    fn raise_parents(&self, NodeAmounts { known, guessed }: &mut NodeAmounts) {
         for (path, inner) in self.children.iter().rev() {
             let members: &[usize] = self.own.get(path).map_or(&[], Vec::as_slice);
             let shortfall: f64 = sum(known, inner) - sum(known, members);
@@ -70,7 +70,11 @@ impl Enclosure {
     }
 
     /// Gives a fit for each entry of `children`.
-    fn cap_children(&self, Amounts { known, guessed }: &mut Amounts, whole: f64) -> Vec<Fit> {
+    fn cap_children(
+        &self,
+        NodeAmounts { known, guessed }: &mut NodeAmounts,
+        whole: f64,
+    ) -> Vec<Fit> {
         let cap = |(path, inner): (&PathId, &Vec<usize>)| -> Fit {
             let around = |members: &[usize]| sum(known, members) + sum(guessed, members);
             let room: f64 =
@@ -92,7 +96,7 @@ impl Enclosure {
     pub(super) fn estimate_times(&self, nodes: &mut [(NodePosition, NodeReading)], elapsed: u64) {
         let guess = |it: &NodeReading| it.untimed as f64 * it.estimate.mean + it.estimate.extra;
         let (known, guessed) = nodes.iter().map(|(_, it)| (it.ticks as f64, guess(it))).unzip();
-        let mut ticks = Amounts { known, guessed };
+        let mut ticks = NodeAmounts { known, guessed };
         self.raise_parents(&mut ticks);
         let uncapped: Vec<f64> = ticks.guessed.clone();
         let fits: Vec<Fit> = self.cap_children(&mut ticks, elapsed as f64);
@@ -108,15 +112,15 @@ impl Enclosure {
                 let by_chance: f64 = 2.0 * reading.untimed as f64 * reading.estimate.mean_error;
                 // A slow call that no sample saw can only be hiding in the caller's own time.
                 let unexplained: f64 = reading.estimate.unexplained
-                    + if is_open { reading.since_last_sample } else { 0.0 };
+                    + if is_open { reading.since_last_timed } else { 0.0 };
                 let hidden: f64 = unexplained.min((room - wanted).max(0.0) + parent_error);
                 // Whatever one wild sample suggests, the truth lies between nothing and the room.
-                let by_sampling: f64 =
+                let by_estimating: f64 =
                     by_chance.max(uncapped[at] - ticks.guessed[at]).min(room + parent_error);
-                errors[at] = by_sampling + hidden;
+                errors[at] = by_estimating + hidden;
                 if reading.untimed > 0 && *path != PathId::OVER_LIMIT {
                     (reading.error_ticks, reading.hidden_ticks) =
-                        (Some(by_sampling as u64), hidden as u64);
+                        (Some(by_estimating as u64), hidden as u64);
                 }
             }
         }

@@ -16,12 +16,14 @@ mod sum;
 mod symbols;
 mod thread;
 mod totals;
+mod units;
 mod work;
 
-pub use conversion::{CounterSlot, TickRate};
+pub use conversion::Conversion;
 pub use node::{Incident, Limits, Nesting, NodePosition, NodeState};
-pub use overhead::{Conversion, Cost, Costs};
+pub use overhead::{Cost, Costs};
 pub use reading::{Counted, Estimate, Finished, NodeReading, ThreadReading};
 pub use sum::{ThreadSum, ThreadTotals};
 pub use symbols::{PathEntry, PathId, RegionId, Symbols};
+pub use units::{CounterSlot, TickRate};
 pub use work::{Amounts, CallWork, Origin, WorkDeclarations};

@@ -76,11 +76,11 @@ pub struct NodeState {
 
 impl NodePosition {
     /// The parent's path, or else the enclosing one.
-    pub fn caller(&self) -> PathId {
+    pub(crate) fn caller(&self) -> PathId {
         self.parent.unwrap_or(self.enclosing)
     }
 
-    pub fn is_directly_recursive(&self) -> bool {
+    pub(crate) fn is_directly_recursive(&self) -> bool {
         self.nesting == Nesting::Recursive && self.path == self.enclosing
     }
 }

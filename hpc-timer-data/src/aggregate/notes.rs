@@ -1,8 +1,7 @@
 //! Puts what went wrong during recording into words.
 
 use super::node::{Incident, Limits};
-use super::symbols::Symbols;
-use super::symbols::{PathId, RegionId};
+use super::symbols::{PathId, RegionId, Symbols};
 use super::totals::{Children, PathTotals, Totals};
 use super::work::Origin;
 use crate::profile::data::Note;
@@ -90,8 +89,8 @@ pub(super) fn notes(
 }
 
 fn has_mixed_work(path: &PathTotals) -> bool {
-    let Children { coverage, attached_work, .. } = path.children;
-    let is_mixed = |kind: usize| coverage.some(kind, true) && coverage.some(kind, false);
+    let Children { declarations, attached_work, .. } = path.children;
+    let is_mixed = |kind: usize| declarations.any(kind, true) && declarations.any(kind, false);
     (0..2).any(|kind| is_mixed(kind) && attached_work.origins[kind] != Origin::Nothing)
 }
 

@@ -1,21 +1,12 @@
 //! What probes cost, and which call paths' times hold that cost.
 
-use super::conversion::CounterSlot;
-use super::conversion::TickRate;
 use super::node::{Nesting, NodePosition};
 use super::reading::NodeReading;
 use super::symbols::PathId;
 use super::totals::Totals;
+use super::units::TickRate;
 use crate::profile::data::{Overhead, Probe};
 use std::collections::BTreeMap;
-
-/// What turns readings into figures.
-#[derive(Clone, Copy)]
-pub struct Conversion<'a> {
-    pub rate: TickRate,
-    pub costs: &'a Costs,
-    pub counters: &'a [CounterSlot],
-}
 
 /// In ticks for one call.
 #[derive(Clone, Copy, Default)]
@@ -41,7 +32,7 @@ pub struct Costs {
 }
 
 impl Costs {
-    pub fn are_sane(&self) -> bool {
+    pub(crate) fn are_sane(&self) -> bool {
         let whole = [self.plain, self.working, self.general]
             .into_iter()
             .flat_map(|it| [it.whole, it.inside]);

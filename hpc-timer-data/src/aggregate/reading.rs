@@ -27,11 +27,11 @@ pub struct NodeReading {
     pub crossed: bool,
     pub joined: u64,
     pub width: u64,
-    pub coverage: WorkDeclarations,
+    pub declarations: WorkDeclarations,
     pub outlived_ticks: u64,
     pub estimate: Estimate,
     /// Time that the calls since the last sample do not explain.
-    pub since_last_sample: f64,
+    pub since_last_timed: f64,
     /// How much of the unexplained time could be these calls', as far as their thread can tell.
     pub hidden_ticks: u64,
     /// Of `ticks`, once the estimate has been added to them.
@@ -55,8 +55,8 @@ pub struct Finished {
 pub struct Counted {
     /// With open calls up to the thread's last read. For `Nesting::Recursive` they may have wrapped.
     pub sums: Vec<u64>,
-    pub samples: u64,
-    pub sample_sums: Vec<u64>,
+    pub representatives: u64,
+    pub representative_sums: Vec<u64>,
 }
 
 /// In ticks.

@@ -1,7 +1,7 @@
 //! Adds threads up, and makes a profile's data of them.
 
+use super::conversion::Conversion;
 use super::node::Limits;
-use super::overhead::Conversion;
 use super::reading::ThreadReading;
 use super::symbols::Symbols;
 use super::totals::{FOLDED, Totals};
@@ -17,8 +17,8 @@ pub struct ThreadTotals {
 
 impl ThreadTotals {
     /// `number` is the thread's, and 0 for the main thread.
-    pub fn new(readings: ThreadReading, number: u64, method: &Conversion<'_>) -> Self {
-        Self { number, totals: thread::totals(readings, number, method) }
+    pub fn new(reading: ThreadReading, number: u64, conversion: &Conversion<'_>) -> Self {
+        Self { number, totals: thread::totals(reading, number, conversion) }
     }
 
     /// Whether the thread made no call.
@@ -38,12 +38,12 @@ pub struct ThreadSum {
 impl ThreadSum {
     pub fn add(
         &mut self,
-        readings: ThreadReading,
+        reading: ThreadReading,
         number: u64,
         name: &str,
-        method: &Conversion<'_>,
+        conversion: &Conversion<'_>,
     ) {
-        self.add_totals(ThreadTotals::new(readings, number, method), name, usize::MAX);
+        self.add_totals(ThreadTotals::new(reading, number, conversion), name, usize::MAX);
     }
 
     /// Once `most_kept` threads have rows of their own, further ones are folded into one group.
@@ -62,13 +62,13 @@ impl ThreadSum {
     }
 
     /// Of the run, it has only the overhead.
-    pub fn into_data(self, symbols: &Symbols, limits: Limits, method: &Conversion<'_>) -> Data {
+    pub fn into_data(self, symbols: &Symbols, limits: Limits, conversion: &Conversion<'_>) -> Data {
         let kept = self.names.into_iter().map(|(number, name)| {
             (number as usize, Thread { name, number: Some(number), rank: None, count: 1 })
         });
         let folded = (self.folded > 0).then(|| (FOLDED, Thread::group(self.folded)));
         let (overhead_ns, probe) =
-            (Some(self.totals.overhead_ns), Some(method.costs.probe(method.rate)));
+            (Some(self.totals.overhead_ns), Some(conversion.costs.probe(conversion.rate)));
         let data: Data = assemble::assemble(self.totals, kept.chain(folded), symbols, limits);
         Data { run: Run { overhead_ns, probe, ..Run::default() }, ..data }
     }

@@ -51,7 +51,7 @@ pub struct Symbols {
 
 impl Symbols {
     /// `None` for a root.
-    pub fn path(&self, path: PathId) -> Option<PathEntry> {
+    pub(crate) fn path(&self, path: PathId) -> Option<PathEntry> {
         self.paths.get(path.place()?).copied()
     }
 }

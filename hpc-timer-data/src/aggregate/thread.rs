@@ -1,25 +1,25 @@
 //! Turns one thread's readings, in ticks and by node, into a totals, in nanoseconds and by path.
 
-use super::conversion::TickRate;
+use super::conversion::Conversion;
 use super::estimates::Enclosure;
 use super::node::{Incident, Nesting, NodePosition};
-use super::overhead::Conversion;
 use super::reading::{Finished, NodeReading, ThreadReading};
 use super::symbols::PathId;
 use super::totals::{Children, PathTotals, Totals};
+use super::units::TickRate;
 use super::work::{CallWork, Origin, WorkDeclarations};
 use super::{counts, overhead};
 use crate::profile::data::{self, Calls, FoldedCaller, Grouping, Path, ThreadShare};
 use crate::profile::durations::{Durations, histogram};
 use std::collections::{BTreeMap, BTreeSet};
 
-pub(super) fn totals(readings: ThreadReading, thread: u64, method: &Conversion<'_>) -> Totals {
-    let Conversion { rate, costs, counters } = *method;
-    let mut nodes: Vec<(NodePosition, NodeReading)> = readings.nodes;
-    let mut totals = Totals { torn: readings.torn, ..Totals::default() };
+pub(super) fn totals(reading: ThreadReading, thread: u64, conversion: &Conversion<'_>) -> Totals {
+    let Conversion { rate, costs, counters } = *conversion;
+    let mut nodes: Vec<(NodePosition, NodeReading)> = reading.nodes;
+    let mut totals = Totals { torn: reading.torn, ..Totals::default() };
     carry_open_work(&mut nodes);
     let enclosure: Option<Enclosure> = Enclosure::of(&nodes);
-    enclosure.iter().for_each(|it| it.estimate_times(&mut nodes, readings.elapsed));
+    enclosure.iter().for_each(|it| it.estimate_times(&mut nodes, reading.elapsed));
     if !counters.is_empty() {
         counts::add(&mut totals, &mut nodes, enclosure.as_ref(), counters, &costs.count_biases);
     }
@@ -103,9 +103,9 @@ fn add_calls(
     figures.on_workers |= reading.crossed;
     totals.dropped_at_once |= reading.dropped_at_once;
     totals.hidden_ns += rate.nanoseconds(reading.hidden_ticks);
-    totals.children.coverage.0 |= reading.coverage.0;
-    if reading.open > 0 && reading.coverage.0 == 0 && node.nesting != Nesting::Recursive {
-        totals.children.coverage.0 |= WorkDeclarations::of(&reading.open_work).0;
+    totals.children.declarations.0 |= reading.declarations.0;
+    if reading.open > 0 && reading.declarations.0 == 0 && node.nesting != Nesting::Recursive {
+        totals.children.declarations.0 |= WorkDeclarations::of(&reading.open_work).0;
     }
     totals.children.width = totals.children.width.max(reading.width);
 }

@@ -40,7 +40,7 @@ pub(super) struct Children {
     pub(super) attached_work: CallWork,
     /// The work of the path's own calls that it adopted itself, on its way to the parent.
     pub(super) readopted_work: CallWork,
-    pub(super) coverage: WorkDeclarations,
+    pub(super) declarations: WorkDeclarations,
     /// The most threads that took part in a finished call.
     pub(super) width: u64,
     /// The most other threads that joined any call.
@@ -94,7 +94,7 @@ impl PathTotals {
         ours.busy_ns += theirs.busy_ns;
         ours.attached_work.add(&theirs.attached_work);
         ours.readopted_work.add(&theirs.readopted_work);
-        ours.coverage.0 |= theirs.coverage.0;
+        ours.declarations.0 |= theirs.declarations.0;
         ours.width = ours.width.max(theirs.width);
         ours.joined = ours.joined.max(theirs.joined);
         ours.beside_open_parent |= theirs.beside_open_parent;

@@ -35,7 +35,7 @@ impl CallWork {
         self.origins == [Origin::Nothing; 2]
     }
 
-    pub fn is_sane(&self) -> bool {
+    pub(crate) fn is_sane(&self) -> bool {
         self.amounts.iter().all(|amount| *amount >= 0.0)
     }
 
@@ -69,7 +69,7 @@ impl CallWork {
     }
 
     /// What is left once the kinds that `caller` declares are taken out.
-    pub fn outside(mut self, caller: &CallWork) -> CallWork {
+    pub(crate) fn outside(mut self, caller: &CallWork) -> CallWork {
         for kind in (0..2).filter(|&kind| caller.origins[kind] == Origin::Declared) {
             (self.amounts[kind], self.origins[kind]) = (0.0, Origin::Nothing);
         }
@@ -99,7 +99,7 @@ impl WorkDeclarations {
         Self(bit(0) | bit(1))
     }
 
-    pub fn some(self, kind: usize, declared: bool) -> bool {
+    pub(crate) fn any(self, kind: usize, declared: bool) -> bool {
         self.0 & 1 << (2 * kind + usize::from(declared)) != 0
     }
 }

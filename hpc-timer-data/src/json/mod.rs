@@ -3,49 +3,21 @@
 //! serde_json would not do. Its `impl PartialEq<Value> for i32` reaches every crate that has a probe,
 //! where `assert_eq!(total, values.iter().sum())` then no longer compiles.
 
+mod fault;
 mod read;
 #[cfg(all(test, not(loom)))]
 mod tests;
 mod write;
 
+pub(crate) use fault::Fault;
 pub(crate) use read::parse;
 pub(crate) use write::write;
 
-use std::{fmt, io};
+use serde::{Deserialize, Deserializer};
 
-#[derive(Debug)]
-pub(crate) struct Fault(io::Error);
-
-impl Fault {
-    fn invalid(cause: impl fmt::Display) -> Self {
-        Self(io::Error::new(io::ErrorKind::InvalidData, cause.to_string()))
-    }
-
-    fn truncated() -> Self {
-        Self(io::Error::new(io::ErrorKind::UnexpectedEof, "the text ends too soon"))
-    }
-
-    pub(crate) fn is_truncation(&self) -> bool {
-        self.0.kind() == io::ErrorKind::UnexpectedEof
-    }
-}
-
-impl fmt::Display for Fault {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(out)
-    }
-}
-
-impl std::error::Error for Fault {}
-
-impl serde::de::Error for Fault {
-    fn custom<T: fmt::Display>(cause: T) -> Self {
-        Self::invalid(cause)
-    }
-}
-
-impl serde::ser::Error for Fault {
-    fn custom<T: fmt::Display>(cause: T) -> Self {
-        Self::invalid(cause)
-    }
+/// Reads a field that may not be negative, for `#[serde(deserialize_with)]`.
+pub(crate) fn non_negative<'de, D: Deserializer<'de>>(input: D) -> Result<f64, D::Error> {
+    Some(f64::deserialize(input)?)
+        .filter(|number| *number >= 0.0)
+        .ok_or_else(|| serde::de::Error::custom("expected a finite number, 0 or more"))
 }

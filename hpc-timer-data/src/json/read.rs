@@ -1,6 +1,6 @@
 //! Reads any JSON. A float comes back as the very one that was written.
 
-use super::Fault;
+use super::fault::Fault;
 use serde::de::{self, Deserialize, DeserializeSeed, IntoDeserializer, Visitor};
 use std::borrow::Cow;
 use std::io;

@@ -16,13 +16,13 @@ enum Shade {
 struct Number(u32);
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
-struct Sample {
+struct Example {
     sum: u128,
     amount: f64,
     flags: [Option<bool>; 2],
     shade: (Shade, Number),
     texts: BTreeMap<String, String>,
-    children: Vec<Sample>,
+    children: Vec<Example>,
 }
 
 fn text(random: &mut Rng) -> String {
@@ -30,15 +30,15 @@ fn text(random: &mut Rng) -> String {
     (0..random.usize(..6)).map(|_| letters[random.usize(..letters.len())]).collect()
 }
 
-fn sample(random: &mut Rng, depth: usize) -> Sample {
+fn example(random: &mut Rng, depth: usize) -> Example {
     let any = Some(f64::from_bits(random.u64(..))).filter(|it| it.is_finite());
-    Sample {
+    Example {
         sum: random.u128(..) >> random.u32(..128),
         amount: any.filter(|_| random.bool()).unwrap_or(f64::from(random.u8(..)) / 8.0),
         flags: [None, Some(random.bool())],
         shade: (if random.bool() { Shade::Light } else { Shade::Dark }, Number(random.u32(..))),
         texts: (0..random.usize(..3)).map(|_| (text(random), text(random))).collect(),
-        children: (0..random.usize(..=depth)).map(|_| sample(random, depth - 1)).collect(),
+        children: (0..random.usize(..=depth)).map(|_| example(random, depth - 1)).collect(),
     }
 }
 
@@ -51,10 +51,10 @@ fn written(value: &impl Serialize) -> Vec<u8> {
 #[test]
 fn each_reads_what_the_other_writes() {
     let mut random = Rng::with_seed(1);
-    for value in (0..300).map(|_| sample(&mut random, 2)) {
-        assert_eq!(parse::<Sample>(&written(&value)).unwrap(), value);
-        assert_eq!(serde_json::from_slice::<Sample>(&written(&value)).unwrap(), value);
-        assert_eq!(parse::<Sample>(&serde_json::to_vec_pretty(&value).unwrap()).unwrap(), value);
+    for value in (0..300).map(|_| example(&mut random, 2)) {
+        assert_eq!(parse::<Example>(&written(&value)).unwrap(), value);
+        assert_eq!(serde_json::from_slice::<Example>(&written(&value)).unwrap(), value);
+        assert_eq!(parse::<Example>(&serde_json::to_vec_pretty(&value).unwrap()).unwrap(), value);
     }
 }
 
@@ -62,13 +62,13 @@ fn each_reads_what_the_other_writes() {
 fn both_refuse_the_same_damage() {
     let (mut random, mut accepted) = (Rng::with_seed(2), 0);
     for _ in 0..5000 {
-        let mut bytes = written(&sample(&mut random, 0));
+        let mut bytes = written(&example(&mut random, 0));
         let (at, byte) =
             (random.usize(..bytes.len()), random.choice(*b"{}[]\",:\\u0d9-+.eEn \n\xff"));
         bytes.splice(at..at + random.usize(..2), byte.filter(|_| random.u8(..4) > 0));
-        let ours = parse::<Sample>(&bytes).ok();
+        let ours = parse::<Example>(&bytes).ok();
         let is_json = serde_json::from_slice::<serde_json::Value>(&bytes).is_ok();
-        let theirs = serde_json::from_slice::<Sample>(&bytes).ok().filter(|_| is_json);
+        let theirs = serde_json::from_slice::<Example>(&bytes).ok().filter(|_| is_json);
         // Only we take `1e2` for an integer.
         assert!(ours == theirs || (theirs.is_none() && is_json), "{}", bytes.escape_ascii());
         assert_eq!(parse::<IgnoredAny>(&bytes).is_ok(), is_json, "{}", bytes.escape_ascii());
@@ -80,9 +80,9 @@ fn both_refuse_the_same_damage() {
 #[test]
 fn a_text_that_is_cut_anywhere_is_known_for_truncated() {
     let mut random = Rng::with_seed(3);
-    for bytes in (0..20).map(|_| written(&sample(&mut random, 1))) {
+    for bytes in (0..20).map(|_| written(&example(&mut random, 1))) {
         for cut in (0..bytes.len()).map(|end| &bytes[..end]) {
-            assert!(parse::<Sample>(cut).unwrap_err().is_truncation(), "{}", cut.escape_ascii());
+            assert!(parse::<Example>(cut).unwrap_err().is_truncation(), "{}", cut.escape_ascii());
         }
     }
 }

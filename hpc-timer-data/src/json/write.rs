@@ -1,6 +1,6 @@
 //! Writes JSON without spaces. Keys must be strings, and variants hold no data.
 
-use super::Fault;
+use super::fault::Fault;
 use serde::ser::{self, Impossible, Serialize};
 use std::fmt;
 use std::io::{self, Write};

@@ -6,10 +6,10 @@
 /// hpc_timer::Config::new().counters("page-faults").apply()?;
 /// let grid = hpc_timer::region!("set up", { vec![1.0; 1 << 20] });
 ///
-/// let stats = hpc_timer::snapshot().region("set up");
-/// if let Some(faults) = stats.and_then(|stats| stats.counter("page-faults")) {
-///     println!("{} faults for {} values", faults.inclusive(), grid.len());
-/// }
+/// # if !cfg!(target_os = "linux") { return Ok(()); }
+/// let stats = hpc_timer::snapshot().region("set up").expect("it ran");
+/// let faults = stats.counter("page-faults").expect("Linux counts it");
+/// println!("{} faults for {} values", faults.inclusive(), grid.len());
 /// # Ok::<(), hpc_timer::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -26,9 +26,10 @@ impl Count {
     /// # use hpc_timer::{region, snapshot};
     /// # hpc_timer::Config::new().counters("page-faults").apply().unwrap();
     /// # region!("step", { region!("fill", { vec![1; 1 << 20] }) });
-    /// if let Some(faults) = snapshot().region("step").and_then(|it| it.counter("page-faults")) {
-    ///     println!("{} faults, with those of its children", faults.inclusive());
-    /// }
+    /// # if !cfg!(target_os = "linux") { return; }
+    /// let step = snapshot().region("step").expect("it ran");
+    /// let faults = step.counter("page-faults").expect("Linux counts it");
+    /// println!("{} faults, with those of its children", faults.inclusive());
     /// ```
     pub fn inclusive(&self) -> u128 {
         self.inclusive
@@ -40,9 +41,10 @@ impl Count {
     /// # use hpc_timer::{region, snapshot};
     /// # hpc_timer::Config::new().counters("page-faults").apply().unwrap();
     /// # region!("step", { region!("fill", { vec![1; 1 << 20] }) });
-    /// if let Some(faults) = snapshot().region("step").and_then(|it| it.counter("page-faults")) {
-    ///     assert!(faults.exclusive() <= faults.inclusive());
-    /// }
+    /// # if !cfg!(target_os = "linux") { return; }
+    /// let step = snapshot().region("step").expect("it ran");
+    /// let faults = step.counter("page-faults").expect("Linux counts it");
+    /// assert!(faults.exclusive() <= faults.inclusive());
     /// ```
     pub fn exclusive(&self) -> u128 {
         self.exclusive
@@ -55,9 +57,10 @@ impl Count {
     /// # use hpc_timer::{region, snapshot};
     /// # hpc_timer::Config::new().counters("page-faults").apply().unwrap();
     /// # region!("step", { region!("fill", { vec![1; 1 << 20] }) });
-    /// if let Some(faults) = snapshot().region("step").and_then(|it| it.counter("page-faults")) {
-    ///     assert!(!faults.is_estimate());
-    /// }
+    /// # if !cfg!(target_os = "linux") { return; }
+    /// let step = snapshot().region("step").expect("it ran");
+    /// let faults = step.counter("page-faults").expect("Linux counts it");
+    /// assert!(!faults.is_estimate());
     /// ```
     pub fn is_estimate(&self) -> bool {
         self.estimate

@@ -31,3 +31,41 @@ pub fn usual_name(name: &str) -> &str {
     let alias = ALIASES.iter().find(|(alias, _)| alias.eq_ignore_ascii_case(name));
     alias.map_or(name, |(_, usual)| usual)
 }
+
+/// What a counter's figures are measured in.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Unit {
+    Events,
+    Nanoseconds,
+    Bytes,
+}
+
+/// The counters that do not count events.
+const UNITS: [(&str, Unit); 6] = [
+    ("cpu-time", Unit::Nanoseconds),
+    ("user-time", Unit::Nanoseconds),
+    ("system-time", Unit::Nanoseconds),
+    ("cpu-clock", Unit::Nanoseconds),
+    ("task-clock", Unit::Nanoseconds),
+    ("alloc-bytes", Unit::Bytes),
+];
+
+impl Unit {
+    /// Looks the unit up by the counter's name, because a profile file does not record it.
+    pub(crate) fn of(counter: &str) -> Self {
+        // libpfm4 puts the name of the PMU in front, as in `perf::task-clock`.
+        let name: &str = counter.rsplit_once("::").map_or(counter, |(_, name)| name);
+        UNITS.iter().find(|(it, _)| *it == name).map_or(Self::Events, |&(_, unit)| unit)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Unit;
+
+    #[test]
+    fn a_counter_counts_events_unless_it_is_listed() {
+        let units = ["user-time", "perf::task-clock", "alloc-bytes", "cycles"].map(Unit::of);
+        assert_eq!(units, [Unit::Nanoseconds, Unit::Nanoseconds, Unit::Bytes, Unit::Events]);
+    }
+}

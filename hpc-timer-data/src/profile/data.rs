@@ -3,14 +3,13 @@
 //! A new field needs a default, so that older files keep opening.
 
 use super::durations::Durations;
-use super::ranks::{MpiTimes, OverRanks, Ranks};
 #[cfg(feature = "serde")]
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
 /// A call path has at most this many regions.
 #[cfg(feature = "serde")]
-pub const MAX_PATH_LENGTH: usize = 8192;
+pub(crate) const MAX_PATH_LENGTH: usize = 8192;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 #[cfg_attr(feature = "serde", derive(Serialize, Deserialize))]
@@ -84,7 +83,7 @@ pub struct Thread {
 }
 
 impl Thread {
-    pub fn group(count: u64) -> Self {
+    pub(crate) fn group(count: u64) -> Self {
         Self { name: "folded threads".to_owned(), number: None, rank: None, count }
     }
 
@@ -239,7 +238,7 @@ impl Calls {
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(Serialize, Deserialize))]
 pub struct Work {
-    #[cfg_attr(feature = "serde", serde(deserialize_with = "super::file::amount"))]
+    #[cfg_attr(feature = "serde", serde(deserialize_with = "crate::json::non_negative"))]
     pub amount: f64,
     /// False where the amount is only the sum of the children's.
     pub declared: bool,
@@ -282,12 +281,12 @@ pub struct ThreadShare {
 }
 
 impl ThreadShare {
-    pub fn thread_count(&self) -> u64 {
+    pub(crate) fn thread_count(&self) -> u64 {
         self.spread.as_ref().map_or(1, |spread| spread.threads)
     }
 
     /// The spread of this share; `label` names its thread if it has only one.
-    pub fn to_spread(&self, label: impl FnOnce() -> String) -> Spread {
+    pub(crate) fn to_spread(&self, label: impl FnOnce() -> String) -> Spread {
         let time = self.inclusive_ns;
         let alone = || Spread { threads: 1, min_ns: time, max_ns: time, slowest: label() };
         self.spread.as_deref().cloned().unwrap_or_else(alone)
@@ -342,9 +341,43 @@ impl Counter {
     }
 
     /// `None` unless it was multiplexed.
-    pub fn share_counted(&self) -> Option<f64> {
+    pub(crate) fn share_counted(&self) -> Option<f64> {
         (self.running_ns < self.enabled_ns).then(|| self.running_ns as f64 / self.enabled_ns as f64)
     }
+}
+
+/// How one time varies over the ranks that have it. Each repeat of a rank counts by itself.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(Serialize, Deserialize))]
+pub struct OverRanks {
+    pub ranks: u64,
+    pub sum_ns: u128,
+    pub min_ns: u128,
+    pub min_rank: u32,
+    pub max_ns: u128,
+    pub max_rank: u32,
+    /// The slowest rank's time, summed over repeated runs.
+    pub slowest_ns: u128,
+}
+
+/// The ranks in a merged profile.
+#[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(Serialize, Deserialize))]
+pub struct Ranks {
+    /// The first and the last of each stretch, ascending.
+    pub present: Vec<[u32; 2]>,
+    pub runs: u64,
+    pub wall: OverRanks,
+    pub mpi: Option<MpiTimes<OverRanks>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(Serialize, Deserialize))]
+pub struct MpiTimes<T> {
+    /// From the end of `MPI_Init` to the start of `MPI_Finalize`.
+    pub span_ns: T,
+    /// The part of that outside MPI calls.
+    pub outside_ns: T,
 }
 
 /// Something that happened during the run and makes a number doubtful.

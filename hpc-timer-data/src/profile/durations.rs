@@ -13,14 +13,14 @@ pub struct Durations {
     pub max_ns: u64,
     pub max_thread: usize,
     /// The sum of squared deviations from the mean.
-    #[cfg_attr(feature = "serde", serde(deserialize_with = "super::file::amount"))]
+    #[cfg_attr(feature = "serde", serde(deserialize_with = "crate::json::non_negative"))]
     pub deviations_ns2: f64,
     /// `(nanoseconds, calls)`, ascending.
     pub histogram: Vec<(u64, u64)>,
 }
 
 impl Durations {
-    pub fn add(&mut self, other: &Self) {
+    pub(crate) fn add(&mut self, other: &Self) {
         // Chan's formula, which does not cancel as a sum of squares would.
         let (ours, theirs) = (self.count as f64, other.count as f64);
         let gap = self.sum_ns as f64 / ours - other.sum_ns as f64 / theirs;
@@ -45,15 +45,15 @@ impl Durations {
         }
     }
 
-    pub fn mean_ns(&self) -> u128 {
+    pub(crate) fn mean_ns(&self) -> u128 {
         self.sum_ns / u128::from(self.count)
     }
 
-    pub fn std_dev_ns(&self) -> f64 {
+    pub(crate) fn std_dev_ns(&self) -> f64 {
         (self.deviations_ns2 / self.count as f64).sqrt()
     }
 
-    pub fn quantile_ns(&self, quantile: f64) -> Option<u64> {
+    pub(crate) fn quantile_ns(&self, quantile: f64) -> Option<u64> {
         if quantile == 0.0 {
             Some(self.min_ns)
         } else if quantile == 1.0 {
@@ -84,7 +84,7 @@ impl Durations {
 }
 
 /// Sorts `(nanoseconds, calls)` into the buckets that profiles share.
-pub fn histogram(entries: impl Iterator<Item = (u64, u64)>) -> Vec<(u64, u64)> {
+pub(crate) fn histogram(entries: impl Iterator<Item = (u64, u64)>) -> Vec<(u64, u64)> {
     let mut buckets: Vec<(u64, u64)> = entries.map(|(ns, calls)| (on_grid(ns), calls)).collect();
     buckets.sort();
     buckets.dedup_by(|next, kept| {

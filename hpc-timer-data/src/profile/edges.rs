@@ -12,7 +12,7 @@ pub struct Edge {
 }
 
 impl Edge {
-    pub fn plus(self, other: Edge) -> Edge {
+    pub(crate) fn plus(self, other: Edge) -> Edge {
         Edge {
             calls: self.calls.saturating_add(other.calls),
             inclusive_ns: self.inclusive_ns.saturating_add(other.inclusive_ns),

@@ -15,15 +15,15 @@ pub struct Index {
     /// For each region.
     pub paths_of: Vec<Vec<usize>>,
     /// For each path, whether its flops and its bytes leave out some region that declares none.
-    pub partial_work: Vec<[bool; 2]>,
+    pub(crate) partial_work: Vec<[bool; 2]>,
     /// For each path, whether anything under it ran on other threads.
-    pub has_workers: Vec<bool>,
+    pub(crate) has_workers: Vec<bool>,
     /// Those that some path has, in the order in which they were asked for.
     pub counters: Vec<String>,
 }
 
 impl Index {
-    pub fn new(data: &Data) -> Self {
+    pub(crate) fn new(data: &Data) -> Self {
         let mut index = Self {
             names: Names::new(data.regions.iter().chain(&data.never_ran)),
             roots: Vec::new(),

@@ -29,7 +29,7 @@ impl IndexedProfile {
     }
 
     /// The sum of all exclusive time.
-    pub fn timed_ns(&self) -> f64 {
+    pub(crate) fn timed_ns(&self) -> f64 {
         self.data.paths.iter().map(|path| path.exclusive_ns as f64).sum()
     }
 

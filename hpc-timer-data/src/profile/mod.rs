@@ -1,5 +1,6 @@
 //! Plain data about a run: queries, merging and the file format. It knows nothing of recording.
 
+pub(crate) mod add;
 mod count;
 pub mod counter_names;
 pub mod data;
@@ -9,7 +10,7 @@ pub mod edges;
 pub mod file;
 pub mod index;
 mod indexed;
-pub(crate) mod merge;
+mod merge;
 pub mod names;
 mod overhead;
 pub mod ranks;
@@ -47,9 +48,7 @@ use std::sync::{Arc, LazyLock};
 ///
 /// let profile = hpc_timer::snapshot();
 /// println!("{}", profile.tree());
-/// if hpc_timer::ENABLED {
-///     assert_eq!(profile.path(&["solve", "smooth[2]"]).unwrap().calls(), 1);
-/// }
+/// assert_eq!(profile.path(&["solve", "smooth[2]"]).unwrap().calls(), 1);
 /// ```
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Profile {
@@ -84,9 +83,7 @@ impl Profile {
     /// # use hpc_timer::{region, snapshot};
     /// (0..3).for_each(|level| region!("smooth", tag = level, {}));
     /// let calls = |name| snapshot().region(name).map(|it| it.calls());
-    /// if hpc_timer::ENABLED {
-    ///     assert_eq!([calls("smooth"), calls("smooth[2]"), calls("sweep")], [Some(3), Some(1), None]);
-    /// }
+    /// assert_eq!([calls("smooth"), calls("smooth[2]"), calls("sweep")], [Some(3), Some(1), None]);
     /// ```
     pub fn region(&self, name: &str) -> Option<Stats> {
         let profile: &IndexedProfile = self.recorded.as_ref()?;
@@ -101,9 +98,8 @@ impl Profile {
     /// # use hpc_timer::{region, snapshot};
     /// region!("solve", { region!("dot", {}) });
     /// region!("check", { region!("dot", {}) });
-    /// if let Some(dot) = snapshot().path(&["solve", "dot"]) {
-    ///     assert_eq!(dot.calls(), 1);
-    /// }
+    /// let dot = snapshot().path(&["solve", "dot"]).expect("it ran");
+    /// assert_eq!(dot.calls(), 1);
     /// ```
     pub fn path(&self, names: &[&str]) -> Option<Stats> {
         let profile: &IndexedProfile = self.recorded.as_ref()?;
@@ -122,9 +118,8 @@ impl Profile {
     /// ```
     /// # use hpc_timer::{region, snapshot};
     /// region!("step", {});
-    /// if let Some(hottest) = snapshot().flat_rows().first() {
-    ///     assert_eq!(hottest.name(), "step");
-    /// }
+    /// let hottest = snapshot().flat_rows().remove(0);
+    /// assert_eq!(hottest.name(), "step");
     /// ```
     pub fn flat_rows(&self) -> Vec<Row> {
         self.recorded.as_ref().map_or_else(Vec::new, |profile| profile.flat_rows())
@@ -147,7 +142,7 @@ impl Profile {
     ///
     /// ```
     /// hpc_timer::metadata("size", 512);
-    /// assert_eq!(hpc_timer::snapshot().metadata("size"), hpc_timer::ENABLED.then_some("512"));
+    /// assert_eq!(hpc_timer::snapshot().metadata("size"), Some("512"));
     /// ```
     pub fn metadata(&self, key: &str) -> Option<&str> {
         self.recorded.as_ref()?.data.run.metadata.get(key).map(String::as_str)
@@ -166,7 +161,7 @@ impl Profile {
     ///     region!("step", {});
     ///     sum.merge(&snapshot())?;
     /// }
-    /// assert_eq!(sum.region("step").map(|it| it.calls()), hpc_timer::ENABLED.then_some(2));
+    /// assert_eq!(sum.region("step").map(|it| it.calls()), Some(2));
     /// # Ok::<(), hpc_timer::Error>(())
     /// ```
     ///

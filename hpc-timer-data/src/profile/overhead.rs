@@ -1,8 +1,8 @@
 //! The timer's own cost in a profile, and the profile with that cost taken out.
 
+use super::data::OverRanks;
 use super::data::{Calls, Data, Grouping, Path, Run};
 use super::durations::histogram;
-use super::ranks::OverRanks;
 
 impl Run {
     /// The share of the processor time, or of the wall time if that is longer.
@@ -29,7 +29,10 @@ impl Data {
             let share: f64 = path.overhead_share();
             path.calls_mut().for_each(|calls| shorten(calls, share));
             let exclusive_ns: u128 = path.exclusive_ns.saturating_sub(path.overhead.exclusive_ns);
-            path.exclusive_ns = exclusive_ns.min(path.inclusive_ns(Grouping::Path));
+            let exclusive_ns: u128 = exclusive_ns.min(path.inclusive_ns(Grouping::Path));
+            let exclusive_share: f64 =
+                (path.exclusive_ns - exclusive_ns) as f64 / path.exclusive_ns.max(1) as f64;
+            path.exclusive_ns = exclusive_ns;
             path.overhead = Default::default();
             if let Some(OverRanks { sum_ns, min_ns, max_ns, slowest_ns, .. }) = &mut path.over_ranks
             {
@@ -42,6 +45,8 @@ impl Data {
                 .for_each(|it| it.inclusive_ns = less(it.inclusive_ns, share));
             for thread in &mut path.threads {
                 thread.inclusive_ns = less(thread.inclusive_ns, share);
+                thread.exclusive_ns =
+                    less(thread.exclusive_ns, exclusive_share).min(thread.inclusive_ns);
                 if let Some(spread) = &mut thread.spread {
                     (spread.min_ns, spread.max_ns) =
                         (less(spread.min_ns, share), less(spread.max_ns, share));

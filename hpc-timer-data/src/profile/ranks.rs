@@ -1,46 +1,10 @@
 //! What a merge keeps of its ranks, however many they are: which they were, and the extremes.
 
-use super::data::{Data, Grouping, Run};
-use super::merge::both;
-#[cfg(feature = "serde")]
-use serde::{Deserialize, Serialize};
+use super::add::both;
+use super::data::{Data, Grouping, MpiTimes, OverRanks, Ranks, Run};
 
 /// Without a job's id, ranks of one run are known by having run at once, give or take this much.
 const CLOCK_SKEW_S: u64 = 2;
-
-/// How one time varies over the ranks that have it. Each repeat of a rank counts by itself.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[cfg_attr(feature = "serde", derive(Serialize, Deserialize))]
-pub struct OverRanks {
-    pub ranks: u64,
-    pub sum_ns: u128,
-    pub min_ns: u128,
-    pub min_rank: u32,
-    pub max_ns: u128,
-    pub max_rank: u32,
-    /// The slowest rank's time, summed over repeated runs.
-    pub slowest_ns: u128,
-}
-
-/// The ranks in a merged profile.
-#[derive(Clone, Debug, PartialEq)]
-#[cfg_attr(feature = "serde", derive(Serialize, Deserialize))]
-pub struct Ranks {
-    /// The first and the last of each stretch, ascending.
-    pub present: Vec<[u32; 2]>,
-    pub runs: u64,
-    pub wall: OverRanks,
-    pub mpi: Option<MpiTimes<OverRanks>>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[cfg_attr(feature = "serde", derive(Serialize, Deserialize))]
-pub struct MpiTimes<T> {
-    /// From the end of `MPI_Init` to the start of `MPI_Finalize`.
-    pub span_ns: T,
-    /// The part of that outside MPI calls.
-    pub outside_ns: T,
-}
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Relation {

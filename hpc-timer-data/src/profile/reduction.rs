@@ -5,7 +5,7 @@ use super::file;
 use super::ranks::Relation;
 
 /// Messages between ranks, in order. `None` means that the other rank did not answer in time.
-pub trait Link {
+pub trait Transport {
     fn rank(&self) -> u32;
     fn size(&self) -> u32;
     fn send(&mut self, to: u32, message: Vec<u8>) -> Option<()>;
@@ -28,37 +28,41 @@ pub trait Link {
 
 /// Rank 0 gives the sum to `write`, and every rank learns whether that succeeded. A rank without
 /// data of its `own` makes all give up at once.
-pub fn reduce(link: &mut impl Link, own: Option<Data>, write: impl FnOnce(Data) -> bool) -> bool {
+pub fn reduce(
+    transport: &mut impl Transport,
+    own: Option<Data>,
+    write: impl FnOnce(Data) -> bool,
+) -> bool {
     let mut sum: Option<Data> = own;
-    for child in link.children() {
+    for child in transport.children() {
         // A child sends only when asked, so that no large message is left unreceived.
         let message: Option<Vec<u8>> =
-            link.send(child, Vec::new()).and_then(|()| link.receive(child));
+            transport.send(child, Vec::new()).and_then(|()| transport.receive(child));
         sum = sum.zip(message.and_then(|it| file::parse(&it).ok())).map(|(mut ours, theirs)| {
             ours.merge(&theirs, Relation::SameRun);
             ours
         });
     }
-    let is_written: bool = match link.parent() {
+    let is_written: bool = match transport.parent() {
         None => {
-            link.wait_for_the_file();
+            transport.wait_for_the_file();
             sum.is_some_and(write)
         }
-        Some(parent) => hand_up(link, parent, sum).is_some_and(|verdict| verdict == [1]),
+        Some(parent) => hand_up(transport, parent, sum).is_some_and(|verdict| verdict == [1]),
     };
-    for child in link.children() {
-        link.send(child, vec![is_written.into()]);
+    for child in transport.children() {
+        transport.send(child, vec![is_written.into()]);
     }
     is_written
 }
 
-fn hand_up(link: &mut impl Link, parent: u32, sum: Option<Data>) -> Option<Vec<u8>> {
+fn hand_up(transport: &mut impl Transport, parent: u32, sum: Option<Data>) -> Option<Vec<u8>> {
     let mut message: Vec<u8> = Vec::new();
     sum.map_or(Ok(()), |sum| file::write(&sum, &mut message)).ok()?;
-    link.receive(parent)?;
-    link.send(parent, message)?;
-    link.wait_for_the_file();
-    link.receive(parent)
+    transport.receive(parent)?;
+    transport.send(parent, message)?;
+    transport.wait_for_the_file();
+    transport.receive(parent)
 }
 
 #[cfg(test)]
@@ -74,7 +78,7 @@ mod tests {
     struct Mock<'a> {
         rank: u32,
         size: u32,
-        patience: Duration,
+        timeout: Duration,
         channels: &'a Mutex<HashMap<[u32; 2], Channel>>,
     }
 
@@ -86,7 +90,7 @@ mod tests {
         }
     }
 
-    impl Link for Mock<'_> {
+    impl Transport for Mock<'_> {
         fn rank(&self) -> u32 {
             self.rank
         }
@@ -101,7 +105,7 @@ mod tests {
 
         fn receive(&mut self, from: u32) -> Option<Vec<u8>> {
             let receiver = self.with([from, self.rank], |channel| channel.1.take())?;
-            let message = receiver.recv_timeout(self.patience).ok();
+            let message = receiver.recv_timeout(self.timeout).ok();
             self.with([from, self.rank], |channel| channel.1 = Some(receiver));
             message
         }
@@ -126,21 +130,23 @@ mod tests {
     /// Each rank's answer, and what was written. `own` gives `None` for a rank that never comes.
     fn run(
         size: u32,
-        patience_ms: u64,
+        timeout_ms: u64,
         own: impl Fn(u32) -> Option<Option<Data>> + Sync,
     ) -> (Vec<bool>, Option<Data>) {
         let (channels, written) = (Mutex::default(), Mutex::new(None));
         let answers = std::thread::scope(|scope| {
             let start = |rank| {
-                let mut link = Mock {
+                let mut transport = Mock {
                     rank,
                     size,
-                    patience: Duration::from_millis(patience_ms),
+                    timeout: Duration::from_millis(timeout_ms),
                     channels: &channels,
                 };
                 let (own, written) = (own(rank)?, &written);
                 Some(scope.spawn(move || {
-                    reduce(&mut link, own, |sum| written.lock().unwrap().replace(sum).is_none())
+                    reduce(&mut transport, own, |sum| {
+                        written.lock().unwrap().replace(sum).is_none()
+                    })
                 }))
             };
             let threads: Vec<_> = (0..size).filter_map(start).collect();

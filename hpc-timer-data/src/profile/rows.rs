@@ -1,7 +1,8 @@
 //! The rows of the flat profile and of the call tree.
 
 use super::data::{Grouping, Region};
-use super::{IndexedProfile, Stats};
+use super::indexed::IndexedProfile;
+use super::stats::Stats;
 use std::cmp::Reverse;
 
 /// A region of the flat profile, or a call path of the tree.
@@ -31,9 +32,8 @@ impl Row {
     /// ```
     /// # use hpc_timer::{region, snapshot};
     /// region!("smooth", tag = 2, {});
-    /// for row in snapshot().flat_rows() {
-    ///     assert_eq!(row.name(), "smooth[2]");
-    /// }
+    /// let row = &snapshot().flat_rows()[0];
+    /// assert_eq!(row.name(), "smooth[2]");
     /// ```
     pub fn name(&self) -> &str {
         &self.name
@@ -44,9 +44,8 @@ impl Row {
     /// ```
     /// # use hpc_timer::{region, snapshot};
     /// region!("smooth", tag = 2, {});
-    /// for row in snapshot().flat_rows() {
-    ///     assert_eq!(row.key(), "smooth[2]");
-    /// }
+    /// let row = &snapshot().flat_rows()[0];
+    /// assert_eq!(row.key(), "smooth[2]");
     /// ```
     pub fn key(&self) -> String {
         self.region.tagged(&self.region.name)
@@ -57,9 +56,8 @@ impl Row {
     /// ```
     /// # use hpc_timer::{region, snapshot};
     /// region!("smooth", tag = 2, {});
-    /// for row in snapshot().flat_rows() {
-    ///     assert_eq!(row.tag(), Some("2"));
-    /// }
+    /// let row = &snapshot().flat_rows()[0];
+    /// assert_eq!(row.tag(), Some("2"));
     /// ```
     pub fn tag(&self) -> Option<&str> {
         self.region.tag.as_deref()
@@ -70,9 +68,8 @@ impl Row {
     /// ```
     /// # use hpc_timer::{region, snapshot};
     /// region!("smooth", tag = 2, {});
-    /// for row in snapshot().flat_rows() {
-    ///     assert_eq!(row.file(), file!());
-    /// }
+    /// let row = &snapshot().flat_rows()[0];
+    /// assert_eq!(row.file(), file!());
     /// ```
     pub fn file(&self) -> &str {
         &self.region.file
@@ -83,9 +80,8 @@ impl Row {
     /// ```
     /// # use hpc_timer::{region, snapshot};
     /// let line = region!("smooth", { line!() });
-    /// for row in snapshot().flat_rows() {
-    ///     assert_eq!(row.line(), line);
-    /// }
+    /// let row = &snapshot().flat_rows()[0];
+    /// assert_eq!(row.line(), line);
     /// ```
     pub fn line(&self) -> u32 {
         self.region.line
@@ -96,9 +92,8 @@ impl Row {
     /// ```
     /// # use hpc_timer::{region, snapshot};
     /// region!("step", { region!("halo", {}) });
-    /// for row in snapshot().tree_rows() {
-    ///     assert_eq!(row.depth(), if row.name() == "step" { 0 } else { 1 });
-    /// }
+    /// let depths: Vec<usize> = snapshot().tree_rows().iter().map(|row| row.depth()).collect();
+    /// assert_eq!(depths, [0, 1]);
     /// ```
     pub fn depth(&self) -> usize {
         self.depth
@@ -109,9 +104,8 @@ impl Row {
     /// ```
     /// # use hpc_timer::{region, snapshot};
     /// region!("smooth", tag = 2, {});
-    /// for row in snapshot().flat_rows() {
-    ///     assert_eq!(row.stats().calls(), 1);
-    /// }
+    /// let row = &snapshot().flat_rows()[0];
+    /// assert_eq!(row.stats().calls(), 1);
     /// ```
     pub fn stats(&self) -> &Stats {
         &self.stats
@@ -142,7 +136,7 @@ impl IndexedProfile {
     }
 
     /// As `Profile::tree_rows`.
-    pub fn tree_rows(&self) -> Vec<Row> {
+    pub(crate) fn tree_rows(&self) -> Vec<Row> {
         let index = self.index();
         let mut rows: Vec<Row> = Vec::new();
         let mut pending: Vec<(usize, usize)> =

@@ -1,6 +1,6 @@
 //! The figures of one region or one call path.
 
-use super::Count;
+use super::count::Count;
 use super::counter_names::usual_name;
 use super::data::{Calls, Counter, Parallel};
 use super::durations::Durations;
@@ -12,11 +12,10 @@ use std::time::Duration;
 /// ```
 /// hpc_timer::region!("axpy", flops = 2000, { std::hint::black_box(()) });
 ///
-/// if let Some(axpy) = hpc_timer::snapshot().region("axpy") {
-///     assert_eq!(axpy.calls(), 1);
-///     assert_eq!(axpy.flops(), Some(2000.0));
-///     println!("p99 {:?}, {:?} flop/s", axpy.quantile(0.99), axpy.flop_rate());
-/// }
+/// let axpy = hpc_timer::snapshot().region("axpy").expect("it ran");
+/// assert_eq!(axpy.calls(), 1);
+/// assert_eq!(axpy.flops(), Some(2000.0));
+/// println!("p99 {:?}, {:?} flop/s", axpy.quantile(0.99), axpy.flop_rate());
 /// ```
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Stats {
@@ -45,9 +44,8 @@ impl Stats {
     /// ```
     /// # use hpc_timer::{region, snapshot};
     /// (0..3).for_each(|_| region!("step", {}));
-    /// if let Some(step) = snapshot().region("step") {
-    ///     assert_eq!(step.calls(), 3);
-    /// }
+    /// let step = snapshot().region("step").expect("it ran");
+    /// assert_eq!(step.calls(), 3);
     /// ```
     pub fn calls(&self) -> u64 {
         self.calls
@@ -58,9 +56,8 @@ impl Stats {
     /// ```
     /// # use hpc_timer::{region, snapshot};
     /// region!("step", { region!("step", {}) });
-    /// if let Some(step) = snapshot().region("step") {
-    ///     assert_eq!((step.outermost_calls(), step.calls()), (1, 2));
-    /// }
+    /// let step = snapshot().region("step").expect("it ran");
+    /// assert_eq!((step.outermost_calls(), step.calls()), (1, 2));
     /// ```
     pub fn outermost_calls(&self) -> u64 {
         self.outermost.count
@@ -71,9 +68,8 @@ impl Stats {
     /// ```
     /// # use hpc_timer::{region, snapshot};
     /// region!("step", { region!("halo", {}) });
-    /// if let Some(step) = snapshot().region("step") {
-    ///     println!("{:?} with the halo", step.inclusive());
-    /// }
+    /// let step = snapshot().region("step").expect("it ran");
+    /// println!("{:?} with the halo", step.inclusive());
     /// ```
     pub fn inclusive(&self) -> Duration {
         duration(self.outermost.inclusive_ns)
@@ -84,9 +80,8 @@ impl Stats {
     /// ```
     /// # use hpc_timer::{region, snapshot};
     /// region!("step", { region!("halo", {}) });
-    /// if let Some(step) = snapshot().region("step") {
-    ///     assert!(step.exclusive() <= step.inclusive());
-    /// }
+    /// let step = snapshot().region("step").expect("it ran");
+    /// assert!(step.exclusive() <= step.inclusive());
     /// ```
     pub fn exclusive(&self) -> Duration {
         duration(self.exclusive_ns)
@@ -97,9 +92,8 @@ impl Stats {
     /// ```
     /// # use hpc_timer::{region, snapshot};
     /// (0..3).for_each(|_| region!("step", {}));
-    /// if let Some(step) = snapshot().region("step") {
-    ///     assert!(step.min() <= step.max());
-    /// }
+    /// let step = snapshot().region("step").expect("it ran");
+    /// assert!(step.min() <= step.max());
     /// ```
     pub fn min(&self) -> Option<Duration> {
         Some(Duration::from_nanos(self.durations()?.min_ns))
@@ -110,9 +104,8 @@ impl Stats {
     /// ```
     /// # use hpc_timer::{region, snapshot};
     /// (0..3).for_each(|_| region!("step", {}));
-    /// if let Some(step) = snapshot().region("step") {
-    ///     assert!(step.max() <= Some(step.inclusive()));
-    /// }
+    /// let step = snapshot().region("step").expect("it ran");
+    /// assert!(step.max() <= Some(step.inclusive()));
     /// ```
     pub fn max(&self) -> Option<Duration> {
         Some(Duration::from_nanos(self.durations()?.max_ns))
@@ -123,9 +116,8 @@ impl Stats {
     /// ```
     /// # use hpc_timer::{region, snapshot};
     /// let _still_open = region!("step");
-    /// if let Some(step) = snapshot().region("step") {
-    ///     assert_eq!(step.mean(), None);
-    /// }
+    /// let step = snapshot().region("step").expect("it ran");
+    /// assert_eq!(step.mean(), None);
     /// ```
     pub fn mean(&self) -> Option<Duration> {
         let timed: u128 = self.durations()?.mean_ns();
@@ -139,9 +131,8 @@ impl Stats {
     /// ```
     /// # use hpc_timer::{region, snapshot};
     /// (0..3).for_each(|_| region!("step", {}));
-    /// if let Some(step) = snapshot().region("step") {
-    ///     println!("{:?} ± {:?}", step.mean(), step.std_dev());
-    /// }
+    /// let step = snapshot().region("step").expect("it ran");
+    /// println!("{:?} ± {:?}", step.mean(), step.std_dev());
     /// ```
     pub fn std_dev(&self) -> Option<Duration> {
         Some(duration(self.durations()?.std_dev_ns().round() as u128))
@@ -154,10 +145,9 @@ impl Stats {
     /// ```
     /// # use hpc_timer::{region, snapshot};
     /// (0..3).for_each(|_| region!("step", {}));
-    /// if let Some(step) = snapshot().region("step") {
-    ///     assert!(step.quantile(0.5) <= step.quantile(0.99));
-    ///     assert_eq!(step.quantile(99.0), None);
-    /// }
+    /// let step = snapshot().region("step").expect("it ran");
+    /// assert!(step.quantile(0.5) <= step.quantile(0.99));
+    /// assert_eq!(step.quantile(99.0), None);
     /// ```
     pub fn quantile(&self, quantile: f64) -> Option<Duration> {
         self.durations()?.quantile_ns(quantile).map(Duration::from_nanos)
@@ -168,9 +158,8 @@ impl Stats {
     /// ```
     /// # use hpc_timer::{region, snapshot};
     /// region!("step", { region!("dot", flops = 200, {}) });
-    /// if let Some(step) = snapshot().region("step") {
-    ///     assert_eq!(step.flops(), Some(200.0));
-    /// }
+    /// let step = snapshot().region("step").expect("it ran");
+    /// assert_eq!(step.flops(), Some(200.0));
     /// ```
     pub fn flops(&self) -> Option<f64> {
         Some(self.outermost.flops?.amount)
@@ -181,9 +170,8 @@ impl Stats {
     /// ```
     /// # use hpc_timer::{region, snapshot};
     /// region!("step", bytes = 1600, {});
-    /// if let Some(step) = snapshot().region("step") {
-    ///     assert_eq!((step.bytes(), step.flops()), (Some(1600.0), None));
-    /// }
+    /// let step = snapshot().region("step").expect("it ran");
+    /// assert_eq!((step.bytes(), step.flops()), (Some(1600.0), None));
     /// ```
     pub fn bytes(&self) -> Option<f64> {
         Some(self.outermost.bytes?.amount)
@@ -194,9 +182,9 @@ impl Stats {
     /// ```
     /// # use hpc_timer::{region, snapshot};
     /// let sum: f64 = region!("sum", flops = 1000, { (0..1000).map(f64::from).sum() });
-    /// if let Some(rate) = snapshot().region("sum").and_then(|it| it.flop_rate()) {
-    ///     println!("{sum} at {:.2} GFLOP/s", rate / 1e9);
-    /// }
+    /// let stats = snapshot().region("sum").expect("it ran");
+    /// let rate = stats.flop_rate().expect("it declared work, and took some time");
+    /// println!("{sum} at {:.2} GFLOP/s", rate / 1e9);
     /// ```
     pub fn flop_rate(&self) -> Option<f64> {
         self.rate(self.flops()?)
@@ -207,9 +195,9 @@ impl Stats {
     /// ```
     /// # use hpc_timer::{region, snapshot};
     /// let ones = region!("fill", bytes = 8000, { vec![1.0_f64; 1000] });
-    /// if let Some(rate) = snapshot().region("fill").and_then(|it| it.byte_rate()) {
-    ///     println!("{} values at {:.2} GB/s", ones.len(), rate / 1e9);
-    /// }
+    /// let stats = snapshot().region("fill").expect("it ran");
+    /// let rate = stats.byte_rate().expect("it declared work, and took some time");
+    /// println!("{} values at {:.2} GB/s", ones.len(), rate / 1e9);
     /// ```
     pub fn byte_rate(&self) -> Option<f64> {
         self.rate(self.bytes()?)
@@ -221,9 +209,8 @@ impl Stats {
     /// ```
     /// # use hpc_timer::{region, snapshot};
     /// region!("step", parallel, { std::thread::spawn(|| region!("rows", {})).join().unwrap() });
-    /// if let Some(step) = snapshot().region("step") {
-    ///     assert!(step.efficiency().is_some_and(|share| share <= 1.0));
-    /// }
+    /// let step = snapshot().region("step").expect("it ran");
+    /// assert!(step.efficiency().is_some_and(|share| share <= 1.0));
     /// ```
     pub fn efficiency(&self) -> Option<f64> {
         let parallel: Parallel = self.parallel.filter(|parallel| parallel.capacity_ns > 0)?;
@@ -236,9 +223,8 @@ impl Stats {
     /// # use hpc_timer::{region, snapshot};
     /// region!("step", {});
     /// std::thread::spawn(|| region!("step", {})).join().unwrap();
-    /// if let Some(step) = snapshot().region("step") {
-    ///     assert_eq!(step.threads(), 2);
-    /// }
+    /// let step = snapshot().region("step").expect("it ran");
+    /// assert_eq!(step.threads(), 2);
     /// ```
     pub fn threads(&self) -> usize {
         usize::try_from(self.threads).unwrap_or(usize::MAX)
@@ -249,9 +235,8 @@ impl Stats {
     /// ```
     /// # use hpc_timer::{region, snapshot};
     /// let _guard = region!("step");
-    /// if let Some(step) = snapshot().region("step") {
-    ///     assert!(step.is_open());
-    /// }
+    /// let step = snapshot().region("step").expect("it ran");
+    /// assert!(step.is_open());
     /// ```
     pub fn is_open(&self) -> bool {
         self.open
@@ -263,9 +248,8 @@ impl Stats {
     /// # use hpc_timer::{region, snapshot};
     /// hpc_timer::Config::new().budget("2%").apply().unwrap();
     /// (0..100_000).for_each(|_| region!("step", {}));
-    /// if let Some(step) = snapshot().region("step") {
-    ///     println!("{}{:?}", if step.is_estimate() { "~" } else { "" }, step.inclusive());
-    /// }
+    /// let step = snapshot().region("step").expect("it ran");
+    /// println!("{}{:?}", if step.is_estimate() { "~" } else { "" }, step.inclusive());
     /// ```
     pub fn is_estimate(&self) -> bool {
         self.outermost.untimed > 0
@@ -276,9 +260,8 @@ impl Stats {
     /// ```
     /// # use hpc_timer::{region, snapshot};
     /// (0..3).for_each(|_| region!("step", {}));
-    /// if let Some(step) = snapshot().region("step") {
-    ///     assert_eq!(step.error_bound(), None, "without a budget, times are exact");
-    /// }
+    /// let step = snapshot().region("step").expect("it ran");
+    /// assert_eq!(step.error_bound(), None, "without a budget, times are exact");
     /// ```
     pub fn error_bound(&self) -> Option<Duration> {
         self.outermost.error_ns.map(duration)
@@ -289,9 +272,8 @@ impl Stats {
     /// ```
     /// # use hpc_timer::{region, snapshot};
     /// (0..3).for_each(|_| region!("step", {}));
-    /// if let Some(step) = snapshot().region("step") {
-    ///     println!("{:?} without the timer", step.inclusive().saturating_sub(step.overhead()));
-    /// }
+    /// let step = snapshot().region("step").expect("it ran");
+    /// println!("{:?} without the timer", step.inclusive().saturating_sub(step.overhead()));
     /// ```
     pub fn overhead(&self) -> Duration {
         duration(self.overhead_ns)
@@ -303,10 +285,9 @@ impl Stats {
     /// # use hpc_timer::{region, snapshot};
     /// hpc_timer::Config::new().counters("cpu-time").apply().unwrap();
     /// region!("step", {});
-    /// if let Some(step) = snapshot().region("step") {
-    ///     println!("{:?}", step.counter("cpu-time"));
-    ///     assert_eq!(step.counter("cycles"), None);
-    /// }
+    /// let step = snapshot().region("step").expect("it ran");
+    /// println!("{:?}", step.counter("cpu-time"));
+    /// assert_eq!(step.counter("cycles"), None);
     /// ```
     pub fn counter(&self, name: &str) -> Option<Count> {
         let name: &str = usual_name(name);

@@ -1,9 +1,10 @@
 //! Adds call paths up to the figures of one row.
 
+use super::add::both;
+use super::data::OverRanks;
 use super::data::{Grouping, Parallel, Path, Work};
-use super::merge::both;
-use super::ranks::OverRanks;
-use super::{IndexedProfile, Stats};
+use super::indexed::IndexedProfile;
+use super::stats::Stats;
 use std::collections::BTreeMap;
 
 impl Stats {

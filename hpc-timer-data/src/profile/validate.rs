@@ -1,8 +1,8 @@
 //! Refuses data that contradicts itself, so that nothing after loading has to doubt it.
 
+use super::data::OverRanks;
 use super::data::{Calls, Data, Grouping, MAX_PATH_LENGTH, Path};
 use super::durations::Durations;
-use super::ranks::OverRanks;
 
 /// Far above 500,000 threads for a year, and far enough below `u128::MAX` for any sum.
 const MAX_NANOSECONDS: u128 = 1 << 90;

@@ -1,6 +1,6 @@
 //! Notes on regions that are too short to time well, with the setting that mends each.
 
-use super::notes::named;
+use super::naming::named;
 use super::style::Style;
 use crate::Stats;
 use crate::profile::IndexedProfile;
@@ -45,7 +45,7 @@ pub(super) fn notes(profile: &IndexedProfile, style: Style) -> Vec<String> {
     let costly: Vec<usize> = chosen(&|it| it.probe_ns > it.net_ns);
     notes.extend(named(profile, &costly).map(|names| {
         let budget: &str = match run.budget {
-            None => ", or keep the counts and time only a sample with HPC_TIMER_BUDGET=2%",
+            None => ", or keep the counts and estimate the times with HPC_TIMER_BUDGET=2%",
             Some(_) => "",
         };
         let filter: String = filter_without(profile, &costly, style);
@@ -72,11 +72,11 @@ pub(super) fn notes(profile: &IndexedProfile, style: Style) -> Vec<String> {
 }
 
 fn estimates(profile: &IndexedProfile, flat: &[(usize, Stats)]) -> Option<String> {
-    let sampled = flat.iter().filter(|(_, stats)| stats.outermost.error_ns.is_some());
+    let estimated = flat.iter().filter(|(_, stats)| stats.outermost.error_ns.is_some());
     let names: String =
-        named(profile, &sampled.map(|(region, _)| *region).collect::<Vec<usize>>())?;
+        named(profile, &estimated.map(|(region, _)| *region).collect::<Vec<usize>>())?;
     Some(format!(
-        "sampled to keep to the budget: {names}. Calls, flops and bytes are exact, and times marked \
+        "estimated to keep to the budget: {names}. Calls, flops and bytes are exact, and times marked \
          ~ are estimates. The error is two standard errors, plus any unexplained time in which a \
          rare slow call could hide."
     ))

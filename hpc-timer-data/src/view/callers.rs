@@ -1,7 +1,7 @@
 //! For each region, who called it and what it called.
 
-use super::Page;
 use super::cells;
+use super::page::Page;
 use super::selection::{Order, Place};
 use super::style::{Paint, Style, grouped};
 use super::table::{Column, Table};

@@ -1,11 +1,14 @@
 //! The cells that several views share.
 
-use super::Page;
+use super::page::Page;
 use super::style::{counted, grouped, three_digits};
 use super::table::Column;
 use crate::Stats;
-use crate::profile::ranks::Ranks;
+use crate::profile::data::Ranks;
 use std::time::Duration;
+
+/// One cell of a sortable table: the value to sort by, if it has one, and the text to show.
+pub type Figure = (Option<f64>, String);
 
 pub(super) const RATES: &[Column] =
     &[Column::figure("GFLOP/s", 1), Column::figure("GB/s", 1), Column::figure("flop/B", 2)];

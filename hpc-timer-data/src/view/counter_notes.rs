@@ -1,7 +1,7 @@
 //! What the counters say of a run, and what makes them doubtful.
 
 use super::counters::Processor;
-use super::notes::named;
+use super::naming::named;
 use crate::Stats;
 use crate::profile::IndexedProfile;
 use crate::profile::data::Counter;

@@ -4,12 +4,14 @@ mod processor;
 
 pub(super) use processor::Processor;
 
-use super::cells;
+use super::cells::{self, Figure};
+use super::kind::Kind;
 use super::outline::{Entry, fill, outline};
+use super::page::Page;
 use super::style::{Paint, amount, size, three_digits};
 use super::table::{Column, Table};
-use super::{Kind, Page};
 use crate::Stats;
+use crate::profile::counter_names::Unit;
 use crate::profile::data::{Counter, ThreadShare};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -78,11 +80,7 @@ pub(super) fn titles(page: &Page<'_>) -> Vec<String> {
 }
 
 /// In the order of the titles, each with its value.
-pub(super) fn figures(
-    page: &Page<'_>,
-    stats: &Stats,
-    exclusive: bool,
-) -> Vec<super::figures::Figure> {
+pub(super) fn figures(page: &Page<'_>, stats: &Stats, exclusive: bool) -> Vec<Figure> {
     let (subject, names) = (Subject::of(stats, exclusive), &page.profile.index().counters);
     let cells: Vec<String> = if names.is_empty() { Vec::new() } else { subject.cells(page) };
     let derived =
@@ -235,10 +233,11 @@ impl<'a> Subject<'a> {
             Some(_) => self.mark(&[counter]),
             None => page.style.pick("≥", ">="),
         };
-        let text: String = match self.value(counter) {
-            value if name.ends_with("-time") || name.ends_with("-clock") => page.style.time(value),
-            value if name.ends_with("-bytes") => size(value),
-            value => amount(value),
+        let value: u128 = self.value(counter);
+        let text: String = match Unit::of(name) {
+            Unit::Events => amount(value),
+            Unit::Nanoseconds => page.style.time(value),
+            Unit::Bytes => size(value),
         };
         format!("{mark}{text}")
     }

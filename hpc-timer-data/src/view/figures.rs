@@ -1,13 +1,14 @@
 //! Every figure of a row, with its value and in the text views' own words, for the command's page.
 
-use super::style::{amount, size};
-use super::{Page, Style, cells, counters, header, tree};
-use crate::profile::IndexedProfile;
-use crate::{Profile, Stats};
-use std::time::Duration;
+pub use super::cells::Figure;
 
-/// The value to sort by, if it has one, and the text.
-pub type Figure = (Option<f64>, String);
+use super::page::Page;
+use super::selection::Selection;
+use super::style::{Style, amount, size};
+use super::{cells, counters, header, tree};
+use crate::Stats;
+use crate::profile::IndexedProfile;
+use std::time::Duration;
 
 pub struct Figures<'a> {
     page: Page<'a>,
@@ -36,7 +37,7 @@ const TITLES: [&str; 17] = [
 
 impl<'a> Figures<'a> {
     pub fn new(profile: &'a IndexedProfile) -> Self {
-        let page = Page::new(&Profile::default().tree().ascii(false), profile);
+        let page = Page::new(profile, &Selection::default(), Style::default());
         Self { page, on_workers: tree::on_workers(&profile.data.paths) }
     }
 

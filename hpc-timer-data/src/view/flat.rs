@@ -1,7 +1,7 @@
 //! The flat profile.
 
-use super::Page;
 use super::cells::{self, DOUBTS, RATES};
+use super::page::Page;
 use super::style::{Paint, grouped};
 use super::table::{Column, Table};
 

@@ -1,14 +1,12 @@
 //! What ends a report: whatever makes a number doubtful, and the regions that never ran.
 
-use super::style::{Style, counted, grouped, hanging};
+use super::naming::{MOST_NAMED, named};
+use super::style::{Style, counted, hanging};
 use crate::profile::IndexedProfile;
+use crate::profile::add::both;
 use crate::profile::data::{Grouping, Note, Parallel, Path, Region, Section};
-use crate::profile::merge::both;
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
-
-/// A note names this many regions, and this many regions get a note on their efficiency.
-const MOST_NAMED: usize = 5;
 
 pub(super) fn notes(profile: &IndexedProfile, style: Style) -> Vec<String> {
     (profile.data.notes.iter().map(|note| recorded(profile, note)))
@@ -111,14 +109,4 @@ fn list(profile: &IndexedProfile, chosen: impl Fn(&Path) -> bool) -> Option<Stri
     let paths = profile.data.paths.iter().filter(|path| chosen(path));
     let regions: BTreeSet<usize> = paths.map(|path| path.region).collect();
     named(profile, &Vec::from_iter(regions))
-}
-
-/// The first few by name; `None` if there are none.
-pub(super) fn named(profile: &IndexedProfile, regions: &[usize]) -> Option<String> {
-    let named: Vec<String> = regions.iter().take(MOST_NAMED).map(|&it| profile.label(it)).collect();
-    match regions.len() - named.len() {
-        _ if named.is_empty() => None,
-        0 => Some(named.join(", ")),
-        rest => Some(format!("{} and {} more", named.join(", "), grouped(rest as u64))),
-    }
 }

@@ -1,7 +1,11 @@
 //! A profile's views, with their options.
 
-use super::selection::Place;
-use super::{Kind, Order, Page, Style, counters, header, notes};
+use super::kind::Kind;
+use super::page::Page;
+use super::selection::{Order, Place, Selection};
+use super::style::Style;
+use super::table::Table;
+use super::{callers, counters, flat, header, notes, ranks, threads, tree};
 use crate::Profile;
 use crate::profile::IndexedProfile;
 use std::fmt;
@@ -18,14 +22,11 @@ use std::fmt;
 pub struct View {
     profile: Profile,
     kinds: Vec<Kind>,
-    pub(super) style: Style,
-    pub(super) threshold_percent: f64,
-    pub(super) depth: usize,
+    style: Style,
+    selection: Selection,
     header: bool,
     notes: bool,
     without_overhead: bool,
-    pub(super) order: Option<Order>,
-    pub(super) focus: Option<String>,
 }
 
 impl Profile {
@@ -97,13 +98,10 @@ impl Profile {
             profile: self.clone(),
             kinds: kinds.to_vec(),
             style: Style::for_locale(),
-            threshold_percent: 0.1,
-            depth: usize::MAX,
+            selection: Selection::default(),
             header: true,
             notes: true,
             without_overhead: false,
-            order: None,
-            focus: None,
         }
     }
 }
@@ -117,7 +115,7 @@ impl View {
     /// println!("{}", hpc_timer::snapshot().flat().threshold(5.0));
     /// ```
     pub fn threshold(self, percent: f64) -> Self {
-        Self { threshold_percent: percent, ..self }
+        Self { selection: Selection { threshold_percent: percent, ..self.selection }, ..self }
     }
 
     /// Shows this many levels of call paths. The default is all.
@@ -127,7 +125,7 @@ impl View {
     /// println!("{}", hpc_timer::snapshot().tree().depth(1));
     /// ```
     pub fn depth(self, levels: usize) -> Self {
-        Self { depth: levels.max(1), ..self }
+        Self { selection: Selection { depth: levels.max(1), ..self.selection }, ..self }
     }
 
     /// Sorts rows, and siblings in a tree. The default is by exclusive time in the flat view, and by
@@ -138,7 +136,7 @@ impl View {
     /// println!("{}", hpc_timer::snapshot().flat().sort_by(hpc_timer::Order::Calls));
     /// ```
     pub fn sort_by(self, order: Order) -> Self {
-        Self { order: Some(order), ..self }
+        Self { selection: Selection { order: Some(order), ..self.selection }, ..self }
     }
 
     /// Shows only this region, what ran inside it and, in a tree, the way to it. The name is as for
@@ -149,7 +147,7 @@ impl View {
     /// println!("{}", hpc_timer::snapshot().tree().focus("dot"));
     /// ```
     pub fn focus(self, region: impl Into<String>) -> Self {
-        Self { focus: Some(region.into()), ..self }
+        Self { selection: Selection { focus: Some(region.into()), ..self.selection }, ..self }
     }
 
     /// Fits this many columns, by leaving out the lesser figures and wrapping long names. The
@@ -218,8 +216,8 @@ impl View {
     fn blocks(&self, profile: &IndexedProfile) -> Vec<Vec<String>> {
         let net: Option<Profile> =
             self.without_overhead.then(|| Profile::new(profile.data.clone().without_overhead()));
-        let page =
-            Page::new(self, net.as_ref().and_then(|it| it.recorded.as_deref()).unwrap_or(profile));
+        let shown: &IndexedProfile = net.as_ref().map_or(profile, Profile::indexed);
+        let page = Page::new(shown, &self.selection, self.style);
         let mut blocks: Vec<Vec<String>> = Vec::new();
         if self.header {
             blocks.push(header::header(profile, self.style, self.without_overhead));
@@ -230,7 +228,7 @@ impl View {
             blocks.push(vec!["The name in focus is that of no region, or of several.".to_owned()]);
         } else {
             let tables =
-                |&kind: &Kind| page.table(kind).into_iter().chain(counters::table(&page, kind));
+                |&kind: &Kind| table(&page, kind).into_iter().chain(counters::table(&page, kind));
             blocks.extend(self.kinds.iter().flat_map(tables).map(|table| table.lines(self.style)));
         }
         if self.notes {
@@ -238,6 +236,16 @@ impl View {
             blocks.push(notes::paragraphs(profile, self.style));
         }
         blocks
+    }
+}
+
+fn table(page: &Page<'_>, kind: Kind) -> Option<Table> {
+    match kind {
+        Kind::Tree => Some(tree::table(page)),
+        Kind::Flat => Some(flat::table(page)),
+        Kind::Callers => Some(callers::table(page)),
+        Kind::Threads => Some(threads::table(page)),
+        Kind::Ranks => ranks::table(page),
     }
 }
 

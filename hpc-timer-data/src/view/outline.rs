@@ -1,8 +1,9 @@
 //! The order, the folding and the branch lines of call paths, for the views that show a tree.
 
+use super::cells;
+use super::page::Page;
 use super::style::Paint;
 use super::table::Table;
-use super::{Page, cells};
 use crate::profile::data::{Grouping, Path, Section};
 
 /// Deeper rows are not indented further, and carry their level as a number.

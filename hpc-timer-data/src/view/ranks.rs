@@ -1,11 +1,11 @@
 //! How each call path's time varies over ranks, and what that says of the job.
 
-use super::Page;
 use super::outline::fill;
-use super::style::grouped;
+use super::page::Page;
+use super::style::{Style, grouped};
 use super::table::{Column, Table};
 use crate::profile::data::Run;
-use crate::profile::ranks::{MpiTimes, Ranks};
+use crate::profile::data::{MpiTimes, Ranks};
 
 const COLUMNS: &[Column] = &[
     Column::figure("ranks", 0),
@@ -54,7 +54,7 @@ pub(super) fn table(page: &Page<'_>) -> Option<Table> {
     Some(table)
 }
 
-pub(super) fn notes(run: &Run, style: super::Style) -> Vec<String> {
+pub(super) fn notes(run: &Run, style: Style) -> Vec<String> {
     let Some(ranks) = run.ranks() else { return Vec::new() };
     missing(run, &ranks).into_iter().chain(efficiencies(&ranks, style)).collect()
 }
@@ -92,7 +92,7 @@ pub fn stretches(all: &[[u32; 2]]) -> String {
 }
 
 /// Those of the POP Centre of Excellence.
-fn efficiencies(ranks: &Ranks, style: super::Style) -> Option<String> {
+fn efficiencies(ranks: &Ranks, style: Style) -> Option<String> {
     let MpiTimes { span_ns: span, outside_ns: outside } = ranks.mpi?;
     let mean_ns: f64 = outside.mean_ns() as f64 * ranks.runs as f64;
     let balance: f64 = mean_ns / outside.slowest_ns as f64;

@@ -119,7 +119,7 @@ pub fn size(bytes: u128) -> String {
 }
 
 /// A count: exact while that is short.
-pub fn amount(count: u128) -> String {
+pub(crate) fn amount(count: u128) -> String {
     match count {
         ..1_000_000 => grouped(count as u64),
         _ => with_prefix(count),
@@ -138,7 +138,7 @@ fn with_prefix(count: u128) -> String {
 }
 
 /// The columns that `text` takes on a terminal.
-pub fn width(text: &str) -> usize {
+pub(crate) fn width(text: &str) -> usize {
     #[cfg(feature = "serde")]
     return unicode_width::UnicodeWidthStr::width(text);
     #[cfg(not(feature = "serde"))]
@@ -151,7 +151,7 @@ pub fn cut(text: &str, columns: usize) -> Vec<&str> {
 }
 
 /// The same, but `joint` may end a full piece earlier, at a place where it reads better.
-pub fn cut_at(text: &str, columns: usize, joint: fn(&str) -> Option<usize>) -> Vec<&str> {
+pub(crate) fn cut_at(text: &str, columns: usize, joint: fn(&str) -> Option<usize>) -> Vec<&str> {
     // A variation selector has no width itself, but widens what it follows.
     let needed = |it: char| width(it.encode_utf8(&mut [0; 4])) + usize::from(it == '\u{fe0f}');
     let mut pieces: Vec<&str> = Vec::new();
@@ -170,7 +170,7 @@ pub fn cut_at(text: &str, columns: usize, joint: fn(&str) -> Option<usize>) -> V
 }
 
 /// Between the words of a name, unless that leaves the piece mostly empty.
-pub fn between_words(piece: &str) -> Option<usize> {
+pub(crate) fn between_words(piece: &str) -> Option<usize> {
     let after = |joint: &str| piece.rfind(joint).map(|at| at + joint.len());
     let bracket: Option<usize> = piece.rfind(" (").map(|at| at + 1);
     [bracket, after("::"), after(" "), after("_")]
@@ -180,7 +180,7 @@ pub fn between_words(piece: &str) -> Option<usize> {
 }
 
 /// Joins `parts` into lines of at most `columns`, breaking inside a part only if it is too long.
-pub fn flow<'a>(
+pub(crate) fn flow<'a>(
     parts: impl Iterator<Item = &'a str>,
     separator: &str,
     columns: usize,

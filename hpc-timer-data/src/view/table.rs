@@ -32,7 +32,7 @@ impl Column {
     }
 }
 
-struct Row {
+struct TableRow {
     indent: String,
     name: String,
     /// May stop short of the last columns.
@@ -41,7 +41,7 @@ struct Row {
 }
 
 enum Line {
-    Row(Row),
+    Row(TableRow),
     /// Runs across all columns.
     Text(&'static str),
 }
@@ -66,10 +66,10 @@ impl Table {
 
     /// `name` and `cells` must have been escaped.
     pub fn row(&mut self, indent: &str, name: String, cells: Vec<String>, paint: Paint) {
-        self.lines.push(Line::Row(Row { indent: indent.to_owned(), name, cells, paint }));
+        self.lines.push(Line::Row(TableRow { indent: indent.to_owned(), name, cells, paint }));
     }
 
-    pub fn text(&mut self, text: &'static str) {
+    pub(crate) fn text(&mut self, text: &'static str) {
         self.lines.push(Line::Text(text));
     }
 
@@ -84,8 +84,12 @@ impl Table {
 
     fn band(&self, layout: &Layout, style: Style) -> Vec<String> {
         let cells = self.columns.iter().map(|column| column.title.to_string()).collect();
-        let titles =
-            Row { indent: String::new(), name: self.title.to_owned(), cells, paint: Paint::Bold };
+        let titles = TableRow {
+            indent: String::new(),
+            name: self.title.to_owned(),
+            cells,
+            paint: Paint::Bold,
+        };
         let mut lines: Vec<String> = self.write(&titles, layout, style);
         for line in &self.lines {
             match line {
@@ -97,7 +101,7 @@ impl Table {
         lines
     }
 
-    fn rows(&self) -> impl Iterator<Item = &Row> {
+    fn rows(&self) -> impl Iterator<Item = &TableRow> {
         self.lines.iter().filter_map(|line| match line {
             Line::Row(row) => Some(row),
             Line::Text(_) => None,
@@ -139,7 +143,7 @@ impl Table {
         layouts
     }
 
-    fn write(&self, row: &Row, layout: &Layout, style: Style) -> Vec<String> {
+    fn write(&self, row: &TableRow, layout: &Layout, style: Style) -> Vec<String> {
         let room: usize = layout.names - width(&row.indent);
         let pieces: Vec<&str> = if width(&row.name) <= room {
             vec![&row.name]

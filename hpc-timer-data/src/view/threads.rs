@@ -1,7 +1,7 @@
 //! How each call path's time varies over threads. Its size does not depend on their number.
 
-use super::Page;
 use super::outline::fill;
+use super::page::Page;
 use super::style::{cut, grouped};
 use super::table::{Column, Table};
 use crate::Stats;

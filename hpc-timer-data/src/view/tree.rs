@@ -1,8 +1,8 @@
 //! The call tree.
 
-use super::Page;
 use super::cells::{self, DOUBTS, RATES};
 use super::outline::{Entry, outline};
+use super::page::Page;
 use super::style::{Paint, grouped};
 use super::table::{Column, Table};
 use crate::Stats;

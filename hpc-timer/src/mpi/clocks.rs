@@ -3,7 +3,7 @@
 use crate::clock::Clock;
 use crate::session::ClockOffset;
 use crate::trace::Anchor;
-use hpc_timer_data::profile::reduction::Link;
+use hpc_timer_data::profile::reduction::Transport;
 use std::sync::LazyLock;
 use std::time::{Instant, SystemTime, UNIX_EPOCH};
 
@@ -19,7 +19,7 @@ static ORIGIN: LazyLock<(Instant, u64)> = LazyLock::new(|| {
 });
 
 /// Every rank must call it. `None` if a rank did not answer in time.
-pub(super) fn measure_offset(link: &mut impl Link) -> Option<ClockOffset> {
+pub(super) fn measure_offset(link: &mut impl Transport) -> Option<ClockOffset> {
     let ((instant, job_ns), job_id) = match link.parent() {
         Some(parent) => ask(link, parent)?,
         None => (*ORIGIN, ORIGIN.1),
@@ -41,7 +41,7 @@ pub(super) fn measure_offset(link: &mut impl Link) -> Option<ClockOffset> {
 
 /// Asks the parent rank for the time. Gives an instant of this rank with the job's time then, and the
 /// job's id.
-fn ask(link: &mut impl Link, parent: u32) -> Option<((Instant, u64), u64)> {
+fn ask(link: &mut impl Transport, parent: u32) -> Option<((Instant, u64), u64)> {
     let round_trip = |_| {
         let start = Instant::now();
         link.send(parent, vec![0; 16])?;

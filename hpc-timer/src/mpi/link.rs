@@ -4,7 +4,7 @@
 //! give up on a request, its buffer is never freed, since MPI may still read or write it.
 
 use super::call::{SUCCESS, blank_status, bytes_received};
-use hpc_timer_data::profile::reduction::Link;
+use hpc_timer_data::profile::reduction::Transport;
 use mpi_sys::{MPI_Comm, MPI_Request, RSMPI_COMM_WORLD, RSMPI_ERRORS_RETURN, RSMPI_UINT8_T};
 use std::ffi::c_int;
 use std::time::{Duration, Instant};
@@ -117,7 +117,7 @@ impl Private {
     }
 }
 
-impl Link for Private {
+impl Transport for Private {
     fn rank(&self) -> u32 {
         self.place[0]
     }

@@ -162,8 +162,8 @@ impl Counts {
             let (sequence, open): (u64, u64) = (self.sequence.acquire(), self.open.get());
             let counted = Counted {
                 sums: so_far(self.sums, open),
-                samples: self.samples.get(),
-                sample_sums: so_far(self.sample_sums, open & self.is_sample.get()),
+                representatives: self.samples.get(),
+                representative_sums: so_far(self.sample_sums, open & self.is_sample.get()),
             };
             fence(Acquire);
             (counted, sequence.is_multiple_of(2) && sequence == self.sequence.get())

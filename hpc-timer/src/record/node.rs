@@ -148,10 +148,10 @@ impl Node {
         if let Some(rare) = self.rare.get() {
             (reading.joined, reading.width) = (rare.joined.get(), rare.width.get());
             reading.outlived_ticks = rare.outlived_ticks.get();
-            reading.coverage = WorkDeclarations(rare.coverage.get());
+            reading.declarations = WorkDeclarations(rare.coverage.get());
             reading.estimate = rare.estimate.get();
             reading.counted = rare.counts.get().map(|counts| counts.read(reader));
-            reading.since_last_sample = reading.estimate.delay_since_mark(now, reading.untimed);
+            reading.since_last_timed = reading.estimate.delay_since_mark(now, reading.untimed);
             reading.incidents = rare.incidents.each_ref().map(Word::get);
         }
         if copy.start != 0 && ended_parent.is_some() && ended_parent == ticket() {

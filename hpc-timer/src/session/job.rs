@@ -8,7 +8,7 @@ use crate::os::neighbours::Request;
 use crate::settings::{self, Mpi};
 use hpc_timer_data::Profile;
 use hpc_timer_data::profile::data::{Data, Run};
-use hpc_timer_data::profile::reduction::{Link, reduce};
+use hpc_timer_data::profile::reduction::{Transport, reduce};
 use std::time::Duration;
 
 /// Takes the rank and the job's size from MPI, in place of what the launcher's variables said. The
@@ -76,7 +76,7 @@ pub(crate) fn die(cause: &'static str, request: Request) {
 
 /// Reduces all ranks' profiles to one, which rank 0 saves and prints. Gives false if that failed, so
 /// that each rank must still write its own output.
-pub(crate) fn finish_together(link: &mut impl Link, offset: Option<ClockOffset>) -> bool {
+pub(crate) fn finish_together(link: &mut impl Transport, offset: Option<ClockOffset>) -> bool {
     let own = with_session(|session, thread| {
         (!ending::has_finished()).then(|| session.conclude(thread, false))
     });

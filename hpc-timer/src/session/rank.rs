@@ -2,8 +2,8 @@
 
 use crate::clock::Clock;
 use crate::trace::Anchor;
+use hpc_timer_data::profile::data::MpiTimes;
 use hpc_timer_data::profile::data::{Data, Note, Region};
-use hpc_timer_data::profile::ranks::MpiTimes;
 use std::collections::BTreeMap;
 use std::time::Duration;
 

@@ -5,7 +5,7 @@ mod library;
 
 use crate::output;
 use crate::trace::messages::Arrows;
-use crate::trace::timeline::Timeline;
+use crate::trace::timeline::JobEvents;
 use anyhow::{Context, Result, ensure};
 use hpc_timer_data::atomic_file::DraftName;
 use library::Archive;
@@ -16,7 +16,7 @@ use std::path::{Path, PathBuf};
 /// `target` is the anchor file if it ends in `.otf2`, and otherwise the folder for `traces.otf2`.
 pub fn export(
     library: &Library,
-    timeline: &Timeline<'_>,
+    timeline: &JobEvents<'_>,
     arrows: &Arrows,
     notes: &[String],
     target: &Path,

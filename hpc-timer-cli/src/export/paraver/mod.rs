@@ -6,7 +6,7 @@ mod states;
 use super::unquoted;
 use crate::output;
 use crate::trace::messages::{Arrow, Arrows, End};
-use crate::trace::timeline::{Timeline, Track, region_of};
+use crate::trace::timeline::{JobEvents, Track, region_of};
 use anyhow::{Result, ensure};
 use hpc_timer_data::trace::read::What;
 use states::{Burst, Bursts, State};
@@ -23,7 +23,7 @@ const FIRST_VALUE: usize = 71_000_000;
 const FIRST_COUNTER: usize = 72_000_000;
 
 struct Legend<'a> {
-    timeline: &'a Timeline<'a>,
+    timeline: &'a JobEvents<'a>,
     counters: Vec<&'a str>,
     /// For each mark with values, the power of ten that makes them integers, as Paraver needs.
     powers: BTreeMap<usize, i32>,
@@ -31,7 +31,7 @@ struct Legend<'a> {
     rows_before: Vec<usize>,
 }
 
-pub fn export(timeline: &Timeline<'_>, arrows: &Arrows, file: &Path) -> Result<()> {
+pub fn export(timeline: &JobEvents<'_>, arrows: &Arrows, file: &Path) -> Result<()> {
     ensure!(
         !output::is_stdout(file),
         "a Paraver trace is three files: give a name, such as run.prv"
@@ -59,7 +59,7 @@ pub fn export(timeline: &Timeline<'_>, arrows: &Arrows, file: &Path) -> Result<(
     output::write(&named(".row"), |out| legend.write_rows(out))
 }
 
-fn powers(timeline: &Timeline<'_>) -> Result<BTreeMap<usize, i32>> {
+fn powers(timeline: &JobEvents<'_>) -> Result<BTreeMap<usize, i32>> {
     let mut found: BTreeMap<usize, (f64, bool)> = BTreeMap::new();
     for mut track in timeline.tracks() {
         while let Some((_, what)) = track.next_event()? {

@@ -3,10 +3,10 @@
 //! Older files have segments such as `{{closure}}` in their keys. Without those, two functions may
 //! have the same key, and then become one region, as they would in a new recording.
 
+use crate::profile::add::both;
+use crate::profile::data::OverRanks;
 use crate::profile::data::{Calls, Data, Grouping, Note, Path, Region, Section};
-use crate::profile::merge::both;
 use crate::profile::names::without_closures;
-use crate::profile::ranks::OverRanks;
 use std::collections::{BTreeSet, HashMap};
 
 const ESTIMATED: &str = "this file has several functions under this name, so their joint spread \

@@ -29,7 +29,7 @@ fn a_bucket_is_its_middle_at_128_to_an_octave() {
 }
 
 #[test]
-fn the_mean_of_sampled_calls_is_of_all_and_that_of_open_ones_is_not() {
+fn the_mean_of_estimated_calls_is_of_all_and_that_of_open_ones_is_not() {
     let more = Calls { count: 10, inclusive_ns: 500, ..calls(&[100, 200]) };
     assert_eq!(only(Calls { open: 8, ..more.clone() }).mean(), Some(ns(150)));
     assert_eq!(only(Calls { untimed: 8, error_ns: Some(1), ..more }).mean(), Some(ns(50)));
@@ -68,7 +68,7 @@ fn work_is_a_lower_bound_if_any_call_or_child_declares_none() {
 }
 
 #[test]
-fn a_count_is_exact_only_if_it_covers_every_call_and_no_child_here_was_sampled() {
+fn a_count_is_exact_only_if_it_covers_every_call_and_no_child_here_was_estimated() {
     let is_estimate = |covered: u64, error_ns: Option<u128>, on_workers: bool| {
         let mut paths = vec![path(None, 0, &[5, 5]), Path { on_workers, ..path(Some(0), 1, &[1]) }];
         paths[0].counters.insert("cycles".into(), Counter { calls: covered, ..Counter::default() });

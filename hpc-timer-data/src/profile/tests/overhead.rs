@@ -1,8 +1,8 @@
 //! The timer's own time, shown and taken out.
 
 use super::*;
+use crate::profile::data::OverRanks;
 use crate::profile::data::{FoldedCaller, Overhead, Spread};
-use crate::profile::ranks::OverRanks;
 
 #[test]
 fn the_runs_share_is_of_the_processor_time_or_of_a_longer_wall_time() {
@@ -22,7 +22,7 @@ fn run(times: [u64; 2], exclusive_ns: u128) -> Data {
     path.folded_callers = vec![FoldedCaller { path: 0, calls: 1, inclusive_ns: min_ns }];
     path.threads[0].spread =
         Some(Spread { threads: 2, min_ns, max_ns, slowest: "x".into() }.into());
-    path.threads[0].exclusive_ns = 0;
+    path.threads[0].exclusive_ns = exclusive_ns;
     let (sum_ns, slowest_ns) = (time, max_ns);
     path.over_ranks =
         Some(OverRanks { ranks: 2, sum_ns, min_ns, min_rank: 0, max_ns, max_rank: 1, slowest_ns });
@@ -36,6 +36,19 @@ fn each_call_loses_the_same_time_and_each_sum_the_same_share() {
     let mut gross = run([150, 250], 100);
     gross.paths[0].overhead = Overhead { inclusive_ns: 80, exclusive_ns: 30, probes_ns: 50 };
     assert_eq!(gross.without_overhead(), run([110, 210], 70));
+}
+
+#[test]
+fn the_threads_self_times_still_add_up_to_the_paths() {
+    let mut path = Path { exclusive_ns: 100, ..path(None, 0, &[100, 300]) };
+    path.threads = vec![
+        ThreadShare { exclusive_ns: 20, ..share(0, 1, 100) },
+        ThreadShare { exclusive_ns: 80, ..share(1, 1, 300) },
+    ];
+    path.overhead = Overhead { inclusive_ns: 80, exclusive_ns: 30, probes_ns: 50 };
+    let net: Path = data(&["a"], vec![path]).without_overhead().paths.remove(0);
+    let times: Vec<_> = net.threads.iter().map(|it| (it.inclusive_ns, it.exclusive_ns)).collect();
+    assert_eq!((net.exclusive_ns, times), (70, vec![(80, 14), (240, 56)]));
 }
 
 #[test]

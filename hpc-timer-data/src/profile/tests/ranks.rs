@@ -1,8 +1,9 @@
 //! The ranks of a job, and repeats of the job, merged.
 
 use super::*;
+use crate::profile::data::{MpiTimes, OverRanks, Ranks};
 use crate::profile::data::{Spread, Work};
-use crate::profile::ranks::{MpiTimes, OverRanks, Ranks, Relation};
+use crate::profile::ranks::Relation;
 
 /// One rank of a job, which spends `time` and 1,000 flops in `solve`.
 fn rank(rank: u32, time: u64) -> Data {

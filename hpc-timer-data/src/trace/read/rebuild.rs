@@ -216,14 +216,14 @@ impl Sums {
             crossed: state.crossed,
             joined: state.joined,
             width: state.width,
-            coverage: state.declarations,
+            declarations: state.declarations,
             outlived_ticks: current.outlived_ticks,
             incidents: current.incidents,
             dropped_at_once: state.dropped_at_once,
             counted: is_counted.then(|| Counted {
                 sums: self.counts,
-                samples: 0,
-                sample_sums: Vec::new(),
+                representatives: 0,
+                representative_sums: Vec::new(),
             }),
             ..NodeReading::default()
         }

@@ -59,7 +59,7 @@ fn short_calls_are_counted_exactly_and_timed_within_the_budget() {
         tree.contains("~40.0 ms") && tree.contains("±1%") && tree.contains("~2.00 ms"),
         "{tree}"
     );
-    assert!(has_note(&profile, &["sampled", "step"]));
+    assert!(has_note(&profile, &["estimated", "step"]));
 }
 
 #[test]

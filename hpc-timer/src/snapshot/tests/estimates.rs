@@ -56,7 +56,7 @@ fn an_error_holds_chance_and_hidden_time_as_far_as_the_caller_and_its_own_error_
             add_untimed(middle, 10, 100.0);
             (middle.estimate.mean_error, middle.estimate.unexplained) = (3.0, 40.0);
             // Its caller has ended, and has accounted for that time.
-            middle.since_last_sample = 1000.0;
+            middle.since_last_timed = 1000.0;
             add_untimed(inner, 10, mean);
             (inner.estimate.mean_error, inner.estimate.unexplained) = (mean_error, 1e6);
             readings

@@ -6,7 +6,7 @@ use super::library::{Archive, Definitions, Events, UNDEFINED};
 use crate::export::communicator_name;
 use crate::trace::messages::Arrows;
 use crate::trace::sorter::Sorted;
-use crate::trace::timeline::{FLUSH, Timeline, Track, region_of};
+use crate::trace::timeline::{FLUSH, JobEvents, Track, region_of};
 use anyhow::Result;
 use hpc_timer_data::profile::data::Region;
 use hpc_timer_data::trace::read::{Communicator, What};
@@ -39,7 +39,7 @@ impl<T: Clone + Eq + Hash> Numbering<T> {
 }
 
 struct Content<'a> {
-    timeline: &'a Timeline<'a>,
+    timeline: &'a JobEvents<'a>,
     drawn: Drawn<'a>,
     strings: Numbering<String>,
     /// Each by its name, and whether it is a counter rather than a mark's value.
@@ -51,7 +51,7 @@ struct Content<'a> {
     locations: Vec<(usize, &'a str, u64)>,
 }
 
-pub fn write(archive: Archive<'_>, timeline: &Timeline<'_>, arrows: &Arrows) -> Result<()> {
+pub fn write(archive: Archive<'_>, timeline: &JobEvents<'_>, arrows: &Arrows) -> Result<()> {
     let ends: Sorted<[u64; 4]> = ends_by_track(arrows)?;
     let mut content = Content {
         timeline,

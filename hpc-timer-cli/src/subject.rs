@@ -1,0 +1,77 @@
+//! Chooses what a report is about, among the profiles and traces that it was given.
+
+use crate::input::files::{self, File};
+use crate::input::{LoadedProfile, each_run};
+use crate::output::{self, listed};
+use crate::trace::{Job, TimeRange};
+use anyhow::Result;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+/// What a report is of: the sum of the inputs, but of a folder of ranks only one job. Files that
+/// earlier jobs left there would otherwise pass for part of it.
+pub struct Subject {
+    pub run: LoadedProfile,
+    /// A sentence without its full stop.
+    pub left_out: Option<String>,
+    /// What its traces have lost, likewise. The profile has these among its notes.
+    pub losses: Vec<String>,
+}
+
+impl Subject {
+    pub fn read(inputs: &[PathBuf], output: Option<&Path>) -> Result<Self> {
+        Self::within(&files::find(inputs, output)?, TimeRange::default())
+    }
+
+    /// From traces, the profile is rebuilt.
+    pub fn within(files: &[File], range: TimeRange) -> Result<Self> {
+        if Job::is_meant(files, range) {
+            let job = Job::open(files, range)?;
+            return Ok(Self { run: job.rebuild()?, losses: job.losses(), left_out: job.left_out });
+        }
+        let mut sum = LoadedProfile::default();
+        let mut by_folder: BTreeMap<PathBuf, LoadedProfile> = BTreeMap::new();
+        let mut left_out: Vec<File> = Vec::new();
+        each_run(files, |mut run| {
+            let found = run.files.first().filter(|_| run.files.iter().all(|it| !it.is_named));
+            let Some(folder) = found.and_then(|file| file.path.parent()) else {
+                return sum.add(run);
+            };
+            let kept: &mut LoadedProfile = by_folder.entry(folder.to_owned()).or_default();
+            if kept.files.is_empty() || !(kept.is_parallel() || run.is_parallel()) {
+                return kept.add(run);
+            }
+            if claim(&run) > claim(kept) {
+                std::mem::swap(kept, &mut run);
+            }
+            left_out.extend(run.files);
+            Ok(())
+        })?;
+        by_folder.into_values().try_for_each(|run| sum.add(run))?;
+        let left_out: Option<String> = (!left_out.is_empty()).then(|| {
+            let names: String = listed(left_out.iter().map(|file| file.path.display()));
+            format!("from another job, and left out: {names}. To sum jobs, name their files")
+        });
+        Ok(Self { run: sum, left_out, losses: Vec::new() })
+    }
+
+    /// With a note on whatever was left out.
+    pub fn noted(mut self) -> LoadedProfile {
+        self.left_out.iter().for_each(|note| self.run.profile.add_note(note));
+        self.run
+    }
+
+    /// The same for an output that has no notes.
+    pub fn warned(self) -> LoadedProfile {
+        self.left_out.iter().chain(&self.losses).for_each(|note| output::warn(note));
+        self.run.warn_of_missing_ranks();
+        self.run.facts().note_on_builds().into_iter().for_each(output::warn);
+        self.run
+    }
+}
+
+/// A folder's job is its latest whole one, or failing that the one with the most ranks there.
+fn claim(run: &LoadedProfile) -> impl Ord + use<> {
+    let ranks: u64 = run.facts().ranks().map_or(0, |ranks| ranks.count());
+    (run.is_parallel(), if run.is_whole() { u64::MAX } else { ranks }, run.facts().start_unix_s)
+}

@@ -1,0 +1,93 @@
+//! A profile together with a view's options: which rows its tables show, and in what order.
+
+use super::selection::{Order, Place, Selection, places};
+use super::style::Style;
+use crate::Stats;
+use crate::profile::IndexedProfile;
+use crate::profile::data::Grouping;
+use std::cmp::Reverse;
+
+/// What every table is built from.
+pub(super) struct Page<'a> {
+    pub(super) profile: &'a IndexedProfile,
+    pub(super) style: Style,
+    pub(super) depth: usize,
+    order: Option<Order>,
+    pub(super) places: Vec<Place>,
+    /// The sum of all exclusive time at or below the focus.
+    pub(super) timed_ns: f64,
+    /// Rows shorter than this are folded.
+    pub(super) threshold_ns: f64,
+}
+
+impl<'a> Page<'a> {
+    pub(super) fn new(profile: &'a IndexedProfile, selection: &Selection, style: Style) -> Self {
+        let places: Vec<Place> = places(profile, selection.focus.as_deref());
+        let inside = profile.data.paths.iter().zip(&places).filter(|it| *it.1 >= Place::At);
+        let timed_ns: f64 = inside.map(|(path, _)| path.exclusive_ns as f64).sum();
+        let threshold_ns: f64 =
+            profile.threshold_base_ns().min(timed_ns) * selection.threshold_percent / 100.0;
+        let Selection { depth, order, .. } = *selection;
+        Self { profile, style, depth, order, places, timed_ns, threshold_ns }
+    }
+
+    /// Splits off the rows to fold. A single one is kept: its summary would be no shorter.
+    pub(super) fn fold<T>(rows: Vec<T>, is_small: impl Fn(&T) -> bool) -> (Vec<T>, Vec<T>) {
+        if rows.iter().filter(|row| is_small(row)).count() < 2 {
+            return (rows, Vec::new());
+        }
+        rows.into_iter().partition(|row| !is_small(row))
+    }
+
+    pub(super) fn is_small(&self, stats: &Stats) -> bool {
+        !stats.is_open() && (stats.outermost.inclusive_ns as f64) < self.threshold_ns
+    }
+
+    /// Those of these siblings that are shown, in order.
+    pub(super) fn chosen(&self, siblings: &[usize]) -> Vec<usize> {
+        let mut paths: Vec<usize> = siblings.to_vec();
+        paths.retain(|&path| self.places[path] != Place::Elsewhere);
+        if let Some(order) = self.order {
+            let region = |path: usize| self.profile.data.paths[path].region;
+            paths.sort_by_cached_key(|&it| {
+                self.key(order, region(it), &self.profile.path_stats(it))
+            });
+        }
+        paths
+    }
+
+    /// Each region, with the figures of its paths at or below the focus.
+    pub(super) fn flat_stats(&self) -> Vec<(usize, Stats)> {
+        let is_inside = |path: &usize| self.places[*path] >= Place::At;
+        let row = |(region, paths): (usize, &Vec<usize>)| {
+            let paths: Vec<usize> = paths.iter().copied().filter(is_inside).collect();
+            (!paths.is_empty())
+                .then(|| (region, Stats::sum(self.profile, &paths, Grouping::Region)))
+        };
+        let rows = self.profile.index().paths_of.iter().enumerate().filter_map(row);
+        self.sorted(rows.collect(), Order::Exclusive)
+    }
+
+    pub(super) fn sorted(
+        &self,
+        mut rows: Vec<(usize, Stats)>,
+        usual: Order,
+    ) -> Vec<(usize, Stats)> {
+        rows.sort_by_cached_key(|(region, stats)| {
+            let key = self.key(self.order.unwrap_or(usual), *region, stats);
+            (key, Reverse(stats.exclusive_ns), self.profile.data.regions[*region].identity())
+        });
+        rows
+    }
+
+    fn key(&self, order: Order, region: usize, stats: &Stats) -> (Reverse<u128>, Option<String>) {
+        let figure: u128 = match order {
+            Order::Inclusive => stats.outermost.inclusive_ns,
+            Order::Exclusive => stats.exclusive_ns,
+            Order::Calls => stats.calls().into(),
+            Order::Mean => stats.mean().unwrap_or_default().as_nanos(),
+            Order::Name => return (Reverse(0), Some(self.profile.label(region).to_lowercase())),
+        };
+        (Reverse(figure), None)
+    }
+}
