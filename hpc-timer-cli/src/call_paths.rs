@@ -63,7 +63,7 @@ impl CallPaths {
         chain
     }
 
-    /// The keys of the chain, each through `escape`.
+    /// Joins the keys from the outermost region down to this one, passing each through `escape`.
     pub fn joined(
         &self,
         number: usize,

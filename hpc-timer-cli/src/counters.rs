@@ -20,7 +20,7 @@ pub struct Arguments {
     names: Vec<String>,
 }
 
-/// These depend on the program, not on the machine.
+/// Whether these counters work depends on the program's allocator, so they cannot be tried here.
 const NEED_ALLOCATOR: [&str; 2] = ["allocs", "alloc-bytes"];
 
 pub fn run(arguments: &Arguments) -> Result<()> {

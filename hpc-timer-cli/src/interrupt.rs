@@ -22,7 +22,7 @@ pub fn remove_drafts_on_signals() -> std::io::Result<()> {
     Ok(())
 }
 
-/// As SIGHUP is under `nohup`.
+/// Whether the signal is ignored, as SIGHUP is under `nohup`.
 fn is_ignored(signal: c_int) -> bool {
     // SAFETY: a zeroed `sigaction` is valid, and the call only fills it in.
     unsafe {

@@ -40,7 +40,7 @@ pub fn is_stdout(file: &Path) -> bool {
     ["-", "/dev/stdout"].iter().any(|it| file == Path::new(it))
 }
 
-/// Comes before long work, so that it is not done in vain.
+/// Checks that the output can be written. Call it before long work, so that the work is not wasted.
 pub fn check_writable(file: &Path) -> Result<()> {
     Ok(if is_stdout(file) { Ok(()) } else { atomic_file::check_writable(file) }?)
 }
@@ -81,7 +81,7 @@ pub fn warn(message: &str) {
     let _ = writeln!(io::stderr(), "hpc-timer: {}", Style::for_locale().escape(message));
 }
 
-/// It shows only on a terminal, and leaves nothing behind.
+/// A progress bar, which shows only on a terminal and leaves nothing behind.
 pub fn progress(task: &'static str, steps: u64) -> ProgressBar {
     let look = ProgressStyle::with_template("{prefix} [{bar:40}] {percent:>3}%");
     ProgressBar::new(steps)
@@ -92,7 +92,7 @@ pub fn progress(task: &'static str, steps: u64) -> ProgressBar {
         .with_finish(ProgressFinish::AndClear)
 }
 
-/// The first few, and how many more there are.
+/// Lists the first few items, and says how many more there are.
 pub fn listed(items: impl ExactSizeIterator<Item = impl ToString>) -> String {
     const MOST: usize = 8;
     let rest: Option<String> =

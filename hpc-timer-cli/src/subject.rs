@@ -8,13 +8,14 @@ use anyhow::Result;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-/// What a report is of: the sum of the inputs, but of a folder of ranks only one job. Files that
-/// earlier jobs left there would otherwise pass for part of it.
+/// What a report is about. It is the sum of the inputs, except that a folder of ranks gives only
+/// one job. Files that earlier jobs left there would otherwise pass for part of it.
 pub struct Subject {
     pub run: LoadedProfile,
-    /// A sentence without its full stop.
+    /// A note on the files of other jobs, without a full stop.
     pub left_out: Option<String>,
-    /// What its traces have lost, likewise. The profile has these among its notes.
+    /// Notes on the events that its traces have lost. The profile already has these among its
+    /// notes.
     pub losses: Vec<String>,
 }
 
@@ -23,7 +24,7 @@ impl Subject {
         Self::within(&files::find(inputs, output)?, TimeRange::default())
     }
 
-    /// From traces, the profile is rebuilt.
+    /// Reads the files as profiles, or rebuilds a profile from the given `range` of their traces.
     pub fn within(files: &[File], range: TimeRange) -> Result<Self> {
         if Job::is_meant(files, range) {
             let job = Job::open(files, range)?;
@@ -55,13 +56,14 @@ impl Subject {
         Ok(Self { run: sum, left_out, losses: Vec::new() })
     }
 
-    /// With a note on whatever was left out.
+    /// Returns the profile, with a note added on whatever was left out.
     pub fn noted(mut self) -> LoadedProfile {
         self.left_out.iter().for_each(|note| self.run.profile.add_note(note));
         self.run
     }
 
-    /// The same for an output that has no notes.
+    /// Returns the profile, and prints the warnings, for an output format that has no place for
+    /// notes.
     pub fn warned(self) -> LoadedProfile {
         self.left_out.iter().chain(&self.losses).for_each(|note| output::warn(note));
         self.run.warn_of_missing_ranks();
@@ -70,7 +72,8 @@ impl Subject {
     }
 }
 
-/// A folder's job is its latest whole one, or failing that the one with the most ranks there.
+/// Ranks the jobs in a folder. The latest complete job wins, or failing that the one with the most
+/// ranks there.
 fn claim(run: &LoadedProfile) -> impl Ord + use<> {
     let ranks: u64 = run.facts().ranks().map_or(0, |ranks| ranks.count());
     (run.is_parallel(), if run.is_whole() { u64::MAX } else { ranks }, run.facts().start_unix_s)

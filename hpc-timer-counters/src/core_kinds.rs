@@ -40,7 +40,8 @@ impl CoreKinds {
         Self(pmus)
     }
 
-    /// Whether `event` misses the time that its thread spends on some kind of core.
+    /// Whether `event` counts on only one of several kinds of core, and so misses any time on the
+    /// others.
     pub(super) fn limit(&self, event: &Encoding) -> bool {
         self.0.len() > 1 && event.needs_pmu()
     }

@@ -25,7 +25,7 @@ impl Encoding {
         Self { kind, config: [config, 0, 0], user: true, kernel }
     }
 
-    /// False for the events that the kernel counts by itself.
+    /// Whether the event needs a hardware counter. The kernel counts the other events itself.
     pub(super) fn needs_pmu(&self) -> bool {
         !matches!(self.kind, Self::SOFTWARE | Self::TRACEPOINT)
     }

@@ -4,7 +4,7 @@ use super::encoding::Encoding;
 use super::{perf, usage};
 use hpc_timer_data::profile::counter_names::{ALIASES, usual_name};
 
-/// Each group, with the counters that it stands for.
+/// The names that stand for several counters, such as `ipc`, each with its members.
 pub const GROUPS: [(&str, &[&str]); 6] = [
     ("ipc", &["cycles", "instructions"]),
     (
@@ -33,7 +33,7 @@ pub const GROUPS: [(&str, &[&str]); 6] = [
     ("memory", &["page-faults", "allocs", "alloc-bytes"]),
 ];
 
-// The places in these lists are the kernel's numbers, from `perf_event_open(2)`.
+// An event's index in these lists is the kernel's number for it, from `perf_event_open(2)`.
 const HARDWARE: [&str; 10] = [
     "cycles",
     "instructions",
@@ -61,13 +61,14 @@ const SOFTWARE: [(u64, &str); 6] = [
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Event {
     CpuTime,
-    /// With its place among what the source gives.
+    /// One of the values from `getrusage`, by its index in `usage::NAMES`.
     Usage(usize),
+    /// The number of allocations (0), or their bytes (1).
     Allocations(usize),
     Perf(Encoding),
 }
 
-/// Every event that has a name of its own here.
+/// Every event that can be named without libpfm4.
 pub(crate) fn known() -> Vec<(String, Event)> {
     let perf = |kind: u32, config: u64| Event::Perf(Encoding::new(kind, config));
     let mut events: Vec<(String, Event)> = Vec::new();
@@ -94,8 +95,8 @@ pub fn portable_names() -> Vec<String> {
     known().into_iter().map(|(name, _)| name).collect()
 }
 
-/// The counters that `words` ask for, by their usual names, each once. An error says why a name is
-/// of no use.
+/// Expands groups and aliases into a list of counters under their usual names, each once. A name
+/// that cannot be used comes with the reason.
 pub(super) fn resolve(words: &[String]) -> Vec<(String, Result<Event, String>)> {
     let known: Vec<(String, Event)> = known();
     let mut found: Vec<(String, Result<Event, String>)> = Vec::new();
@@ -115,6 +116,7 @@ pub(super) fn resolve(words: &[String]) -> Vec<(String, Result<Event, String>)> 
     found
 }
 
+/// Reads a raw code such as `r01c7`, or asks libpfm4 about a vendor's name.
 fn other_event(name: &str, known: &[(String, Event)]) -> Result<Encoding, String> {
     let digits = name.strip_prefix(['r', 'R']).filter(|it| !it.starts_with('+'));
     if let Some(config) = digits.and_then(|it| u64::from_str_radix(it, 16).ok()) {
@@ -128,7 +130,7 @@ fn other_event(name: &str, known: &[(String, Event)]) -> Result<Encoding, String
     })
 }
 
-/// Levenshtein's, without regard to letter case.
+/// The Levenshtein distance, ignoring letter case.
 fn edit_distance(from: &str, to: &str) -> usize {
     let mut row: Vec<usize> = (0..=to.len()).collect();
     for ours in from.bytes() {

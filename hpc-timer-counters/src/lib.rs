@@ -1,10 +1,36 @@
-//! The counters of hpc-timer, for its recorder and its command. Depend on `hpc-timer` to use them.
+//! Read a thread's counters: perf events, the kernel's accounts of it, and its allocations.
 //!
-//! A [`Plan`] says what the process counts, and each thread opens its own
-//! [`Counters`] by it.
+//! To count inside regions, depend on `hpc-timer` and set `HPC_TIMER_COUNTERS`. This crate is what
+//! its recorder and its command are built on. Used directly, it measures a piece of code like this:
 //!
-//! The limits are these. Hardware events count user mode only, and on one kind of core only. They
-//! have run only on an emulated PMU. `rdpmc` is used on x86-64 alone.
+//! ```
+//! use hpc_timer_counters::{Counters, Plan};
+//! # if !cfg!(target_os = "linux") { return; }
+//!
+//! // One plan serves the whole process, and each thread opens its own counters from it.
+//! let plan: &'static Plan = Box::leak(Box::new(Plan::new(&["cpu-time".to_owned()])));
+//! assert_eq!(plan.problems(), [""; 0]);
+//! let counters = Counters::open(plan);
+//!
+//! let [mut before, mut after] = [(); 2].map(|()| vec![0; plan.slots()]);
+//! assert!(counters.read(&mut before));
+//! std::hint::black_box(vec![1_u8; 1 << 20]);
+//! assert!(counters.read(&mut after));
+//!
+//! let slot = plan.counters[0].slot;
+//! println!("{} ns on the processor", after[slot] - before[slot]);
+//! ```
+//!
+//! A reading is an array of running totals, and a *slot* is an index into it.
+//!
+//! # Limits
+//!
+//! - Every counter except those of allocations needs Linux.
+//! - Hardware events count user mode only, and on one kind of core only.
+//! - Hardware events have been tested only on an emulated PMU.
+//! - Reading without a system call, by `rdpmc`, works only on x86-64.
+
+#![deny(missing_docs)]
 
 pub mod allocations;
 mod core_kinds;

@@ -9,10 +9,10 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Mutex;
 
-/// It bounds the cost of a probe, and the memory of a node.
+/// The most counters in a run. The limit bounds the cost of a probe and the memory of a node.
 const MOST_COUNTERS: usize = 32;
 
-/// One read, which fills some consecutive *slots*.
+/// Something that is read in one go, and fills some consecutive slots.
 #[derive(Clone)]
 pub(super) enum Source {
     CpuTime,
@@ -37,18 +37,23 @@ impl Source {
     }
 }
 
+/// Which counters the process reads, and which slot holds each. All threads share one plan.
 #[derive(Default)]
 pub struct Plan {
+    /// The counters that work here, in the order in which they were asked for.
     pub counters: Vec<CounterSlot>,
-    /// Each name, with the reason.
+    /// The name of each counter that does not work here, with the reason.
     pub refused: Vec<(String, String)>,
     pub(super) sources: Vec<Source>,
     core_kinds: CoreKinds,
-    /// What has gone wrong on single threads since: by the counters and the reason, on how many.
+    /// How many threads have failed to open or to read a source, keyed by the names of its counters
+    /// and the reason.
     failures: Mutex<BTreeMap<(String, String), u64>>,
 }
 
 impl Plan {
+    /// Tries each counter or group that `words` names, on the calling thread, and keeps those that
+    /// work.
     pub fn new(words: &[String]) -> Self {
         let core_kinds = CoreKinds::read(Path::new(core_kinds::SYSFS_FOLDER));
         let mut plan = Self { core_kinds, ..Self::default() };
@@ -60,11 +65,13 @@ impl Plan {
         plan
     }
 
+    /// How many values [`Counters::read`](crate::Counters::read) fills in.
     pub fn slots(&self) -> usize {
         self.sources.iter().map(Source::slots).sum()
     }
 
-    /// Without opening anything, and so as if all perf events were one group.
+    /// Predicts [`slots`](Self::slots) for these names without opening anything. It assumes that
+    /// every counter works, and that all perf events fit in one group.
     pub fn slots_for(names: &[String]) -> usize {
         let events: Vec<_> =
             events::resolve(names).into_iter().map(|(_, event)| event.ok()).collect();
@@ -114,7 +121,8 @@ impl Plan {
         self.sources[..source].iter().map(Source::slots).sum()
     }
 
-    /// The place of the only source of this kind, which is added if it works.
+    /// Returns the index of the one source of this kind, first adding it if it is new and works
+    /// here.
     fn source(&mut self, wanted: Source) -> Result<usize, String> {
         let is_wanted = |it: &Source| std::mem::discriminant(it) == std::mem::discriminant(&wanted);
         if let Some(place) = self.sources.iter().position(is_wanted) {
@@ -162,7 +170,7 @@ impl Plan {
             .rposition(|it| matches!(it, Source::Group(all) if all.iter().all(is_alike)))
     }
 
-    /// Moves the slots from `first` on up.
+    /// Makes a gap of `slots` slots at `first`, by moving the later counters up.
     fn make_room(&mut self, first: usize, slots: usize) {
         for counter in &mut self.counters {
             let all = [&mut counter.slot].into_iter().chain(counter.schedule.iter_mut().flatten());
@@ -228,7 +236,8 @@ impl Plan {
         by_cores.into_iter().map(sentence).collect()
     }
 
-    /// A group of events named `names`, whose schedule and values are whatever the test stores.
+    /// A plan for tests, whose counters read whatever is stored in `values`: the time enabled, the
+    /// time running, and then a value for each of `names`.
     #[cfg(feature = "mock")]
     pub fn mock(names: &[&str], values: &'static [std::sync::atomic::AtomicU64]) -> Self {
         let counter = |(slot, name): (usize, &&str)| CounterSlot {

@@ -17,7 +17,8 @@ struct Reader {
 }
 
 impl Counters {
-    /// A group that cannot be opened is noted in the plan, and its slots never move.
+    /// Opens the plan's counters for the calling thread. If a group of perf events cannot be
+    /// opened, its slots are never written, and [`Plan::problems`] reports it.
     pub fn open(plan: &'static Plan) -> Self {
         let mut readers: Vec<Reader> = Vec::new();
         let mut slots: Range<usize> = 0..0;
@@ -35,8 +36,8 @@ impl Counters {
         Self { plan, readers }
     }
 
-    /// Fills `values`, which has a place for each slot. It gives false if a source has failed, and
-    /// leaves that one's slots as they were.
+    /// Stores the current totals in `values`, which needs [`Plan::slots`] elements. Returns false
+    /// if a source failed, in which case its slots keep their old values.
     #[inline(always)]
     pub fn read(&self, values: &mut [u64]) -> bool {
         let mut all_read: bool = true;
@@ -46,7 +47,8 @@ impl Counters {
         all_read
     }
 
-    /// Follows a read that failed: notes the sources that still do, and stops reading them.
+    /// Call this after a failed [`read`](Self::read). It stops reading the sources that still fail,
+    /// and reports them in [`Plan::problems`].
     #[cold]
     pub fn give_up_failing(&mut self) {
         let mut values: Vec<u64> = vec![0; self.plan.slots()];

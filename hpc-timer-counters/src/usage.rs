@@ -2,10 +2,10 @@
 
 #![allow(unsafe_code)]
 
-/// In the order in which `usage` gives them.
+/// The counters that `usage` reads, in the order in which it returns them.
 pub(super) const NAMES: [&str; 5] =
     ["user-time", "system-time", "page-faults", "major-faults", "context-switches"];
-/// The first of them are times.
+/// How many of the first `NAMES` are times.
 pub(super) const TIMES: usize = 2;
 
 /// The calling thread's processor time, in nanoseconds.

@@ -9,18 +9,24 @@ use std::sync::{Mutex, PoisonError};
 
 type Output<'a> = BufWriter<&'a File>;
 
-/// The drafts that have a name on disk, for `remove_drafts`.
+/// The paths of the drafts that are being written, so that `remove_drafts` can find them.
 static DRAFTS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 
-/// The system's calls for a draft that has no name until it is whole. SIGKILL leaves nothing of one.
+/// The system calls for a file that has no name until it is complete, such as Linux's `O_TMPFILE`.
+/// Even SIGKILL leaves nothing of such a draft behind. The caller supplies them because they need
+/// `unsafe`.
 #[derive(Clone, Copy)]
 pub struct NamelessFiles {
-    /// Makes a file in this folder.
+    /// Creates a nameless file in the given folder.
     pub create: fn(&Path) -> io::Result<File>,
-    /// Gives such a file this name, which must be free.
+    /// Links such a file to the given path, which must not exist yet.
     pub give_name: fn(&File, &Path) -> io::Result<()>,
 }
 
+/// Replaces the file at `path` with what `fill` writes. If anything fails, the old file stays.
+///
+/// A device, a pipe, or a file whose folder allows no draft cannot be replaced, and is written
+/// directly.
 pub fn write(
     path: &Path,
     nameless: Option<NamelessFiles>,
@@ -39,7 +45,7 @@ pub fn write(
     written.map_err(|error| cannot_write(path, &error))
 }
 
-/// Finds out now whether `write` will be allowed to, and leaves nothing behind.
+/// Checks that [`write()`] would be allowed, without changing anything. Call it before long work.
 pub fn check_writable(path: &Path) -> Result<(), Error> {
     Destination::of(path, None).map(drop).map_err(|error| cannot_write(path, &error))
 }
@@ -52,7 +58,7 @@ pub fn remove_drafts(end: impl FnOnce()) {
     end();
 }
 
-/// 1 or 2, if the path names standard output or standard error.
+/// Returns 1 if the path names standard output, as `/dev/stdout` does, and 2 for standard error.
 pub fn standard_stream(path: &Path) -> Option<u8> {
     let names = [
         (1, ["/dev/stdout", "/dev/fd/1", "/proc/self/fd/1"]),
@@ -74,9 +80,10 @@ fn cannot_write(path: &Path, error: &io::Error) -> Error {
 
 enum Destination {
     Draft(Draft),
-    /// A device, a pipe or an open descriptor, which a rename would destroy.
+    /// A device, a pipe or an open descriptor. Renaming a draft over it would destroy it.
     Stream,
-    /// A file in a folder that takes no draft, such as one that is mounted into a container.
+    /// A file that is overwritten because no draft can be made beside it, as when it is mounted
+    /// into a container.
     InPlace(File),
 }
 
@@ -102,7 +109,8 @@ impl Destination {
     }
 }
 
-/// The file that a link points to is replaced, and not the link, even if there is no such file yet.
+/// Follows symbolic links to their target, even one that does not exist yet, so that the target is
+/// replaced and the link stays.
 fn behind_links(path: &Path) -> PathBuf {
     const MOST_LINKS: usize = 40;
     let next = |link: &PathBuf| Some(link.parent()?.join(fs::read_link(link).ok()?));
@@ -123,7 +131,8 @@ fn open_in_place(path: &Path) -> io::Result<File> {
 }
 
 fn open_stream(path: &Path) -> io::Result<File> {
-    // Opened anew, a log file would have a position of its own, and the next print would overwrite us.
+    // If the stream is redirected to a file, opening it again would give a second file position,
+    // and the program's next print would overwrite our output. So the descriptor is duplicated.
     #[cfg(unix)]
     if let Some(descriptor) = standard_stream(path) {
         use std::os::fd::AsFd;
@@ -134,11 +143,12 @@ fn open_stream(path: &Path) -> io::Result<File> {
     File::options().append(true).open(path).map(above_standard_streams)
 }
 
-/// A hidden name for a file or a folder that is not whole yet. Whatever has the name is removed when
-/// this is dropped.
+/// A hidden temporary name for a file or a folder that is still being written. Dropping it removes
+/// whatever has that name, so rename the draft first to keep it.
 pub struct DraftName(PathBuf);
 
 impl DraftName {
+    /// Picks a name in `folder`. Nothing is created yet.
     pub fn new(folder: &Path) -> Self {
         // Ranks on different nodes may have the same process id, so the name is random.
         let random: u64 = RandomState::new().hash_one(std::process::id());
@@ -147,6 +157,7 @@ impl DraftName {
         Self(path)
     }
 
+    /// Where to create the draft.
     pub fn path(&self) -> &Path {
         &self.0
     }
@@ -159,7 +170,7 @@ impl Drop for DraftName {
     }
 }
 
-/// There may be nothing to remove.
+/// Removes a draft. Errors are ignored, because it may have been renamed or never created.
 fn remove(draft: &Path) {
     let _ = if draft.is_dir() { fs::remove_dir_all(draft) } else { fs::remove_file(draft) };
 }

@@ -1,3 +1,5 @@
+//! The error type that `hpc-timer` re-exports.
+
 use std::fmt;
 
 /// Why a profile could not be read or written, or a setting could not be applied.

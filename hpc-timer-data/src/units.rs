@@ -40,7 +40,7 @@ pub fn size(text: &str) -> Option<u64> {
     (1.0..1e18).contains(&bytes).then_some(bytes as u64)
 }
 
-/// The unit is the letters at the end, in lower case.
+/// Splits `1.5 MIN` into 1.5 and `min`. The unit is the letters at the end, in lower case.
 fn number_and_unit(text: &str) -> Option<(f64, String)> {
     let text: &str = text.trim();
     let (number, unit) = text.split_at(text.trim_end_matches(char::is_alphabetic).len());

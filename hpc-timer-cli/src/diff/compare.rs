@@ -11,26 +11,26 @@ use hpc_timer_data::profile::IndexedProfile;
 use hpc_timer_data::profile::data::{Run, Section};
 use std::path::Path;
 
-/// Of one run: of its slowest rank, if it has several.
+/// A call path's figures in one run. If the run has several ranks, they are the slowest rank's.
 #[derive(Clone, Copy, Default)]
 pub struct Figures {
     pub total_ns: f64,
     pub own_ns: f64,
     pub calls: f64,
-    /// Of an estimate under a budget.
+    /// How far off the time may be, if a budget made it an estimate.
     error_ns: f64,
     /// How many threads share the time.
     width: f64,
 }
 
-/// One or more repeats.
+/// One side of a comparison: a run, or several repeats of it.
 #[derive(Default)]
 pub struct Side {
-    /// For each run, by the number of the call path.
+    /// For each run, the figures of each call path, indexed by its number.
     runs: Vec<Vec<Option<Figures>>>,
     /// For each run, its outermost regions together.
     wholes: Vec<Figures>,
-    /// Of the first run.
+    /// The facts of the first run.
     pub facts: Run,
     pub has_open_regions: bool,
     /// Why its times are too low, as sentences without their full stops.
@@ -38,12 +38,12 @@ pub struct Side {
 }
 
 pub struct Change {
-    /// `None` for the outermost regions together.
+    /// The number of the call path, or `None` for the outermost regions together.
     pub path: Option<usize>,
     /// The means over the repeats; `None` where the path never ran.
     pub old: Option<Figures>,
     pub new: Option<Figures>,
-    /// `None` where there is nothing to tell it by.
+    /// The change that noise alone could explain. `None` if there is no way to judge that.
     pub noise_ns: Option<f64>,
 }
 
@@ -114,7 +114,8 @@ impl Side {
         self.runs.len()
     }
 
-    /// A run without the path spent no time in it. Empty if no run has it.
+    /// The path's figures in each repeat, with zeros where it did not run. The list is empty if it
+    /// ran in none.
     fn of_each_repeat(&self, path: Option<usize>) -> Vec<Figures> {
         let Some(path) = path else { return self.wholes.clone() };
         let found = || self.runs.iter().map(|run| run.get(path).copied().flatten());
@@ -148,7 +149,7 @@ impl Change {
         Self { path, old, new, noise_ns }
     }
 
-    /// New less old.
+    /// The new value of one figure, minus the old value.
     pub fn rise(&self, part: fn(Figures) -> f64) -> f64 {
         self.new.map_or(0.0, part) - self.old.map_or(0.0, part)
     }
@@ -157,7 +158,7 @@ impl Change {
         self.rise(|it| it.total_ns)
     }
 
-    /// Of the old time; `None` for an added or a removed path.
+    /// A time as a percentage of the path's old time. `None` for a path that was added or removed.
     pub fn percent(&self, nanoseconds: f64) -> Option<f64> {
         Some(100.0 * nanoseconds / self.new.and(self.old)?.total_ns).filter(|it| it.is_finite())
     }
@@ -171,7 +172,8 @@ impl Change {
         [self.old, self.new].into_iter().flatten().any(|it| it.width > 1.0)
     }
 
-    /// More workers may take more time between them, and still finish sooner.
+    /// Whether the two sides ran the path on different numbers of threads. More workers may take
+    /// more time between them, and still finish sooner.
     pub fn differs_in_width(&self) -> bool {
         self.old.zip(self.new).is_some_and(|(old, new)| old.width.round() != new.width.round())
     }

@@ -150,7 +150,7 @@ fn verdict(change: &Change, regressed: bool) -> (&'static str, Paint) {
     }
 }
 
-/// Nothing for no change.
+/// Writes a change with its sign. No change gives an empty text.
 pub fn signed(rise: f64, text: impl Fn(f64) -> String) -> String {
     match rise.round() {
         0.0 => String::new(),
@@ -202,7 +202,7 @@ pub fn notes(old: &Side, new: &Side) -> Vec<String> {
     .collect()
 }
 
-/// What else could explain a change.
+/// Lists the differences between the runs' circumstances, which could also explain a change.
 fn differences(old: &Run, new: &Run) -> Vec<String> {
     let keys: BTreeSet<&String> = old.metadata.keys().chain(new.metadata.keys()).collect();
     let settings = |it: &Run| -> Vec<(String, Option<String>)> {

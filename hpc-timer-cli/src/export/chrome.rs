@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use std::io::Write;
 use std::path::Path;
 
-/// Microseconds, to the nanosecond.
+/// A time in nanoseconds, which is written as microseconds with three decimals.
 struct Stamp(u64);
 
 impl std::fmt::Display for Stamp {

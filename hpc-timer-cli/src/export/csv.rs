@@ -33,7 +33,7 @@ fn nanoseconds(duration: Option<Duration>) -> Option<String> {
     Some(duration?.as_nanos().to_string())
 }
 
-/// A spreadsheet would run text that begins as a formula does. The quote stays out of its sight.
+/// Puts a quote before text that begins like a formula, which a spreadsheet would otherwise run.
 fn text(cell: &str) -> String {
     let is_formula: bool =
         cell.trim_start().starts_with(['=', '+', '-', '@']) || cell.starts_with(['\t', '\r', '\'']);

@@ -11,7 +11,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 const METRICS: [&str; 3] = ["time", "self time", "calls"];
-/// What Extra-P asks for, of each parameter.
+/// How many different values of each parameter Extra-P asks for.
 const WANTED_VALUES: usize = 5;
 
 struct Measured {
@@ -72,7 +72,7 @@ pub fn export(files: &[File], chosen: &[String], file: &Path) -> Result<()> {
     })
 }
 
-/// How many different ones the runs have; `None` unless each has one.
+/// How many different values the runs have for this parameter. `None` if any run lacks it.
 fn values(runs: &[Measured], name: &str) -> Option<usize> {
     let all = runs.iter().map(|run| Some(run.parameters.get(name)?.to_bits()));
     Some(all.collect::<Option<BTreeSet<u64>>>()?.len())

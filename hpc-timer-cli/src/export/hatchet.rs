@@ -16,7 +16,7 @@ use std::path::Path;
 const METRICS: [&str; 5] =
     ["sum#time.duration", "inclusive#sum#time.duration", "count", "flops", "bytes"];
 
-/// By rank and by node.
+/// The figures of each row, keyed by rank and node.
 type Rows = BTreeMap<(Option<u32>, usize), Vec<Option<f64>>>;
 
 pub fn export(run: LoadedProfile, file: &Path) -> Result<()> {
@@ -61,7 +61,8 @@ pub fn export(run: LoadedProfile, file: &Path) -> Result<()> {
     head.remove("data");
 
     output::write(file, |out| {
-        // Row by row: as one value, those of many ranks would take gigabytes.
+        // The rows are written one at a time, because those of many ranks would take gigabytes as
+        // one JSON value.
         let head: String = Value::from(head).to_string();
         write!(out, "{},\n\"data\":[", head.strip_suffix('}').unwrap_or(&head))?;
         for (at, ((rank, node), figures)) in rows.into_iter().enumerate() {

@@ -72,7 +72,7 @@ enum Format {
     Otf2,
 }
 
-/// It gets the messages and the notes too.
+/// Writes a job's events in one format, given also its matched messages and its notes.
 type EventWriter<'a> = &'a dyn Fn(&JobEvents<'_>, &Arrows, &[String]) -> Result<()>;
 
 pub fn run(arguments: &Arguments) -> Result<()> {
@@ -139,8 +139,8 @@ fn communicator_name(communicator: &Communicator) -> String {
     }
 }
 
-/// Text for a format that has no quoting: as a report shows it, and with an escape for each
-/// character that `is_special` there, by its place. Different texts stay different.
+/// Escapes text for a format that has no quoting. It escapes what a report does, and also each
+/// character that `is_special` at its position. Different texts stay different.
 fn unquoted(text: &str, is_special: impl Fn(&str, usize, char) -> bool) -> String {
     let shown: String = Style::default().escape(text);
     let is_at_an_end = |at: usize, it: char| at == 0 || at + it.len_utf8() == shown.len();

@@ -18,7 +18,8 @@ const MOST_REMOVED: usize = 20;
 
 pub struct Baseline {
     paths: CallPaths,
-    /// By the number of the call path, and the number of each of the profile's paths.
+    /// The change in each call path, by its number. `numbers` maps the profile's paths to those
+    /// numbers.
     changes: Vec<Change>,
     numbers: Vec<usize>,
     /// The old and the new exclusive time, by the region's key.
@@ -42,7 +43,8 @@ impl Baseline {
     pub const TITLES: [&str; 7] =
         ["change", "change in self", "change %", "old total", "new total", "old self", "new self"];
 
-    /// Of a sum of repeats, the files are read again, for the scatter between them.
+    /// Compares `run` with the baseline in `input`. If `run` is a sum of repeats, its files are
+    /// read again to find the scatter between them.
     pub fn read(input: &Path, run: &LoadedProfile) -> Result<Self> {
         let profile: &IndexedProfile = run.profile.indexed();
         let (mut paths, mut new) = (CallPaths::default(), Side::default());
@@ -69,7 +71,8 @@ impl Baseline {
         Ok(Self { paths, changes, numbers, own_ns, changed, whole, has_repeats, notes })
     }
 
-    /// It also gives the row its colour: from -1 for much faster to 1 for much slower, or added.
+    /// The change cells of one path. It also sets the row's shade, from -1 for much faster to 1 for
+    /// much slower or added.
     pub fn of_path(&self, path: usize, row: &mut Value) -> Vec<Figure> {
         let change: &Change = &self.changes[self.numbers[path]];
         let (rise, own_rise) = (change.rise_ns(), change.rise(|it| it.own_ns));
@@ -90,7 +93,8 @@ impl Baseline {
         ]
     }
 
-    /// Only exclusive times add up over paths.
+    /// The change cells of one region. They cover only self time, since inclusive times do not add
+    /// up over paths.
     pub fn of_region(&self, region: &Region) -> Vec<Figure> {
         let key: String = region.tagged(&region.name);
         let [old, new] = self.own_ns.get(&key).copied().unwrap_or_default();

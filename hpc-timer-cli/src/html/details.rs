@@ -13,7 +13,7 @@ use std::cmp::Reverse;
 
 const MOST_EDGES: usize = 12;
 
-/// By the number of the region.
+/// The details of every region that is shown, keyed by its index.
 pub fn all(profile: &IndexedProfile, shown: &Shown) -> Value {
     let ((callers, callees), layouts) = (profile.data.edges(), Layouts::of(&profile.data));
     let one = |(at, stats): &(usize, Stats)| {

@@ -52,7 +52,7 @@ pub struct Arguments {
     range: TimeRange,
 }
 
-/// With a trace, the timeline gets what the rest leaves of this.
+/// The most data in a page. The timeline gets whatever the other sections leave of it.
 const LARGEST_DATA_BYTES: usize = 19_000_000;
 
 const PAGE: &str = include_str!("page/index.html");
@@ -61,7 +61,7 @@ const STYLES: [&str; 3] = [
     include_str!("page/layout.css"),
     include_str!("page/charts.css"),
 ];
-/// Each comes after those that it imports.
+/// The page's scripts. Each comes after those that it imports.
 const SCRIPTS: [&str; 9] = [
     include_str!("page/dom.js"),
     include_str!("page/state.js"),
@@ -135,7 +135,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     output::write(&arguments.output, |out| out.write_all(assemble(&text, &plot).as_bytes()))
 }
 
-/// With no `<`, nothing in it can end its element.
+/// Writes JSON without any `<`, so that nothing in it can close the script element around it.
 fn script_safe(data: &Value) -> String {
     data.to_string().replace('<', r"\u003c")
 }

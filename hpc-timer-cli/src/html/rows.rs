@@ -11,10 +11,10 @@ use hpc_timer_data::view::figures::Figures;
 use serde_json::{Value, json};
 use std::cmp::Reverse;
 
-/// More would make a page that is slow to open and to send.
+/// The most call paths on a page. More would make it slow to open and to send.
 const MOST_ROWS: usize = 12_000;
 
-/// Each with the column that it is sorted by first.
+/// The named sets of columns. A table is sorted at first by the set's first column.
 const METRICS: [(&str, &[&str]); 3] = [
     ("Time", &["total", "self", "% run", "% of self", "calls", "mean", "p99", "error", "overhead"]),
     ("Calls", &["calls", "mean", "std dev", "min", "max", "p99"]),
@@ -27,7 +27,7 @@ pub struct Shown {
     pub paths: Vec<usize>,
     /// By falling exclusive time.
     pub regions: Vec<(usize, Stats)>,
-    /// Of the profile's regions, those that are here.
+    /// For each of the profile's regions, whether the page has it.
     pub has_region: Vec<bool>,
 }
 
@@ -51,7 +51,8 @@ impl Shown {
     }
 }
 
-/// Two lists, which are smaller than a list of pairs.
+/// Adds the cells to a row, as a list of values and a list of texts. That makes less JSON than a
+/// list of pairs.
 fn with_figures(mut row: Value, figures: Vec<Figure>) -> Value {
     let short = |value: Option<f64>| {
         value.map(

@@ -17,13 +17,13 @@ const MOST_BARS: usize = 64;
 struct Layout {
     noun: &'static str,
     names: Vec<String>,
-    /// For each of the profile's threads.
+    /// For each of the profile's threads, the column that it counts in.
     columns: Vec<Option<usize>>,
     /// How many are in no column.
     missing: u64,
 }
 
-/// Those with more than one column.
+/// The layouts, by thread and by rank, that have more than one column.
 pub struct Layouts(Vec<Layout>);
 
 fn time(nanoseconds: u128) -> String {
@@ -70,7 +70,8 @@ impl Layouts {
         Self(layouts.filter(|layout| layout.names.len() > 1).collect())
     }
 
-    /// Of a region's exclusive time, which unlike the inclusive one adds up over its paths.
+    /// How a region's self time varies. Self time is used because, unlike inclusive time, it adds
+    /// up over the region's paths.
     pub fn spreads(&self, profile: &IndexedProfile, region: usize, stats: &Stats) -> Value {
         let mut columns: usize = 1;
         let spread = |layout: &Layout| {
@@ -99,7 +100,7 @@ impl Layouts {
 }
 
 impl Layout {
-    /// By column.
+    /// The region's self time in each column.
     fn times(&self, profile: &IndexedProfile, region: usize) -> BTreeMap<usize, u128> {
         let mut times: BTreeMap<usize, u128> = BTreeMap::new();
         let shares =

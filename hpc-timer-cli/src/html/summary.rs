@@ -107,7 +107,7 @@ fn advice(
     }
 }
 
-/// `None` unless it has several.
+/// Names the region's main caller. `None` unless it has several callers.
 fn main_caller(profile: &IndexedProfile, region: usize) -> Option<String> {
     let (paths, own) = (&profile.data.paths, &profile.index().paths_of[region]);
     let longest: &usize =

@@ -24,7 +24,8 @@ const BLOCK_BYTES: usize = 40;
 struct Block {
     start: u64,
     end: u64,
-    /// Of several calls, the region that most of the time is likely to be in, and its lead.
+    /// For a block of several calls, the region that most of the time is likely to be in. `lead_ns`
+    /// is its lead in the vote.
     region: usize,
     lead_ns: u64,
     calls: u64,
@@ -57,7 +58,7 @@ impl Lanes {
     }
 }
 
-/// False if it has joined the last one.
+/// Adds a block to a level. Returns false if it was joined to the previous block instead.
 fn push(level: &mut Vec<Block>, block: Block, grain_ns: u64) -> bool {
     let Some(last) = level.last_mut().filter(|last| block.end - last.start < grain_ns) else {
         level.push(block);
@@ -83,7 +84,7 @@ struct Dropped {
     grain_ns: u64,
 }
 
-/// It takes at most `room` bytes as JSON, unless that is next to none.
+/// The timeline as JSON, in at most `room` bytes unless `room` is very small.
 pub fn reduced(mut job: Job, profile: &IndexedProfile, room: usize) -> Result<Value> {
     let (arrows, of_messages) = job.match_messages()?;
     let timeline = JobEvents::new(&job, "drawing");

@@ -14,12 +14,15 @@ use std::path::{Path, PathBuf};
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct File {
     pub path: PathBuf,
-    /// False if it was only found in a folder, which may hold other things too.
+    /// Whether the user named the file. If not, it was found in a folder, which may hold other
+    /// things too.
     pub is_named: bool,
 }
 
-/// By name, so that the order of the arguments does not matter. It refuses an `output` that would
-/// replace a measurement, and passes over an earlier output in a folder.
+/// Expands folders into files, sorted by name so that the order of the arguments does not matter.
+///
+/// It refuses an `output` that would replace a measurement. An earlier output that lies in an input
+/// folder is skipped.
 pub fn find(inputs: &[PathBuf], output: Option<&Path>) -> Result<Vec<File>> {
     let replaced: Option<PathBuf> =
         output.filter(|it| it.is_file()).and_then(|it| it.canonicalize().ok());
@@ -51,7 +54,7 @@ pub fn find(inputs: &[PathBuf], output: Option<&Path>) -> Result<Vec<File>> {
     Ok(files)
 }
 
-/// That `output` can be written, and replaces none of the inputs that options name.
+/// Checks that `output` can be written, and that it would replace none of `inputs`.
 pub fn check_output<'a>(output: &Path, inputs: impl Iterator<Item = &'a PathBuf>) -> Result<()> {
     output::check_writable(output)?;
     if output.is_file() {
@@ -60,7 +63,8 @@ pub fn check_output<'a>(output: &Path, inputs: impl Iterator<Item = &'a PathBuf>
     Ok(())
 }
 
-/// A profile of one run is a merge only beside its parts: an MPI job saves such a file itself.
+/// Whether the file is the result of an earlier merge, and so may be replaced. A sum of one run's
+/// ranks counts only if its parts are among `others`, because an MPI job saves such a file itself.
 fn is_merge(file: &File, others: &[File]) -> bool {
     let Ok(Some((sum, print))) = load(file) else { return false };
     let facts = &sum.indexed().data.run;
@@ -77,8 +81,8 @@ fn holds_several_runs(path: &Path) -> bool {
     Profile::load(path).is_ok_and(|it| it.indexed().data.run.runs() > 1)
 }
 
-/// Its own files or, if no run's profile is among them, its subfolders' too: each may hold one
-/// run's ranks.
+/// Lists a folder's files. If no single run's profile is among them, it lists the subfolders' files
+/// too, since each subfolder may hold the ranks of one run.
 fn in_folder(folder: &Path, is_replaced: &dyn Fn(&Path) -> bool) -> Result<Vec<File>> {
     let (subfolders, mut paths): (Vec<PathBuf>, Vec<PathBuf>) =
         entries(folder)?.into_iter().partition(|path| path.is_dir());
@@ -107,7 +111,7 @@ fn in_folder(folder: &Path, is_replaced: &dyn Fn(&Path) -> bool) -> Result<Vec<F
     Ok(files)
 }
 
-/// Not the hidden ones, among which are unfinished writes.
+/// Lists a folder without its hidden files, which include unfinished writes.
 fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
     let all = std::fs::read_dir(folder).and_then(Iterator::collect::<std::io::Result<Vec<_>>>);
     let all = all.with_context(|| format!("cannot read the folder {}", folder.display()))?;
@@ -123,7 +127,8 @@ fn is_json(path: &Path) -> bool {
     path.extension().is_some_and(|it| it.eq_ignore_ascii_case("json"))
 }
 
-/// Whether it is a profile, whole or damaged. A pipe is not read, as that would use it up.
+/// Whether the file is a profile, whole or damaged. A pipe is not examined, because reading would
+/// use it up.
 pub fn is_profile(path: &Path) -> bool {
     path.is_file() && begins_as_profile(path).unwrap_or_else(|_| is_json(path))
 }
@@ -137,7 +142,7 @@ fn begins_as_profile(path: &Path) -> io::Result<bool> {
     })
 }
 
-/// In order, holding only a few profiles at a time.
+/// Calls `visit` with each distinct profile in order, holding only a few in memory at a time.
 pub fn load_each(
     files: &[File],
     mut visit: impl FnMut(&File, Profile) -> Result<()>,
@@ -205,7 +210,8 @@ fn load_ahead<'a>(
     })
 }
 
-/// With its fingerprint. `None` for something else in a folder. A damaged profile is an error even there.
+/// Loads a profile with its fingerprint. A file of another kind gives `None` if it was only found
+/// in a folder, but a damaged profile is an error even there.
 fn load(file: &File) -> Result<Option<(Profile, u64)>> {
     if !file.is_named && matches!(begins_as_profile(&file.path), Ok(false)) {
         return Ok(None);
@@ -223,7 +229,8 @@ fn load(file: &File) -> Result<Option<(Profile, u64)>> {
     }
 }
 
-/// Equal for copies, however they are laid out. No two real runs agree to the nanosecond.
+/// A hash that is equal for copies of a profile, however their JSON is laid out. Different runs
+/// differ in it, since no two agree to the nanosecond.
 fn fingerprint(data: &Data) -> u64 {
     let mut hasher = DefaultHasher::new();
     format!("{:?}{:?}", data.run, data.threads).hash(&mut hasher);

@@ -11,7 +11,7 @@ use hpc_timer_data::profile::ranks::Relation;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-/// More runs than this that still lack ranks are not waited for, which bounds the memory.
+/// At most this many incomplete runs are held in memory while their other ranks are looked for.
 const MOST_OPEN_RUNS: usize = 64;
 
 /// A profile, and the files that it is the sum of.
@@ -36,7 +36,7 @@ impl LoadedProfile {
         Ok(())
     }
 
-    /// `None` if its job's size is unknown.
+    /// The ranges of ranks that are absent. `None` if the job's size is unknown.
     fn missing_ranks(&self) -> Option<Vec<[u32; 2]>> {
         Some(self.facts().ranks()?.missing(self.facts().job_size?))
     }
@@ -49,7 +49,7 @@ impl LoadedProfile {
         self.facts().job_size > Some(1) || self.facts().several_ranks().is_some()
     }
 
-    /// A sentence without its full stop.
+    /// A note on the ranks that are absent, without a full stop.
     pub fn note_of_missing_ranks(&self) -> Option<String> {
         let ranks: String =
             hpc_timer_data::view::stretches(&self.missing_ranks().filter(|it| !it.is_empty())?);
@@ -61,6 +61,7 @@ impl LoadedProfile {
     }
 }
 
+/// Loads the files, merges the ranks of each job, and calls `visit` once for each run.
 pub fn each_run(files: &[File], mut visit: impl FnMut(LoadedProfile) -> Result<()>) -> Result<()> {
     let mut open: Vec<LoadedProfile> = Vec::new();
     let mut has_given_up: bool = false;

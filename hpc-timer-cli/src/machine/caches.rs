@@ -9,7 +9,7 @@ const LEAST_FOR_MEMORY: usize = 512 << 20;
 
 pub struct Cache {
     pub level: u8,
-    /// Of one, and how many of them the machine has.
+    /// The size of one such cache. The next field says how many the machine has.
     pub bytes: usize,
     instances: usize,
 }
@@ -33,7 +33,7 @@ pub fn caches() -> Vec<Cache> {
 }
 
 impl Cache {
-    /// What each of so many threads has to itself.
+    /// The bytes of this cache that each thread has to itself, when `threads` threads run.
     fn share(&self, threads: usize) -> usize {
         self.bytes / threads.div_ceil(self.instances)
     }

@@ -23,7 +23,7 @@ pub struct Machine {
     pub levels: Vec<Level>,
 }
 
-/// Per second.
+/// A peak rate per second, on one thread and on all.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Ceiling {
     pub one_thread: f64,
@@ -38,7 +38,8 @@ pub struct Level {
 }
 
 impl Ceiling {
-    /// So many threads add up, until they reach what all of them can do.
+    /// The ceiling for this many threads. It grows in proportion until it reaches that of all
+    /// threads.
     pub fn on(self, threads: f64) -> f64 {
         (threads * self.one_thread).min(self.all_threads.max(self.one_thread))
     }

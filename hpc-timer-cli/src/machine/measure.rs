@@ -6,14 +6,14 @@ use std::time::{Duration, Instant};
 
 /// Short enough that some trial is not interrupted, even on a shared machine.
 const TRIAL: Duration = Duration::from_millis(10);
-/// Of each array, between two looks at the clock.
+/// How many elements of each array are processed between two readings of the clock.
 const ELEMENTS_PER_STEP: usize = 1 << 16;
 const CACHE_LINE: usize = 64;
 
 pub struct Bench {
     pub set: InstructionSet,
     pub threads: usize,
-    /// For each kernel.
+    /// How long to measure each kernel.
     pub duration: Duration,
 }
 

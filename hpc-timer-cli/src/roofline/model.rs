@@ -19,9 +19,9 @@ pub struct Placed<'a> {
     pub region: usize,
     pub label: String,
     pub nanoseconds: u128,
-    /// Those that a call keeps busy.
+    /// How many threads one call keeps busy.
     pub threads: f64,
-    /// Per second, and per rank.
+    /// The flops per second of one rank.
     pub flops: Option<f64>,
     pub bytes: Option<f64>,
     /// `None` where arithmetic is the bound, or no bytes are declared.
@@ -58,7 +58,7 @@ impl<'a> Roofs<'a> {
         Ok(Self { machine, peak, precision, level: level.map(find).transpose()? })
     }
 
-    /// By falling time.
+    /// Places every region that declares work, longest first.
     pub fn place_all(&self, profile: &IndexedProfile) -> Vec<Placed<'a>> {
         let threads: Vec<f64> = threads_per_call(profile);
         let place = |(region, stats): (usize, Stats)| {
@@ -119,7 +119,7 @@ fn declared(profile: &IndexedProfile, paths: &[usize]) -> [bool; 2] {
     [0, 1].map(|kind| all().any(|calls| calls.work()[kind].is_some_and(|work| work.declared)))
 }
 
-/// For each path, the widest that its calls spread out.
+/// For each path, the most threads that one of its calls uses.
 fn threads_per_call(profile: &IndexedProfile) -> Vec<f64> {
     let (paths, sharing): (&[Path], Vec<f64>) = (&profile.data.paths, concurrency(&profile.data));
     let mut widest: Vec<f64> = sharing.clone();

@@ -182,7 +182,7 @@ impl Plot<'_> {
         parts
     }
 
-    /// A dot for each, a numbered badge near it, and its line in the key.
+    /// Draws each region as a dot, with a numbered badge near it and a line in the key.
     fn points(&self, points: &[(&Placed<'_>, [f64; 2])]) -> Vec<String> {
         let dots: Vec<[f64; 2]> = points.iter().map(|(_, position)| self.at(*position)).collect();
         let mut taken: Vec<[f64; 2]> = dots.clone();

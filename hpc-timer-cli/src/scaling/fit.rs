@@ -38,7 +38,7 @@ impl Form {
         whole.chain(fractions).flat_map(|power| (0..=2).map(move |logs| Self { power, logs }))
     }
 
-    /// 0 for a constant, and more for what is seldom the truth.
+    /// How unlikely this form is to be the true one. It is 0 for a constant.
     fn oddity(self) -> u8 {
         match (self.power, self.logs) {
             ((0, _), 0) => 0,

@@ -17,12 +17,12 @@ pub struct Point {
 
 pub struct Series {
     pub label: String,
-    /// By rising value.
+    /// The points, by rising value of the parameter.
     pub points: Vec<Point>,
 }
 
 pub struct Study {
-    /// Rising.
+    /// The parameter's values, in rising order.
     pub values: Vec<f64>,
     /// The whole run, then the regions by falling time.
     pub series: Vec<Series>,
@@ -40,7 +40,7 @@ pub fn parameters(data: &Data) -> BTreeMap<String, String> {
     counted.into_iter().chain(data.run.metadata.clone()).collect()
 }
 
-/// Of one rank. A thread that only launches work is not among them.
+/// How many threads one rank works on. A thread that only launches work is not counted.
 fn threads(data: &Data) -> u64 {
     let widest: Option<u64> = data.paths.iter().filter_map(|path| Some(path.parallel?.width)).max();
     let ranks: u64 = data.run.ranks().map_or(1, |ranks| ranks.count().max(1));

@@ -14,7 +14,7 @@ use std::collections::{BTreeMap, HashMap};
 #[repr(C)]
 pub struct End {
     pub nanosecond: u64,
-    /// As in `Track::place`.
+    /// The index of the trace in the job, and of the thread in that trace.
     pub place: [usize; 2],
     pub order: u64,
 }
@@ -28,10 +28,11 @@ pub struct Arrow {
     pub tag: u64,
 }
 
-/// By when they were sent.
+/// The matched messages, in the order in which they were sent.
 pub type Arrows = Sorted<Arrow>;
 
-/// A send or a receive. Sorted, each stands where its partner does among the others.
+/// A send or a receive. When both kinds are sorted, the nth send on a channel matches the nth
+/// receive on it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Pod, Zeroable)]
 #[repr(C)]
 struct Half {
@@ -43,13 +44,14 @@ struct Half {
     is_timed: u64,
 }
 
-/// For a sender's and a receiver's trace, the most that a message arrives before it is sent.
+/// For each pair of a sending and a receiving trace, the longest time by which a message seems to
+/// arrive before it was sent.
 #[derive(Default)]
 struct Earliness(BTreeMap<[usize; 2], i128>);
 
 impl Job {
-    /// Those that lie wholly within the window. It also moves any rank whose clock makes a message
-    /// arrive before it is sent, and gives notes on what it found.
+    /// Returns the messages that lie wholly within the window, and notes on what was found. It also
+    /// shifts the time axis of any rank whose clock makes a message arrive before it is sent.
     pub fn match_messages(&mut self) -> Result<(Arrows, Vec<String>)> {
         let (halves, mut earliness) = (self.halves()?, Earliness::default());
         let unmatched: u64 = pair_up(&halves, |arrow| {
@@ -152,7 +154,8 @@ impl Earliness {
         *most = (i128::from(from.nanosecond) - i128::from(to.nanosecond)).max(*most);
     }
 
-    /// The least that each rank must be moved on. `None` if no constant shifts will do.
+    /// The least time by which each rank must be delayed so that no message arrives early. `None`
+    /// if no constant shifts can do that, as when clocks drift.
     fn causal_shifts(&self, ranks: usize) -> Option<Vec<u64>> {
         // Bellman and Ford's longest paths.
         let mut shifts: Vec<i128> = vec![0; ranks];

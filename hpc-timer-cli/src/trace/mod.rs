@@ -15,7 +15,7 @@ use hpc_timer_data::view::style::Style;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-/// A part of a trace.
+/// The part of a trace that `--from` and `--to` select.
 #[derive(clap::Args, Clone, Copy, Default)]
 pub struct TimeRange {
     /// Of a trace, start this long after its first probe, such as 1.5s or 200ms
@@ -32,20 +32,21 @@ impl TimeRange {
     }
 }
 
-/// A number without a unit is in seconds.
+/// Parses the value of `--from` or `--to`. A number without a unit is in seconds.
 fn nanoseconds(text: &str) -> Result<u64, &'static str> {
     let time = units::duration(text).or_else(|| units::duration(&format!("{text}s")));
     let value: Option<u128> = time.map(|it| it.as_nanos()).filter(|&it| it < 10_u128.pow(18));
     value.map(|it| it as u64).ok_or("it takes a time, such as 1.5s, 200ms or 10m")
 }
 
+/// The open traces of one run, one for each rank.
 pub struct Job {
-    /// By rank.
+    /// The traces, in order of rank.
     pub traces: Vec<Trace>,
-    /// For each trace, the job's time that is 0 on the axis.
+    /// For each trace, the time on the job's clock that is 0 on the axis.
     origins: Vec<i128>,
     range: TimeRange,
-    /// A sentence without its full stop.
+    /// A note on the traces of earlier runs, without a full stop.
     pub left_out: Option<String>,
 }
 
@@ -58,7 +59,7 @@ impl Job {
             || files.iter().any(|file| is_trace(file) && (file.is_named || !has_profiles))
     }
 
-    /// Of several runs' traces, it takes the latest.
+    /// Opens the traces among `files`. If they come from several runs, it keeps the latest run's.
     pub fn open(files: &[File], range: TimeRange) -> Result<Self> {
         ensure!(range.from < range.to || range.to.is_none(), "--from must come before --to");
         let profile: Option<&File> =
@@ -104,7 +105,7 @@ impl Job {
         Ok(job)
     }
 
-    /// The place on the axis of one trace's time.
+    /// Converts a time in one of the traces to nanoseconds on the common axis.
     pub fn on_axis(&self, trace: usize, job_ns: i128) -> u64 {
         (job_ns - self.origins[trace]).clamp(0, i64::MAX.into()) as u64
     }
@@ -140,7 +141,7 @@ impl Job {
         self.left_out.iter().cloned().chain(missing).chain(unaligned).chain(self.losses()).collect()
     }
 
-    /// Of the first few traces that lack events.
+    /// The first few notes on events that the traces have lost.
     pub fn losses(&self) -> Vec<String> {
         self.traces.iter().flat_map(Trace::notes).take(8).collect()
     }

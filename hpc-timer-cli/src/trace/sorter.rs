@@ -9,18 +9,18 @@ use std::fs::File;
 use std::io::{Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 
-/// For one chunk as it is sorted, and for all chunks together as they are read.
+/// The memory for sorting one chunk, and later for the read buffers of all chunks together.
 const MEMORY_BYTES: usize = 8 << 20;
 
 pub struct Sorter<T> {
-    /// Those that are in no chunk yet.
+    /// The records that have not been written to a chunk yet.
     held: Vec<T>,
     chunk_length: usize,
     file: Option<File>,
     written: usize,
 }
 
-/// It can be read more than once.
+/// The sorted records, which can be read more than once.
 pub struct Sorted<T>(Sorter<T>);
 
 /// The records, least first.

@@ -12,11 +12,12 @@ use std::collections::HashMap;
 /// The number of the region that stands for a flush.
 pub const FLUSH: usize = 0;
 
+/// The events of all a job's threads, as one [`Track`] for each.
 pub struct JobEvents<'a> {
     pub job: &'a Job,
-    /// Each with its short name.
+    /// The regions of all ranks, each with its short name.
     pub regions: Vec<(Region, String)>,
-    /// For each trace, the numbers here of its regions.
+    /// For each trace, the index in `regions` of each of its own regions.
     numbers: Vec<Vec<usize>>,
     progress: ProgressBar,
 }
@@ -61,7 +62,7 @@ impl<'a> JobEvents<'a> {
         Self { job, regions, numbers, progress: output::progress(task, job.blocks()) }
     }
 
-    /// By rank, and then by thread.
+    /// Every thread's track, by rank and then by thread.
     pub fn tracks(&'a self) -> impl Iterator<Item = Track<'a>> {
         self.job.traces.iter().enumerate().flat_map(move |(at, trace)| {
             let window = self.job.window(at);
@@ -79,7 +80,7 @@ impl<'a> JobEvents<'a> {
         })
     }
 
-    /// For a second pass.
+    /// Resets the progress bar for a second pass over the events.
     pub fn start_again(&self) {
         self.progress.reset();
     }
@@ -98,7 +99,7 @@ pub fn region_of(span: Span) -> usize {
 }
 
 impl Track<'_> {
-    /// With its nanosecond, which never falls.
+    /// The next event, with its time on the job's axis. The times never decrease.
     pub fn next_event(&mut self) -> Result<Option<(u64, What)>> {
         let Some(mut event) = self.cursor.next_event()? else { return Ok(None) };
         if let What::Enter { span: Span::Call { region, .. }, .. }

@@ -56,7 +56,7 @@ unsafe fn function<F>(handle: *mut c_void, name: &CStr) -> Option<F> {
     }
 }
 
-/// The error is a clause that says why not.
+/// Asks libpfm4 for the encoding of a name. The error is a clause that says why there is none.
 pub(crate) fn vendor_event(name: &str) -> Result<Encoding, String> {
     let library = LIBRARY.as_ref().ok_or("vendors' names need libpfm4, which is not installed")?;
     let name = CString::new(name).map_err(|_| "it holds a NUL")?;

@@ -23,13 +23,15 @@ use std::io;
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
-/// The rest of the descriptors that the process may have are the program's.
+/// Counters may take one in this many of the process's file descriptors. The rest are left to the
+/// program.
 const SHARE_OF_DESCRIPTORS: usize = 4;
 
 static DESCRIPTORS: AtomicUsize = AtomicUsize::new(0);
-/// `os::is_forked_child` would cost a system call at each read.
+/// Set in a forked child. Comparing process ids instead would cost a system call at each read.
 static FORKED: AtomicBool = AtomicBool::new(false);
 
+/// Perf events that the kernel schedules together, and that are read in one go.
 pub(super) struct Group {
     /// The leader comes first.
     events: Vec<OwnedFd>,
@@ -40,7 +42,7 @@ pub(super) struct Group {
 }
 
 impl Group {
-    /// The error is the reason, in words.
+    /// Opens and starts the events on the calling thread. The error is a reason to show the user.
     pub(super) fn open(events: &[Encoding]) -> Result<Self, String> {
         watch_for_forks();
         let mut group = Self {
@@ -53,7 +55,8 @@ impl Group {
             let opened = open(event, group.events.first());
             group.events.push(opened.map_err(|error| refusal::explain(event, &error, has_pmu))?);
         }
-        // Only now: an event that joins a group which is already counting reads 0.
+        // The group is enabled only once it is complete, because an event that joins a running
+        // group reads 0.
         // SAFETY: the descriptor is a perf event's, and this request takes a number.
         if unsafe { perf_event_open_sys::ioctls::ENABLE(group.events[0].as_raw_fd(), 0) } != 0 {
             return Err(format!("it cannot be enabled: {}", io::Error::last_os_error()));
@@ -65,7 +68,8 @@ impl Group {
         Ok(group)
     }
 
-    /// The kernel accepts a group that needs every counter, even while its watchdog holds one.
+    /// Whether the group really gets onto the PMU. The kernel accepts a group that needs every
+    /// hardware counter even while its watchdog holds one, and then never runs it.
     pub(super) fn gets_scheduled(&self) -> bool {
         let mut values: Vec<u64> = vec![0; FIRST_VALUE + self.events.len()];
         (0..10).any(|_| self.read(&mut values).is_some() && values[SCHEDULE[1]] > 0)
@@ -107,8 +111,8 @@ fn is_perf_event(descriptor: &OwnedFd) -> bool {
     unsafe { perf_event_open_sys::ioctls::ID(descriptor.as_raw_fd(), &raw mut id) == 0 }
 }
 
-/// New files take the lowest numbers. Should the program close all descriptors, we must not then
-/// read its input.
+/// Moves a descriptor to a high number. If the program closes all descriptors, its next files take
+/// the lowest numbers, and a read of our old number would otherwise consume its input.
 fn out_of_the_way(descriptor: OwnedFd) -> OwnedFd {
     // A higher number would enlarge the kernel's table.
     let lowest = (open_file_limit().min(1024) / 2) as libc::c_int;

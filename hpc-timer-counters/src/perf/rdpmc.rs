@@ -15,7 +15,8 @@ const CAPABILITIES: u64 = 0b1110;
 
 pub(super) struct Pages(Vec<*const perf_event_mmap_page>);
 
-/// A page's fields, and what the processor said while they held.
+/// A consistent copy of a page's fields, with the counter register and the cycle count read at the
+/// same time.
 #[derive(Clone, Copy, Default)]
 struct PageReading {
     offset: i64,

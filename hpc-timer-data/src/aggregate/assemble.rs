@@ -9,7 +9,9 @@ use super::work::{CallWork, Origin};
 use crate::profile::data::{Calls, Data, Grouping, Parallel, Path, Section, Thread};
 use std::collections::{BTreeMap, BTreeSet};
 
-/// `threads` come with the numbers by which the totals knows them, in rising order.
+/// Builds the profile's lists, and replaces the recorder's ids by indexes into them.
+///
+/// `threads` pairs each thread with the number that `totals` uses for it, in rising order.
 pub(super) fn assemble(
     mut totals: Totals,
     threads: impl Iterator<Item = (usize, Thread)>,
@@ -44,7 +46,8 @@ pub(super) fn assemble(
             (None, PathId::OVER_LIMIT) => Section::OverLimit,
             (None, _) => Section::Main,
         };
-        // Workers cannot have been busy for longer than their parent left them.
+        // A slow untimed call on a worker can only have hidden in the time that the workers seemed
+        // idle, so that time bounds the error.
         let parallel =
             path.parent.and_then(|parent| data.paths[parent].parallel).filter(|_| path.on_workers);
         let hidden_ns: u128 =
@@ -56,7 +59,11 @@ pub(super) fn assemble(
     data
 }
 
-/// From the leaves up: works out what needs all threads, and adds any ancestor that has no calls.
+/// Works out the figures that need all threads: each path's parallel efficiency, and the work that
+/// it gets from children on other threads.
+///
+/// A child has a higher id than its parent, so falling ids visit the leaves first. An ancestor that
+/// has no calls of its own is added on the way, and is then visited too.
 fn join_threads(totals: &mut Totals, symbols: &Symbols) {
     let mut next: Option<PathId> = totals.paths.keys().next_back().copied();
     while let Some(id) = next {
@@ -71,6 +78,7 @@ fn join_threads(totals: &mut Totals, symbols: &Symbols) {
     }
 }
 
+/// How busy the path kept its threads. `None` unless other threads joined one of its calls.
 fn parallel(path: &PathTotals) -> Option<Parallel> {
     let children = &path.children;
     let width: u64 = children.width.max(children.joined + u64::from(children.beside_open_parent));
@@ -84,7 +92,10 @@ fn parallel(path: &PathTotals) -> Option<Parallel> {
     })
 }
 
-/// Adds the attached children's work where their parents declared none, and gives what was added.
+/// Adds the work of attached children to `path`, and returns what was added.
+///
+/// A declaration covers the whole call, workers included. So if the launching calls declared flops,
+/// the children's flops are left out, and likewise for bytes.
 fn adopt_work(path: &mut Path, children: &Children) -> CallWork {
     let mut work: CallWork = children.attached_work;
     for kind in 0..2 {
@@ -102,7 +113,8 @@ fn adopt_work(path: &mut Path, children: &Children) -> CallWork {
     work
 }
 
-/// A program that leaves all its work to one spawned thread has that thread as its main one.
+/// Moves the unattached tree into the main section if one spawned thread made all the calls.
+/// Programs do this to get a larger stack, and their report should not say "no parent".
 fn promote_lone_thread(paths: &mut [Path]) {
     let roots =
         || paths.iter().filter(|it| it.parent.is_none() && it.section != Section::OverLimit);

@@ -1,4 +1,4 @@
-//! Turns one thread's counts, by node and slot, into counters, by path and name.
+//! Turns one thread's counts, which are by node and slot, into counters by call path and name.
 
 use super::estimates::{Enclosure, NodeAmounts};
 use super::node::{Incident, Nesting, NodePosition};
@@ -9,17 +9,19 @@ use super::units::CounterSlot;
 use crate::profile::data::Counter;
 use std::collections::BTreeMap;
 
-/// A path's counts, by slot, as they were read.
+/// One path's counts by slot, before they are scaled.
 struct PathCounts {
-    /// Of the calls that are `Outermost`, `InOtherTag` and `InOtherPath`.
+    /// The inclusive counts of the `Outermost`, `InOtherTag` and `InOtherPath` calls.
     inclusive: [Vec<u64>; 3],
-    /// As with time: each call counts for its own path, and against the enclosing one.
+    /// The exclusive counts: those of the path's own calls, minus those of the calls directly
+    /// inside them. The sums wrap, and are read as signed numbers.
     balance: Vec<u64>,
     calls: u64,
     is_estimate: bool,
 }
 
-/// `biases` is what a call that does nothing counts, by slot.
+/// Adds the thread's counters to `totals`. `biases` holds, for each slot, what an empty call
+/// counts.
 pub(super) fn add(
     totals: &mut Totals,
     nodes: &mut [(NodePosition, NodeReading)],
@@ -40,7 +42,8 @@ pub(super) fn add(
                 Some(counter) => {
                     _ = totals.path(path).figures.counters.insert(wanted.name.clone(), counter)
                 }
-                // The thread may have been on an uncounted kind of core, of which the plan warns.
+                // The thread may have run on the kind of core that is not counted. `Plan::problems`
+                // already warns of that.
                 None if wanted.is_on_one_kind_of_core => {}
                 None if wanted.schedule.is_some_and(|[enabled, _]| counts.total(enabled) > 0) => {
                     totals.unscheduled.insert(wanted.name.clone());
@@ -51,6 +54,8 @@ pub(super) fn add(
     }
 }
 
+/// Adds an estimate for the untimed calls to one slot of each node: each is taken to have counted
+/// as much as the mean timed call, less the probe's own `bias`.
 fn estimate_untimed(
     nodes: &mut [(NodePosition, NodeReading)],
     enclosure: &Enclosure,
@@ -119,7 +124,8 @@ impl PathCounts {
         u64::try_from(self.balance[slot] as i64).unwrap_or(0).min(self.total(slot))
     }
 
-    /// `None` if the event was never on the PMU during these calls.
+    /// Scales one counter up for the time that it was off the PMU. `None` if it was never on it
+    /// during these calls.
     fn counter(&self, wanted: &CounterSlot) -> Option<Counter> {
         let slot: usize = wanted.slot;
         let schedule = wanted.schedule.map(|slots| slots.map(|it| self.total(it)));
@@ -134,7 +140,8 @@ impl PathCounts {
             self.inclusive.each_ref().map(|sums| scale(sums[slot], enabled, running));
         let inclusive: u128 = outermost.saturating_add(in_other_tag).saturating_add(in_other_path);
         let exclusive: u128 = match wanted.schedule.map(|slots| slots.map(|it| self.own(it))) {
-            // It ran only inside the children, so their rate must do.
+            // The event was on the PMU only during child calls, so the path's own time is taken to
+            // have counted at their rate.
             Some([enabled_here, 0]) if running < enabled => {
                 u128::from(self.total(slot)) * u128::from(enabled_here) / u128::from(running)
             }
@@ -174,7 +181,8 @@ impl PathCounts {
     }
 }
 
-/// From the time running to the time enabled. In 128 bits, since a day's product overflows 64.
+/// Extrapolates a count from the time running to the time enabled. The product needs 128 bits,
+/// because a day's cycles times a day's nanoseconds overflow 64.
 fn scale(count: u64, enabled: u64, running: u64) -> u128 {
     match (1..enabled).contains(&running) {
         true => u128::from(count) * u128::from(enabled) / u128::from(running),

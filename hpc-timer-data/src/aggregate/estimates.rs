@@ -1,28 +1,38 @@
-//! Gives one thread's untimed calls their time, within what the timed calls around them allow.
+//! Estimates the time and the counts of the calls that an overhead budget left untimed.
+//!
+//! The first guess for a node is its untimed calls times the mean of its timed ones. That guess is
+//! then fitted to what is certain. For example, if `step` took 10 ms and its timed children took 4
+//! ms, the guesses for its untimed children are scaled down to at most 6 ms together.
 
 use super::node::{Nesting, NodePosition};
 use super::reading::NodeReading;
 use super::symbols::PathId;
 use std::collections::{BTreeMap, BTreeSet};
 
-/// How one thread's nodes enclose each other, by their places among its readings.
+/// Which of one thread's nodes lie inside which. Nodes go by their index in the thread's reading.
 pub(super) struct Enclosure {
+    /// For each path, the nodes whose calls were made directly inside it.
     children: BTreeMap<PathId, Vec<usize>>,
+    /// For each path, the nodes that hold its own calls.
     own: BTreeMap<PathId, Vec<usize>>,
-    /// Under mutual recursion, a path's own calls do not bound its children's.
+    /// The paths that were entered again through another region, as in `a > b > a`. Their own calls
+    /// do not bound their children's.
     reentered: BTreeSet<PathId>,
+    /// For each node, whether any of its calls was untimed.
     has_untimed: Vec<bool>,
 }
 
-/// Ticks or counts, for each node.
+/// For each node, the ticks or counts that were measured, and those guessed for its untimed calls.
 pub(super) struct NodeAmounts {
     pub(super) known: Vec<f64>,
     pub(super) guessed: Vec<f64>,
 }
 
-/// What a path had left for its children's guesses, and what those came to.
+/// How the guesses for one path's children compare with the time that the path has for them.
 struct Fit {
+    /// The path's amount, less what is known of its children.
     room: f64,
+    /// The sum of the children's guesses, before they were capped.
     wanted: f64,
 }
 
@@ -51,13 +61,14 @@ impl Enclosure {
     }
 
     /// Changes the guesses so that no node has less than its children, or more than its caller.
-    /// `whole` bounds the outermost ones.
+    /// `whole` is the most that the outermost nodes can have together.
     pub(super) fn fit(&self, amounts: &mut NodeAmounts, whole: f64) {
         self.raise_parents(amounts);
         self.cap_children(amounts, whole);
     }
 
-    /// Whatever was timed inside an untimed call is certain.
+    /// A call lasts at least as long as the timed calls inside it, even if it was untimed itself.
+    /// So this moves that much of its guess to what is known.
     fn raise_parents(&self, NodeAmounts { known, guessed }: &mut NodeAmounts) {
         for (path, inner) in self.children.iter().rev() {
             let members: &[usize] = self.own.get(path).map_or(&[], Vec::as_slice);
@@ -69,7 +80,8 @@ impl Enclosure {
         }
     }
 
-    /// Gives a fit for each entry of `children`.
+    /// Scales down the guesses that do not fit in their caller, from the outermost path inwards.
+    /// Returns a `Fit` for each entry of `children`.
     fn cap_children(
         &self,
         NodeAmounts { known, guessed }: &mut NodeAmounts,
@@ -88,6 +100,7 @@ impl Enclosure {
         self.children.iter().map(cap).collect()
     }
 
+    /// The nodes whose sum bounds the children of `path`, if there is such a bound.
     fn bounding(&self, path: &PathId) -> Option<&[usize]> {
         self.own.get(path).filter(|_| !self.reentered.contains(path)).map(Vec::as_slice)
     }
@@ -104,17 +117,19 @@ impl Enclosure {
         let mut errors: Vec<f64> = vec![0.0; nodes.len()];
         for ((path, inner), Fit { room, wanted }) in self.children.iter().zip(fits) {
             let parent_error: f64 = self.bounding(path).map_or(0.0, |it| sum(&errors, it));
-            // A caller that has ended has closed its children's last stretches itself.
+            // The time since a child's last timed call counts only while the caller is open. When
+            // the caller ended, the recorder added that time to `unexplained`.
             let is_open =
                 self.own.get(path).is_none_or(|it| it.iter().any(|&at| nodes[at].1.open > 0));
             for &at in inner {
                 let reading: &mut NodeReading = &mut nodes[at].1;
                 let by_chance: f64 = 2.0 * reading.untimed as f64 * reading.estimate.mean_error;
-                // A slow call that no sample saw can only be hiding in the caller's own time.
+                // A slow call that was not timed can only be hiding in the caller's self time.
                 let unexplained: f64 = reading.estimate.unexplained
                     + if is_open { reading.since_last_timed } else { 0.0 };
                 let hidden: f64 = unexplained.min((room - wanted).max(0.0) + parent_error);
-                // Whatever one wild sample suggests, the truth lies between nothing and the room.
+                // One very slow timed call can suggest a huge error, but the true time still lies
+                // between zero and the room that the caller has.
                 let by_estimating: f64 =
                     by_chance.max(uncapped[at] - ticks.guessed[at]).min(room + parent_error);
                 errors[at] = by_estimating + hidden;

@@ -1,8 +1,18 @@
-//! From the recorder's readings to a profile.
+//! Turns what the recorder holds into a profile. Only a recorder or a trace reader needs this
+//! module.
 //!
-//! A snapshot reads each thread's nodes, in ticks. A trace is replayed into the same readings. Each
-//! thread's are turned into totals by call path, a [`ThreadSum`] adds the threads up, and
-//! [`ThreadSum::into_data`] makes a profile's data of that.
+//! The recorder keeps its figures in *nodes*, in clock ticks. A node holds the calls that one
+//! thread makes through one site from one call path. Making a profile takes three steps:
+//!
+//! First, each thread's nodes are copied into a [`ThreadReading`]. A snapshot copies them from the
+//! running thread, and a trace reader replays events into the same type, so both give the same
+//! figures.
+//!
+//! Second, [`ThreadTotals::new`] adds that thread's nodes up by call path and converts them to
+//! nanoseconds. It also estimates the time of the calls that an overhead budget left untimed.
+//!
+//! Third, a [`ThreadSum`] adds the threads together, and [`ThreadSum::into_data`] works out what
+//! needs all of them, such as parallel efficiency and the notes.
 
 mod assemble;
 mod conversion;

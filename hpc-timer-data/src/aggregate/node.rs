@@ -4,33 +4,47 @@
 use super::symbols::PathId;
 use super::work::{CallWork, WorkDeclarations};
 
-/// What was already open on the thread when a call began. Each kind has its own node, because
-/// which calls are outermost depends on whether a name, a region or a path is being summed.
+/// What was already open on the thread when a call began.
+///
+/// Nested time must be counted once, and which calls are nested depends on what is being summed. In
+/// `smooth[0] > smooth[1]` the inner call adds to the region `smooth[1]`, but not to the name
+/// `smooth`. So each kind of call has a node of its own.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Nesting {
+    /// No region of this name was open.
     Outermost,
-    /// The name, but with another tag.
+    /// A region of this name was open, but with another tag.
     InOtherTag,
-    /// The region, but on another path.
+    /// This region was open, but on another call path.
     InOtherPath,
-    /// This very path.
+    /// This very call path was open.
     Recursive,
 }
 
-/// What can go wrong with a call. Each is counted, and becomes a note.
+/// Something that went wrong with a call. The recorder counts each kind, and the profile gets a
+/// note.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Incident {
+    /// The call was still open when its caller or its thread ended.
     Abandoned,
+    /// The call declared negative or non-finite flops or bytes.
     BadWork,
+    /// The clock read earlier at the call's exit than at its entry.
     ClockSteppedBack,
+    /// Several threads had a `parallel` region open that could have been the call's parent.
     AmbiguousParent,
+    /// The call went on after its parent on another thread had ended.
     OutlivedParent,
+    /// The call was past [`Limits::depth`].
     TooDeep,
+    /// The call was past [`Limits::paths`] or [`Limits::path_length`].
     TooManyPaths,
+    /// Another thread reset, paused or resumed during the call, so its counters are incomplete.
     CountsInterrupted,
 }
 
 impl Incident {
+    /// Every kind, in the order that indexes the arrays of incident counts.
     pub const ALL: [Self; 8] = [
         Self::Abandoned,
         Self::BadWork,
@@ -43,58 +57,75 @@ impl Incident {
     ];
 }
 
-/// Where a node's calls belong. It never changes.
+/// Where a node's calls belong in the call tree. It is fixed when the node is made.
 #[derive(Clone, Copy)]
 pub struct NodePosition {
+    /// The call path that the calls count for.
     pub path: PathId,
-    /// The path of the call around these on their own thread.
+    /// The path of the call around these on their own thread, or a root if there is none.
     pub enclosing: PathId,
-    /// The path that they were attached to, and whether it adopted them or they named it.
+    /// The path that the calls were attached to, usually one that is open on another thread.
     pub parent: Option<PathId>,
+    /// Whether a `parallel` region adopted the calls. False if they named it with `parent =`.
     pub is_adopted: bool,
+    /// What was already open on the thread.
     pub nesting: Nesting,
-    /// Whether `path` is the caller's own or an ancestor of it.
+    /// Whether recursion was folded, so that `path` is the caller's own path or an ancestor of it.
     pub folded: bool,
+    /// Whether the region has a tag, which makes its probe cost more.
     pub is_tagged: bool,
 }
 
-/// What a node has seen of other threads and of misuse, since the last reset.
+/// What a trace must record of a node besides its calls, since replaying them cannot recover it. It
+/// covers the time since the last reset.
 #[derive(Clone, Default, PartialEq)]
 pub struct NodeState {
+    /// As [`NodeReading::crossed`](super::NodeReading::crossed).
     pub crossed: bool,
+    /// As [`NodeReading::joined`](super::NodeReading::joined).
     pub joined: u64,
+    /// As [`NodeReading::width`](super::NodeReading::width).
     pub width: u64,
+    /// Whether the calls that launched workers declared work of their own.
     pub declarations: WorkDeclarations,
+    /// The time for which calls went on after their parent had ended.
     pub outlived_ticks: u64,
+    /// How often each [`Incident`] happened.
     pub incidents: [u64; Incident::ALL.len()],
+    /// How many calls were counted but not timed.
     pub untimed: u64,
+    /// The work of the open call so far.
     pub open_work: CallWork,
     /// Whether the open call has outlived its parent.
     pub is_orphan: bool,
+    /// Whether a guard was dropped in the statement that made it, as by `let _ = region!(…)`.
     pub dropped_at_once: bool,
 }
 
 impl NodePosition {
-    /// The parent's path, or else the enclosing one.
+    /// The path that these calls appear under: their parent if they were attached, and otherwise
+    /// the enclosing path.
     pub(crate) fn caller(&self) -> PathId {
         self.parent.unwrap_or(self.enclosing)
     }
 
+    /// Whether the path called itself with no other region between. Such calls read no clock.
     pub(crate) fn is_directly_recursive(&self) -> bool {
         self.nesting == Nesting::Recursive && self.path == self.enclosing
     }
 }
 
-/// Past a limit the program runs on, calls are still counted, and a note names the limit.
+/// Bounds on the recorder's memory. Past a limit the program runs on, calls are still counted, and
+/// a note names the limit.
 #[derive(Clone, Copy)]
 pub struct Limits {
-    /// Open calls on one thread.
+    /// The most open calls on one thread.
     pub depth: usize,
-    /// Call paths in the process, and nodes on one thread.
+    /// The most call paths in the process, and the most nodes on one thread.
     pub paths: usize,
-    /// Regions on one call path, after recursion is folded.
+    /// The most regions on one call path, after recursion is folded.
     pub path_length: usize,
-    /// Tags of one name.
+    /// The most tags of one name.
     pub tags: usize,
 }
 

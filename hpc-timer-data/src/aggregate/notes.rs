@@ -7,11 +7,13 @@ use super::work::Origin;
 use crate::profile::data::Note;
 use std::collections::BTreeMap;
 
-/// One fault can repeat in thousands of regions. Past this many, they share a note.
+/// One fault can repeat in thousands of regions. This many get a note each, and the rest share one.
 const MOST_REGIONS: usize = 10;
-/// No region whose guard is dropped at once is always slower than this.
+/// A region whose guard is dropped at once has at least one call shorter than this, even on a busy
+/// machine.
 const EMPTY_NS: u64 = 50_000;
 
+/// A test for a path whose figures may mislead, and the note that follows its region's name.
 type Doubt = (fn(&PathTotals) -> bool, &'static str);
 
 const DOUBTS: [Doubt; 4] = [
@@ -41,7 +43,7 @@ const DOUBTS: [Doubt; 4] = [
     ),
 ];
 
-/// `regions` gives the place of each in the profile.
+/// Writes the notes for a profile. `regions` gives each region's index in that profile.
 pub(super) fn notes(
     totals: &Totals,
     symbols: &Symbols,
@@ -101,7 +103,8 @@ fn is_always_empty(path: &PathTotals) -> bool {
         && durations.is_some_and(|it| it.min_ns < EMPTY_NS)
 }
 
-/// `text` follows a region's name.
+/// Makes a note of each region and count that was `found`. `text` has no subject, because views put
+/// the region's name in front of it.
 fn per_region(found: impl Iterator<Item = (Option<usize>, Option<u64>)>, text: &str) -> Vec<Note> {
     let mut named: Vec<Option<usize>> = Vec::new();
     let note = |(region, count): (Option<usize>, Option<u64>)| {

@@ -1,4 +1,4 @@
-//! What probes cost, and which call paths' times hold that cost.
+//! What probes cost, and which call paths' times include that cost.
 
 use super::node::{Nesting, NodePosition};
 use super::reading::NodeReading;
@@ -8,30 +8,37 @@ use super::units::TickRate;
 use crate::profile::data::{Overhead, Probe};
 use std::collections::BTreeMap;
 
-/// In ticks for one call.
+/// What timing one call costs, in ticks.
 #[derive(Clone, Copy, Default)]
 pub struct Cost {
+    /// The cost of the entry and the exit together.
     pub whole: f64,
-    /// The part that falls between the region's own two timestamps. The rest is its caller's.
+    /// The part of `whole` that falls between the region's own two timestamps. The rest falls in
+    /// the caller's self time.
     pub inside: f64,
 }
 
-/// In ticks.
+/// What each kind of probe costs, in ticks, as calibrated on the machine of the run.
 #[derive(Clone, Default)]
 pub struct Costs {
-    /// With no option, with work, and with any other.
+    /// A probe with no options.
     pub plain: Cost,
+    /// A probe that declares flops or bytes.
     pub working: Cost,
+    /// Any other probe, such as one with a tag.
     pub general: Cost,
-    /// Of a call that reads no clock: directly recursive, or counted under a budget.
+    /// A directly recursive call, which reads no clock.
     pub recursive: f64,
+    /// A call that a budget counts without timing it.
     pub counted: f64,
+    /// The smallest step that the clock takes.
     pub resolution: f64,
-    /// What a call that does nothing counts, by slot. Empty without counters.
+    /// For each slot, what an empty call counts. The list is empty if the run has no counters.
     pub count_biases: Vec<f64>,
 }
 
 impl Costs {
+    /// Whether every cost is plausible. Those read from a damaged trace may not be.
     pub(crate) fn are_sane(&self) -> bool {
         let whole = [self.plain, self.working, self.general]
             .into_iter()
@@ -49,7 +56,7 @@ impl Costs {
         }
     }
 
-    /// Of all a node's calls.
+    /// The cost of all the node's calls together.
     fn of(&self, node: &NodePosition, reading: &NodeReading) -> Cost {
         let usual: Cost = match () {
             () if node.is_directly_recursive() => Cost { whole: self.recursive, inside: 0.0 },

@@ -1,4 +1,4 @@
-//! Adds threads up, and makes a profile's data of them.
+//! Adds threads together, and makes a profile's data from the sum.
 
 use super::conversion::Conversion;
 use super::node::Limits;
@@ -16,7 +16,7 @@ pub struct ThreadTotals {
 }
 
 impl ThreadTotals {
-    /// `number` is the thread's, and 0 for the main thread.
+    /// Converts one thread's reading. `number` identifies the thread, and is 0 for the main thread.
     pub fn new(reading: ThreadReading, number: u64, conversion: &Conversion<'_>) -> Self {
         Self { number, totals: thread::totals(reading, number, conversion) }
     }
@@ -27,7 +27,7 @@ impl ThreadTotals {
     }
 }
 
-/// Some threads' figures together.
+/// The figures of several threads, added by call path.
 #[derive(Clone, Default)]
 pub struct ThreadSum {
     totals: Totals,
@@ -36,6 +36,7 @@ pub struct ThreadSum {
 }
 
 impl ThreadSum {
+    /// Converts one thread's reading and adds it. The thread always keeps rows of its own.
     pub fn add(
         &mut self,
         reading: ThreadReading,
@@ -46,7 +47,8 @@ impl ThreadSum {
         self.add_totals(ThreadTotals::new(reading, number, conversion), name, usize::MAX);
     }
 
-    /// Once `most_kept` threads have rows of their own, further ones are folded into one group.
+    /// Adds one thread. Once `most_kept` threads have rows of their own, further ones are folded
+    /// into one group, so that a program that spawns threads without end needs bounded memory.
     pub fn add_totals(&mut self, totals: ThreadTotals, name: &str, most_kept: usize) {
         let ThreadTotals { number, mut totals } = totals;
         if totals.is_empty() {
@@ -61,7 +63,8 @@ impl ThreadSum {
         self.totals.add(totals);
     }
 
-    /// Of the run, it has only the overhead.
+    /// Makes a profile's data. Of [`Data::run`] it fills in only `overhead_ns` and `probe`, and
+    /// leaves the rest to the caller.
     pub fn into_data(self, symbols: &Symbols, limits: Limits, conversion: &Conversion<'_>) -> Data {
         let kept = self.names.into_iter().map(|(number, name)| {
             (number as usize, Thread { name, number: Some(number), rank: None, count: 1 })

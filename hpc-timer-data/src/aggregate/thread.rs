@@ -1,4 +1,5 @@
-//! Turns one thread's readings, in ticks and by node, into a totals, in nanoseconds and by path.
+//! Turns one thread's reading, which is in ticks and by node, into totals in nanoseconds and by
+//! path.
 
 use super::conversion::Conversion;
 use super::estimates::Enclosure;
@@ -56,6 +57,7 @@ pub(super) fn totals(reading: ThreadReading, thread: u64, conversion: &Conversio
     totals
 }
 
+/// Adds one node's calls to the totals of its own path.
 fn add_calls(
     totals: &mut PathTotals,
     node: &NodePosition,
@@ -72,7 +74,8 @@ fn add_calls(
         error_ns: reading.error_ticks.map(|ticks| rate.nanoseconds(ticks)),
         ..Calls::default()
     };
-    // A call that names its own ancestor as its parent is inside that one's declaration.
+    // If a call names its own ancestor as its parent, the ancestor's declaration already covers its
+    // work.
     let is_attached: bool = node.parent.is_some();
     let work: CallWork = if is_attached && node.folded && !node.is_adopted {
         CallWork::default()
@@ -89,7 +92,8 @@ fn add_calls(
         Nesting::Recursive => figures.recursive_calls += reading.calls,
     }
     if node.nesting == Nesting::Recursive && is_attached {
-        // Stolen work: its time is inside a sibling's, but its flops are its own.
+        // A work-stealing pool ran this task inside another call of the same path. That call's time
+        // includes it, but that call's flops do not.
         figures.outermost.add_work(calls.work());
     }
     if node.folded {
@@ -110,6 +114,7 @@ fn add_calls(
     totals.children.width = totals.children.width.max(reading.width);
 }
 
+/// Tells the path above this node what it needs for its efficiency and its total work.
 fn add_to_parent(totals: &mut Totals, node: &NodePosition, reading: &NodeReading, rate: TickRate) {
     let parent: PathId = if node.folded { node.path } else { node.caller() };
     if parent.is_root() {
@@ -131,8 +136,12 @@ fn add_to_parent(totals: &mut Totals, node: &NodePosition, reading: &NodeReading
     }
 }
 
-/// The time of each call counts for its own path and against the path that encloses it. So the
-/// exclusive times add up to the outermost calls' time, whatever the rounding.
+/// Works out each path's self time, which the recorder does not measure.
+///
+/// Each node's time is added to its own path and subtracted from the path that encloses it. If
+/// `step` took 10 ms and called `dot` for 3 ms, `dot` gets +3 and `step` gets +10 − 3. Because the
+/// same rounded number is added and subtracted, the self times add up exactly to the outermost
+/// calls' time.
 fn exclusive_times(
     nodes: &[(NodePosition, NodeReading)],
     rate: TickRate,
@@ -142,7 +151,8 @@ fn exclusive_times(
     for (node, reading) in nodes {
         for (path, sign) in [(node.path, 1i8), (node.enclosing, -1)] {
             if node.nesting == Nesting::Recursive {
-                // Summed over a deep stack these may wrap, but their balance cannot.
+                // Recursive calls overlap, so their sum may wrap on a deep stack. The difference of
+                // the sums is still right.
                 let balance: &mut u64 = recursive_ticks.entry(path).or_default();
                 *balance = balance.wrapping_add(reading.ticks.wrapping_mul(sign as u64));
             } else {
@@ -151,7 +161,8 @@ fn exclusive_times(
             }
         }
     }
-    // The balances sum to 0. Rounding their running sum keeps it so.
+    // The balances add up to 0 ticks. Converting their running sum, and not each one, makes them
+    // add up to 0 ns too.
     let (mut ticks, mut converted): (i64, i128) = (0, 0);
     for (path, balance) in recursive_ticks {
         ticks = ticks.wrapping_add_unsigned(balance);
@@ -163,8 +174,11 @@ fn exclusive_times(
     times
 }
 
-/// Work reaches a caller when a call ends. This hands the work of open calls up, as far as the
-/// stack is known: not past a path that is open more than once.
+/// Passes the work of open calls up to their callers, which the recorder does only when a call
+/// ends.
+///
+/// It stops at a path that is open more than once, because the reading does not show which of those
+/// calls is the caller.
 fn carry_open_work(nodes: &mut [(NodePosition, NodeReading)]) {
     let open = || nodes.iter().enumerate().filter(|(_, (_, reading))| reading.open > 0);
     let mut by_path: BTreeMap<PathId, Option<usize>> = BTreeMap::new();
@@ -177,7 +191,8 @@ fn carry_open_work(nodes: &mut [(NodePosition, NodeReading)]) {
     .filter(|(_, work)| !work.is_nothing())
     .collect();
     for (mut at, mut work) in sources {
-        // Bounded, because rows of a running thread need not form one stack.
+        // The nodes of a running thread are read at slightly different instants and could form a
+        // cycle, so the walk is bounded.
         for _ in 0..by_path.len() {
             let node: NodePosition = nodes[at].0;
             let caller = by_path.get(&node.enclosing).filter(|_| node.parent.is_none());
@@ -196,6 +211,7 @@ fn work_of(reading: &NodeReading) -> CallWork {
     work
 }
 
+/// Converts the recorder's flops and bytes to the form that a profile holds.
 pub(super) fn plain_work(work: &CallWork) -> [Option<data::Work>; 2] {
     [0, 1].map(|kind| {
         let (amount, origin) = (work.amounts[kind].min(f64::MAX), work.origins[kind]);
@@ -208,7 +224,8 @@ pub(super) fn plain_work(work: &CallWork) -> [Option<data::Work>; 2] {
 }
 
 fn durations(finished: &Finished, thread: usize, rate: TickRate) -> Durations {
-    // Σ(x − mean)², exactly in integers but for the last step.
+    // Σ(x − mean)² is computed in integers up to the last step, because the difference of two large
+    // floats would lose it.
     let (count, sum) = (u128::from(finished.count), u128::from(finished.sum));
     let (whole, rest) = (sum / count, sum % count);
     let around_whole: u128 = finished.squares.saturating_sub(whole.saturating_mul(sum + rest));

@@ -7,7 +7,7 @@ use crate::profile::data::Path;
 use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 
-/// The thread number of the folded threads.
+/// The thread number that stands for the group of folded threads. It sorts after every real one.
 pub(super) const FOLDED: usize = usize::MAX;
 
 #[derive(Clone, Default)]
@@ -22,24 +22,31 @@ pub(super) struct Totals {
 
 #[derive(Clone, Default)]
 pub(super) struct PathTotals {
-    /// These refer to threads by their number, and to paths by their id.
+    /// The path as a profile will hold it, except that it still refers to threads by their number
+    /// and to paths by their id.
     pub(super) figures: Path,
     pub(super) children: Children,
     /// Whether a probe here was seen to drop its guard in the statement that made it.
     pub(super) dropped_at_once: bool,
-    /// Unexplained time beside sampled calls, in which slow ones could hide.
+    /// Time that the estimates for untimed calls do not explain, in which a slow call could hide.
     pub(super) hidden_ns: u128,
 }
 
-/// What only a path's children know, and only all threads together.
+/// What a path learns from its children. They may run on any thread, so it is complete only when
+/// all threads have been added.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Children {
+    /// Whether any child ran on another thread than its parent.
     pub(super) on_other_threads: bool,
+    /// The children's time on all threads, without any that outlived the parent.
     pub(super) busy_ns: u128,
-    /// The work of those that were attached, which did not roll up on their own threads.
+    /// The work of attached children. It has not reached the parent yet, because work rolls up only
+    /// within a thread.
     pub(super) attached_work: CallWork,
-    /// The work of the path's own calls that it adopted itself, on its way to the parent.
+    /// The work of calls that were adopted by another call of this same path. It is already in this
+    /// path's figures, but must still be passed to its parent.
     pub(super) readopted_work: CallWork,
+    /// Whether the path's own calls declared work, which would cover their workers'.
     pub(super) declarations: WorkDeclarations,
     /// The most threads that took part in a finished call.
     pub(super) width: u64,
@@ -73,7 +80,8 @@ impl Totals {
         self.overhead_ns += other.overhead_ns;
     }
 
-    /// Makes one thread's totals part of the folded threads'.
+    /// Relabels one thread's totals as those of the folded group. Its name is kept in case it turns
+    /// out to be the slowest.
     pub(super) fn fold_thread(&mut self, name: &str) {
         for path in self.paths.values_mut() {
             for share in &mut path.figures.threads {

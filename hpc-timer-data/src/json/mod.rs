@@ -1,7 +1,8 @@
-//! JSON for serde, as far as our files need it.
+//! A small JSON reader and writer for serde, with only what our files need.
 //!
-//! serde_json would not do. Its `impl PartialEq<Value> for i32` reaches every crate that has a probe,
-//! where `assert_eq!(total, values.iter().sum())` then no longer compiles.
+//! serde_json cannot be used, because it would be linked into every crate that has a probe. Its
+//! `impl PartialEq<Value> for i32` breaks type inference there, so that
+//! `assert_eq!(total, values.iter().sum())` no longer compiles.
 
 mod fault;
 mod read;

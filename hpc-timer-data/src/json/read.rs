@@ -10,7 +10,7 @@ const DEEPEST: usize = 64;
 
 type Result<T> = std::result::Result<T, Fault>;
 
-/// A fault says where it lies.
+/// Parses a whole JSON text. An error's message says where in the text the fault is.
 pub(crate) fn parse<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T> {
     let located = |Fault(error): Fault, at: usize| {
         let lines = || bytes[..at].rsplit(|&byte| byte == b'\n');
@@ -41,7 +41,8 @@ impl<'a> Reader<'a> {
         self.text.as_bytes().get(self.at).copied()
     }
 
-    /// Gives what it passed over. `is_wanted` must treat all bytes past ASCII alike.
+    /// Advances past the bytes that `is_wanted` accepts, and returns them. It must give one answer
+    /// for all non-ASCII bytes, so that no character is split.
     fn take_while(&mut self, is_wanted: impl Fn(u8) -> bool) -> &'a str {
         let start: usize = self.at;
         while self.peek().is_some_and(&is_wanted) {
@@ -56,7 +57,7 @@ impl<'a> Reader<'a> {
         is_next
     }
 
-    /// Its first byte, which is not taken.
+    /// Skips white space, and returns the first byte of the next token without consuming it.
     fn next_token(&mut self) -> Option<u8> {
         while let Some(b' ' | b'\t' | b'\r' | b'\n') = self.peek() {
             self.at += 1;
@@ -97,7 +98,8 @@ impl<'a> Reader<'a> {
             _ = self.take(b'+') || self.take(b'-');
             self.digits()?;
         }
-        // No file of ours is a bare number, so this one is cut short, and may not be what it seems.
+        // None of our files ends in a number. If the text ends here it was cut short, and digits
+        // may be missing.
         self.peek().map(|_| &self.text[start..self.at]).ok_or_else(Fault::truncated)
     }
 
@@ -112,7 +114,7 @@ impl<'a> Reader<'a> {
         self.word("\"").map(|()| text)
     }
 
-    /// What follows a backslash.
+    /// Reads the rest of an escape sequence, after its backslash.
     fn escape(&mut self) -> Result<char> {
         let mut short = b"\"\\/bfnrt".iter().zip("\"\\/\u{8}\u{c}\n\r\t".chars());
         if let Some((_, meaning)) = short.find(|(letter, _)| self.take(**letter)) {
@@ -135,7 +137,7 @@ impl<'a> Reader<'a> {
         })
     }
 
-    /// The next byte opens them.
+    /// Reads an array or an object, whose opening bracket is the next byte.
     fn items<T>(
         &mut self,
         end: &'static str,
@@ -206,7 +208,7 @@ impl<'a> de::Deserializer<'a> for &mut Reader<'a> {
         visitor.visit_newtype_struct(self)
     }
 
-    /// Variants hold no data.
+    /// Reads an enum as a string. Our files have no variants that hold data.
     fn deserialize_enum<V: Visitor<'a>>(
         self,
         _name: &str,
@@ -223,7 +225,7 @@ impl<'a> de::Deserializer<'a> for &mut Reader<'a> {
     }
 }
 
-/// Of an array or an object.
+/// Reads the elements of an array, or the members of an object.
 struct Items<'r, 'a> {
     reader: &'r mut Reader<'a>,
     end: u8,

@@ -13,7 +13,7 @@ pub(crate) fn write(value: &impl Serialize, out: &mut dyn Write) -> io::Result<(
 
 struct Writer<'a>(&'a mut dyn Write);
 
-/// Of an array or an object.
+/// Writes the elements of an array, or the members of an object.
 struct Items<'a> {
     out: Writer<'a>,
     end: &'static str,

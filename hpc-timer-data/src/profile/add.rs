@@ -8,7 +8,8 @@ use super::data::{
 use std::collections::BTreeMap;
 
 impl Path {
-    /// Changes the numbers by which this path's figures refer to threads and to other paths.
+    /// Maps every thread index and path index in this path's figures, to move it to another
+    /// profile.
     pub(crate) fn renumber(
         &mut self,
         thread: impl Fn(usize) -> usize,
@@ -24,7 +25,7 @@ impl Path {
         self.folded_callers.iter_mut().for_each(|caller| caller.path = path(caller.path));
     }
 
-    /// Adds the figures of `other`, which numbers threads and paths as we do.
+    /// Adds the figures of `other`, which must use the same indexes for threads and paths.
     pub(crate) fn add(&mut self, other: &Path) {
         self.on_workers |= other.on_workers;
         self.overhead.add(&other.overhead);
@@ -159,7 +160,7 @@ fn add_counters(ours: &mut BTreeMap<String, Counter>, theirs: &BTreeMap<String, 
     }
 }
 
-/// Combines two values, or gives the one that there is.
+/// Combines two values if both are present, and otherwise returns whichever is.
 pub(crate) fn both<T>(a: Option<T>, b: Option<T>, combine: impl FnOnce(T, T) -> T) -> Option<T> {
     match (a, b) {
         (Some(a), Some(b)) => Some(combine(a, b)),

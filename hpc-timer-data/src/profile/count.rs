@@ -14,7 +14,9 @@
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Count {
+    /// The count from entry to exit of the outermost calls, on their own threads.
     pub(super) inclusive: u128,
+    /// The count while this was a thread's innermost open region.
     pub(super) exclusive: u128,
     pub(super) estimate: bool,
 }

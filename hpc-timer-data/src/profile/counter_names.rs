@@ -1,6 +1,7 @@
-//! The other names that counters go by. Profiles hold only the usual one.
+//! What a counter's name means: its aliases and its unit. Profiles hold only the usual name.
 
-/// `perf`'s short forms, and the PAPI presets that mean one of its portable events.
+/// Pairs of an alias and the usual name. The aliases are `perf`'s other spellings, and the PAPI
+/// presets that mean one of its portable events.
 pub const ALIASES: [(&str, &str); 22] = [
     ("cpu-cycles", "cycles"),
     ("branch-instructions", "branches"),
@@ -26,7 +27,8 @@ pub const ALIASES: [(&str, &str); 22] = [
     ("PAPI_TLB_IM", "iTLB-load-misses"),
 ];
 
-/// Letter case is left as it is, unless `name` is an alias.
+/// Resolves an alias, in any letter case: `papi_tot_cyc` gives `cycles`. Any other name is returned
+/// as it is.
 pub fn usual_name(name: &str) -> &str {
     let alias = ALIASES.iter().find(|(alias, _)| alias.eq_ignore_ascii_case(name));
     alias.map_or(name, |(_, usual)| usual)

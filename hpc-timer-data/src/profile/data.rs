@@ -1,6 +1,7 @@
-//! What a profile holds. These types are the file format: see `docs/file-format.md`.
+//! What a profile holds. These types are the file format, which `docs/file-format.md` describes.
 //!
-//! A new field needs a default, so that older files keep opening.
+//! Threads, regions and paths refer to each other by their index in the lists of [`Data`]. A new
+//! field needs a default, so that older files keep opening.
 
 use super::durations::Durations;
 #[cfg(feature = "serde")]
@@ -11,74 +12,111 @@ use std::collections::BTreeMap;
 #[cfg(feature = "serde")]
 pub(crate) const MAX_PATH_LENGTH: usize = 8192;
 
+/// Everything in a profile.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[cfg_attr(feature = "serde", derive(Serialize, Deserialize))]
 pub struct Data {
+    /// What was run, where, and for how long.
     pub run: Run,
+    /// The threads that made calls.
     pub threads: Vec<Thread>,
+    /// The regions that ran.
     pub regions: Vec<Region>,
-    /// Parents come before their children.
+    /// The call tree, as a list in which parents come before their children.
     pub paths: Vec<Path>,
+    /// The regions that did not run. Only hpc-timer's `coverage` feature finds them.
     pub never_ran: Vec<Region>,
+    /// What happened during the run that makes a figure doubtful.
     pub notes: Vec<Note>,
 }
 
+/// The facts about one process, or about all that were merged. Text on which merged runs differ
+/// reads `(various)`.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[cfg_attr(feature = "serde", derive(Serialize, Deserialize))]
 pub struct Run {
+    /// The program's name, without its folder.
     pub program: String,
+    /// The program's command-line arguments.
     pub arguments: Vec<String>,
+    /// The machine's name.
     pub host: Option<String>,
+    /// The processor's model.
     pub cpu: Option<String>,
+    /// `debug` if the build had debug assertions, and otherwise `release`.
     pub build_profile: String,
+    /// The clock that timed the calls, such as `tsc, fenced` or `os`.
     pub clock: String,
+    /// The job's id, from the batch system, the launcher or MPI.
     pub job: Option<String>,
-    /// Whether that is only a batch job's id, which all the launches in it share.
+    /// Whether `job` names only a batch job. All launches in it share that id, and are told apart
+    /// by their times.
     #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "std::ops::Not::not"))]
     pub job_is_batch: bool,
+    /// The process's rank in its job. `None` once different ranks are merged.
     pub rank: Option<u32>,
     /// How many ranks the job has.
     pub job_size: Option<u32>,
+    /// When the run started, in seconds since 1970.
     pub start_unix_s: u64,
+    /// When the profile was taken, in seconds since 1970.
     pub end_unix_s: Option<u64>,
     /// How many processes are summed here.
     pub processes: u64,
+    /// The elapsed time since the start or the last reset, less pauses, summed over processes.
     pub wall_ns: u128,
+    /// The processor time in user mode over the same period.
     pub user_ns: Option<u128>,
+    /// The processor time in the kernel over the same period.
     pub system_ns: Option<u128>,
+    /// The peak resident memory of the largest process.
     pub peak_memory_bytes: Option<u64>,
+    /// The keys and values that the program gave to `hpc_timer::metadata`.
     pub metadata: BTreeMap<String, String>,
+    /// The filter setting, as it was written.
     pub filter: Option<String>,
+    /// The overhead budget, as it was written.
     pub budget: Option<String>,
-    /// In the order in which they were asked for.
+    /// The names of the counters, in the order in which they were asked for.
     #[cfg_attr(feature = "serde", serde(default))]
     pub counters: Vec<String>,
     /// The estimated cost of all probes, on all threads.
     pub overhead_ns: Option<u128>,
+    /// The calibration of the probes and the clock.
     pub probe: Option<Probe>,
-    /// Of one rank whose MPI calls were all timed.
+    /// The MPI times of a single rank, if all its MPI calls were timed. A merge moves them to
+    /// `merged_ranks`.
     pub mpi: Option<MpiTimes<u128>>,
+    /// Which ranks were merged, and how their times vary. `None` unless ranks were merged.
     pub merged_ranks: Option<Ranks>,
 }
 
-/// A plain probe and the clock, as measured where the run was.
+/// The cost of a probe with no options, and the precision of the clock, as calibrated during the
+/// run. All are in picoseconds.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(Serialize, Deserialize))]
 pub struct Probe {
+    /// The part of the cost that falls in the region's own time.
     pub inside_ps: u64,
+    /// The part of the cost that falls in the caller's self time.
     pub outside_ps: u64,
+    /// The smallest step that the clock takes.
     pub resolution_ps: u64,
+    /// The length of the unit that the clock counts in.
     pub tick_ps: Option<u64>,
 }
 
-/// One thread, or the group of those that were folded together.
+/// One thread, or the group of *folded* threads: those too many to keep rows of their own.
 #[derive(Clone, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(Serialize, Deserialize))]
 pub struct Thread {
+    /// The thread's name, or `thread N` if it has none.
     pub name: String,
-    /// In order of first probe, with 0 kept for the main thread. The group has none.
+    /// 0 for the main thread, and then in order of first probe. `None` for the folded group.
     pub number: Option<u64>,
+    /// The rank of the thread's process.
     pub rank: Option<u32>,
+    /// 1, or how many threads the folded group stands for.
     pub count: u64,
 }
 
@@ -87,6 +125,7 @@ impl Thread {
         Self { name: "folded threads".to_owned(), number: None, rank: None, count }
     }
 
+    /// The name as views show it, such as `rank 3 main`.
     pub fn label(&self) -> String {
         match self.rank {
             Some(rank) => format!("rank {rank} {}", self.name),
@@ -95,32 +134,40 @@ impl Thread {
     }
 }
 
+/// A named piece of code. All sites with the same name and tag are one region.
 #[derive(Clone, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(Serialize, Deserialize))]
 pub struct Region {
+    /// The name that the program gave, or the full path of a timed function.
     pub name: String,
+    /// What tells this region from others of its name, such as a multigrid level.
     pub tag: Option<String>,
     /// Whether the name is a function's path, which views may shorten.
     pub function: bool,
+    /// The source file of the region's first site, or [`MPI_FILE`].
     pub file: String,
+    /// The line of the region's first site.
     pub line: u32,
+    /// In a merge of ranks, how the region's inclusive time varies over them.
     #[cfg_attr(feature = "serde", serde(skip_serializing_if = "Option::is_none"))]
     pub over_ranks: Option<OverRanks>,
 }
 
-/// The file of the regions that are MPI calls.
+/// What [`Region::file`] holds for an MPI call.
 pub const MPI_FILE: &str = "(MPI)";
 
 impl Region {
+    /// Whether this region is an MPI call.
     pub fn is_mpi(&self) -> bool {
         self.file == MPI_FILE
     }
 
+    /// The name and the tag, by which regions of different profiles are matched.
     pub fn identity(&self) -> (&str, Option<&str>) {
         (&self.name, self.tag.as_deref())
     }
 
-    /// `name`, followed by this region's tag.
+    /// Appends this region's tag to some form of its name, as in `smooth[2]`.
     pub fn tagged(&self, name: &str) -> String {
         match &self.tag {
             Some(tag) => format!("{name}[{tag}]"),
@@ -133,19 +180,28 @@ impl Region {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 #[cfg_attr(feature = "serde", derive(Serialize, Deserialize), serde(rename_all = "snake_case"))]
 pub enum Section {
+    /// The main thread's calls, and all that are attached to them.
     #[default]
     Main,
-    /// Begun on another thread, with no parent known.
+    /// Calls that began on another thread, with no known parent.
     Unattached,
-    /// Counted past a limit, with neither a parent nor a time.
+    /// Calls past one of the recorder's limits. They are counted, but have neither a parent nor a
+    /// time.
     OverLimit,
 }
 
+/// A call path: one region as reached through one chain of callers, with its figures.
+///
+/// Its calls are split into sets by what was already open on their thread, so that nested time can
+/// be counted once. [`Grouping`] says which sets to add up.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[cfg_attr(feature = "serde", derive(Serialize, Deserialize))]
 pub struct Path {
+    /// The index of the path above this one. `None` for an outermost region.
     pub parent: Option<usize>,
+    /// The tree that the path is in.
     pub section: Section,
+    /// The index of the path's last region.
     pub region: usize,
     /// Whether some calls ran on another thread than their parent.
     pub on_workers: bool,
@@ -155,17 +211,24 @@ pub struct Path {
     pub in_other_tag: Option<Box<Calls>>,
     /// Calls made inside the same region on another path.
     pub in_other_path: Option<Box<Calls>>,
-    /// Calls made inside this very path.
+    /// How many calls were made inside this very path. Their time is already in the outer call's.
     pub recursive_calls: u64,
+    /// The self time of all the path's calls.
     pub exclusive_ns: u128,
-    /// The calls that came from further down the tree, rather than from the parent.
+    /// The calls that came from further down the tree, and not from the parent. Recursion is
+    /// folded, so in `a > b > a` the inner call counts for the path `a`, with `a > b` as its
+    /// caller.
     pub folded_callers: Vec<FoldedCaller>,
+    /// How busy the path kept its threads, if it has children on other threads.
     pub parallel: Option<Parallel>,
-    /// In the order of `Data::threads`.
+    /// Each thread's part of the figures, in the order of [`Data::threads`].
     pub threads: Vec<ThreadShare>,
+    /// The counters, by name.
     pub counters: BTreeMap<String, Counter>,
+    /// How much of the times is the timer's own.
     #[cfg_attr(feature = "serde", serde(default))]
     pub overhead: Overhead,
+    /// In a merge of ranks, how the path's inclusive time varies over them.
     #[cfg_attr(feature = "serde", serde(skip_serializing_if = "Option::is_none"))]
     pub over_ranks: Option<OverRanks>,
 }
@@ -174,108 +237,140 @@ pub struct Path {
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[cfg_attr(feature = "serde", derive(Serialize, Deserialize))]
 pub struct Overhead {
-    /// What the path's inclusive and its exclusive time hold.
+    /// The overhead within the path's inclusive time.
     pub inclusive_ns: u128,
+    /// The overhead within the path's self time.
     pub exclusive_ns: u128,
-    /// What its own probes cost, here and in its caller.
+    /// What the path's own probes cost, whether that fell in its time or in its caller's.
     pub probes_ns: u128,
 }
 
-/// Which calls of a path are outermost depends on what is being summed.
+/// What is being summed, which decides the calls that count as outermost.
+///
+/// In `smooth[0] > smooth[1]`, the inner call is outermost for its path and for its region. It is
+/// not for the name `smooth`, whose time already includes it.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub enum Grouping {
     /// A name, with all its tags.
     Name,
+    /// One name with one tag, over all its paths.
     Region,
+    /// One call path.
     Path,
 }
 
 impl Path {
-    /// The calls that nothing else in `grouping` encloses.
+    /// The sets of calls that are outermost when summing by `grouping`.
     pub fn outermost_in(&self, grouping: Grouping) -> impl Iterator<Item = &Calls> {
         let in_other_tag = self.in_other_tag.as_deref().filter(|_| grouping >= Grouping::Region);
         let in_other_path = self.in_other_path.as_deref().filter(|_| grouping == Grouping::Path);
         [Some(&self.outermost), in_other_tag, in_other_path].into_iter().flatten()
     }
 
+    /// All the sets of calls, for changing them.
     pub fn calls_mut(&mut self) -> impl Iterator<Item = &mut Calls> {
         let nested = [self.in_other_tag.as_deref_mut(), self.in_other_path.as_deref_mut()];
         [&mut self.outermost].into_iter().chain(nested.into_iter().flatten())
     }
 
+    /// The number of calls of every kind, including recursive ones.
     pub fn calls(&self) -> u64 {
         self.outermost_in(Grouping::Path)
             .fold(self.recursive_calls, |sum, calls| sum.saturating_add(calls.count))
     }
 
+    /// The time that this path adds to a sum by `grouping`.
     pub fn inclusive_ns(&self, grouping: Grouping) -> u128 {
         self.outermost_in(grouping).fold(0, |sum, calls| sum.saturating_add(calls.inclusive_ns))
     }
 }
 
+/// The figures of a set of calls, none of which encloses another.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[cfg_attr(feature = "serde", derive(Serialize, Deserialize))]
 pub struct Calls {
-    /// All of them: finished, open and untimed.
+    /// How many calls there are: finished, open and untimed.
     pub count: u64,
+    /// How many had not finished when the profile was taken.
     pub open: u64,
+    /// How many were counted but not timed, because of a budget or a limit.
     pub untimed: u64,
+    /// Their total time, with open calls' time so far and any estimate for untimed calls.
     pub inclusive_ns: u128,
     /// Where `inclusive_ns` holds an estimate for untimed calls, how far off it may be.
     pub error_ns: Option<u128>,
+    /// Their floating-point operations.
     pub flops: Option<Work>,
+    /// The bytes that they moved.
     pub bytes: Option<Work>,
-    /// Of the calls that were timed and have finished.
+    /// The distribution of the calls that were timed and have finished.
     pub durations: Option<Durations>,
 }
 
 impl Calls {
+    /// The flops and then the bytes, for code that treats both alike.
     pub fn work(&self) -> [Option<Work>; 2] {
         [self.flops, self.bytes]
     }
 }
 
+/// An amount of flops or of bytes.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(Serialize, Deserialize))]
 pub struct Work {
+    /// The amount, which is finite and not negative.
     #[cfg_attr(feature = "serde", serde(deserialize_with = "crate::json::non_negative"))]
     pub amount: f64,
-    /// False where the amount is only the sum of the children's.
+    /// Whether the region declared it. False if it is only the sum of the children's.
     pub declared: bool,
-    /// Whether some of the merged runs made these calls with no such work, so that it is too little.
+    /// Whether some of the merged runs made these calls without such work, so that the amount is
+    /// too low.
     #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "std::ops::Not::not"))]
     pub partial: bool,
 }
 
+/// The calls that reached a path from further down the tree: see [`Path::folded_callers`].
 #[derive(Clone, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(Serialize, Deserialize))]
 pub struct FoldedCaller {
+    /// The index of the path that made the calls.
     pub path: usize,
+    /// How many calls it made.
     pub calls: u64,
-    /// Of those calls that were the region's outermost on their thread.
+    /// The time of those calls that were the region's outermost on their thread.
     pub inclusive_ns: u128,
 }
 
+/// How well a path used the threads that its children ran on.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(Serialize, Deserialize))]
 pub struct Parallel {
+    /// The most threads that took part in one call.
     pub width: u64,
+    /// The children's time, summed over threads.
     pub busy_ns: u128,
-    /// Width × inclusive time; kept, because merged runs may differ in width.
+    /// The time that the threads had: width × inclusive time. It is stored because merged runs may
+    /// differ in width.
     pub capacity_ns: u128,
+    /// The elapsed time that went to waiting: (capacity − busy) / width.
     pub lost_ns: u128,
 }
 
-/// What one of `Data::threads` spent on a path.
+/// One thread's part of a path's figures.
 #[derive(Clone, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(Serialize, Deserialize))]
 pub struct ThreadShare {
+    /// The index of the thread in [`Data::threads`].
     pub thread: usize,
+    /// How many calls the thread made.
     pub calls: u64,
+    /// The thread's inclusive time.
     pub inclusive_ns: u128,
+    /// The thread's self time.
     pub exclusive_ns: u128,
-    /// Only for the group of folded threads.
+    /// For the group of folded threads, how the inclusive time varies within it.
     pub spread: Option<Box<Spread>>,
+    /// The thread's counters, by name.
     #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "BTreeMap::is_empty"))]
     pub counters: BTreeMap<String, Counter>,
 }
@@ -285,7 +380,7 @@ impl ThreadShare {
         self.spread.as_ref().map_or(1, |spread| spread.threads)
     }
 
-    /// The spread of this share; `label` names its thread if it has only one.
+    /// The spread of a folded group, or the trivial spread of a single thread, which `label` names.
     pub(crate) fn to_spread(&self, label: impl FnOnce() -> String) -> Spread {
         let time = self.inclusive_ns;
         let alone = || Spread { threads: 1, min_ns: time, max_ns: time, slowest: label() };
@@ -297,29 +392,40 @@ impl ThreadShare {
 #[derive(Clone, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(Serialize, Deserialize))]
 pub struct Spread {
+    /// How many threads ran the path.
     pub threads: u64,
+    /// The time of the fastest thread.
     pub min_ns: u128,
+    /// The time of the slowest thread.
     pub max_ns: u128,
+    /// The name of the slowest thread.
     pub slowest: String,
 }
 
+/// What one counter counted on a path, already scaled up if events took turns on the PMU.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[cfg_attr(feature = "serde", derive(Serialize, Deserialize))]
 pub struct Counter {
+    /// The count from entry to exit.
     pub inclusive: u128,
+    /// The count while the path was innermost on its thread.
     pub exclusive: u128,
+    /// Whether the counts were scaled up or estimated.
     pub estimate: bool,
-    /// How many calls it covers: fewer than all, where some threads or runs did not count it.
+    /// How many calls the counts cover. If some threads or runs did not count, this is fewer than
+    /// the path's calls, and the counts are lower bounds.
     #[cfg_attr(feature = "serde", serde(default))]
     pub calls: u64,
-    /// The parts of `inclusive` that belong to the path's calls of these two kinds.
+    /// The part of `inclusive` that belongs to [`Path::in_other_tag`].
     #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "is_zero"))]
     pub in_other_tag: u128,
+    /// The part of `inclusive` that belongs to [`Path::in_other_path`].
     #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "is_zero"))]
     pub in_other_path: u128,
-    /// Of a perf event: how long it should have counted, and how long it did.
+    /// For a perf event, how long it should have counted.
     #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "is_zero"))]
     pub enabled_ns: u128,
+    /// For a perf event, how long it did count.
     #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "is_zero"))]
     pub running_ns: u128,
 }
@@ -330,7 +436,7 @@ fn is_zero(number: &u128) -> bool {
 }
 
 impl Counter {
-    /// Without the calls that something else in `grouping` encloses.
+    /// The counter with only those calls in `inclusive` that are outermost by `grouping`.
     pub fn outermost_in(self, grouping: Grouping) -> Self {
         let nested: u128 = match grouping {
             Grouping::Name => self.in_other_tag.saturating_add(self.in_other_path),
@@ -340,7 +446,7 @@ impl Counter {
         Self { inclusive: self.inclusive.saturating_sub(nested), ..self }
     }
 
-    /// `None` unless it was multiplexed.
+    /// The share of the time that the event was on the PMU. `None` if it never had to take turns.
     pub(crate) fn share_counted(&self) -> Option<f64> {
         (self.running_ns < self.enabled_ns).then(|| self.running_ns as f64 / self.enabled_ns as f64)
     }
@@ -350,11 +456,17 @@ impl Counter {
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(Serialize, Deserialize))]
 pub struct OverRanks {
+    /// How many ranks have this time.
     pub ranks: u64,
+    /// The sum of their times.
     pub sum_ns: u128,
+    /// The shortest time.
     pub min_ns: u128,
+    /// The rank with the shortest time.
     pub min_rank: u32,
+    /// The longest time.
     pub max_ns: u128,
+    /// The rank with the longest time.
     pub max_rank: u32,
     /// The slowest rank's time, summed over repeated runs.
     pub slowest_ns: u128,
@@ -364,19 +476,24 @@ pub struct OverRanks {
 #[derive(Clone, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(Serialize, Deserialize))]
 pub struct Ranks {
-    /// The first and the last of each stretch, ascending.
+    /// The ranks, as ascending ranges of first and last: `[[0, 3], [5, 5]]` lacks rank 4.
     pub present: Vec<[u32; 2]>,
+    /// How many repeats of the job are summed.
     pub runs: u64,
+    /// How the wall time varies over the ranks.
     pub wall: OverRanks,
+    /// How the MPI times vary, if every rank has them.
     pub mpi: Option<MpiTimes<OverRanks>>,
 }
 
+/// The two times behind load balance and communication efficiency. `T` is nanoseconds for one rank,
+/// and [`OverRanks`] for a merge.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(Serialize, Deserialize))]
 pub struct MpiTimes<T> {
-    /// From the end of `MPI_Init` to the start of `MPI_Finalize`.
+    /// The time from the end of `MPI_Init` to the start of `MPI_Finalize`.
     pub span_ns: T,
-    /// The part of that outside MPI calls.
+    /// The part of `span_ns` that was spent outside MPI calls.
     pub outside_ns: T,
 }
 
@@ -384,13 +501,16 @@ pub struct MpiTimes<T> {
 #[derive(Clone, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(Serialize, Deserialize))]
 pub struct Note {
+    /// The index of the region that the note is about, if any. Views put its name before `text`.
     pub region: Option<usize>,
+    /// The note, without a full stop.
     pub text: String,
     /// How often it happened, where that means something.
     pub count: Option<u64>,
 }
 
 impl Note {
+    /// A note about the whole run, with no count.
     pub fn plain(text: &str) -> Self {
         Self { region: None, text: text.to_owned(), count: None }
     }

@@ -3,25 +3,33 @@
 #[cfg(feature = "serde")]
 use serde::{Deserialize, Serialize};
 
+/// The distribution of the durations of one or more finished calls.
 #[derive(Clone, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(Serialize, Deserialize))]
 pub struct Durations {
+    /// How many calls there are. It is never 0.
     pub count: u64,
+    /// The sum of their durations.
     pub sum_ns: u128,
+    /// The shortest duration.
     pub min_ns: u64,
+    /// The index of the thread that made the shortest call.
     pub min_thread: usize,
+    /// The longest duration.
     pub max_ns: u64,
+    /// The index of the thread that made the longest call.
     pub max_thread: usize,
     /// The sum of squared deviations from the mean.
     #[cfg_attr(feature = "serde", serde(deserialize_with = "crate::json::non_negative"))]
     pub deviations_ns2: f64,
-    /// `(nanoseconds, calls)`, ascending.
+    /// Pairs of a duration in nanoseconds and the calls that took about that long, in rising order.
     pub histogram: Vec<(u64, u64)>,
 }
 
 impl Durations {
     pub(crate) fn add(&mut self, other: &Self) {
-        // Chan's formula, which does not cancel as a sum of squares would.
+        // This is Chan's formula for combining variances. A plain sum of squares would lose small
+        // deviations to rounding.
         let (ours, theirs) = (self.count as f64, other.count as f64);
         let gap = self.sum_ns as f64 / ours - other.sum_ns as f64 / theirs;
         let between = gap * gap * ours * theirs / (ours + theirs);
@@ -34,7 +42,8 @@ impl Durations {
         if other.max_ns > self.max_ns {
             (self.max_ns, self.max_thread) = (other.max_ns, other.max_thread);
         }
-        // In place: a sum of many runs has far more buckets than the next one brings.
+        // The buckets are updated in place, because a sum of many runs has far more of them than
+        // the next run brings.
         for (bucket, calls) in other.histogram.iter().map(|&(ns, calls)| (on_grid(ns), calls)) {
             match self.histogram.binary_search_by_key(&bucket, |ours| ours.0) {
                 Ok(found) => {
@@ -67,7 +76,7 @@ impl Durations {
 
     #[cfg(feature = "serde")]
     fn bucket_at(&self, quantile: f64) -> Option<u64> {
-        // hdrhistogram overflows on more than this.
+        // hdrhistogram would overflow if the calls added up to more than a `u64` holds.
         self.histogram.iter().try_fold(0u64, |sum, &(_, calls)| sum.checked_add(calls))?;
         let mut histogram = hdrhistogram::Histogram::<u64>::new(2).ok()?;
         for &(nanoseconds, calls) in self.histogram.iter().rev() {
@@ -97,8 +106,9 @@ pub(crate) fn histogram(entries: impl Iterator<Item = (u64, u64)>) -> Vec<(u64, 
     buckets
 }
 
-/// The middle of the value's bucket, at 128 buckets to an octave: those of a two-digit
-/// `hdrhistogram`. One grid for all clocks keeps a merged histogram from growing.
+/// Rounds a duration to the middle of its bucket. There are 128 buckets to each doubling, as in a
+/// two-digit `hdrhistogram`. All profiles share this grid whatever their clock's rate, so that
+/// merging many does not make a histogram grow.
 pub(crate) fn on_grid(nanoseconds: u64) -> u64 {
     match (nanoseconds | 1).ilog2().saturating_sub(7) {
         0 => nanoseconds,

@@ -3,11 +3,14 @@
 use super::data::{Data, Grouping};
 use std::collections::BTreeMap;
 
-/// The calls from one region to another. Only the callee's outermost calls bring time.
+/// The calls from one region to another.
 #[derive(Clone, Copy, Default)]
 pub struct Edge {
+    /// How many calls there were.
     pub calls: u64,
+    /// The time of those that were the callee's outermost. A recursive edge therefore has none.
     pub inclusive_ns: u128,
+    /// Whether some of the calls were not timed.
     pub is_estimate: bool,
 }
 
@@ -21,11 +24,11 @@ impl Edge {
     }
 }
 
-/// By the region at the other end; `None` is the top level.
+/// One region's edges, keyed by the index of the region at the other end. `None` is the top level.
 pub type Edges = BTreeMap<Option<usize>, Edge>;
 
 impl Data {
-    /// The callers and the callees of each region.
+    /// The callers and then the callees of every region. Both lists are indexed by region.
     pub fn edges(&self) -> (Vec<Edges>, Vec<Edges>) {
         let mut callers: Vec<Edges> = vec![Edges::new(); self.regions.len()];
         let mut callees: Vec<Edges> = callers.clone();

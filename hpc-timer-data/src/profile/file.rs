@@ -1,4 +1,7 @@
-//! Profiles as JSON.
+//! Reads and writes the profile file, which is JSON.
+//!
+//! [`Profile::load`](crate::Profile::load) and [`Profile::save`](crate::Profile::save) are enough
+//! for most uses. The functions here work on bytes in memory, and tell kinds of failure apart.
 
 mod error;
 mod old_names;

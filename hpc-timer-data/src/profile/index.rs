@@ -5,20 +5,21 @@ use super::names::Names;
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
+/// Look-up tables over a profile's paths. Paths and regions go by their index in [`Data`].
 #[derive(Debug)]
 pub struct Index {
     pub(crate) names: Names,
-    /// By section, then longest first.
+    /// The paths that have no parent, by section and then longest first.
     pub roots: Vec<usize>,
-    /// For each path, longest first.
+    /// For each path, its children, longest first.
     pub children: Vec<Vec<usize>>,
-    /// For each region.
+    /// For each region, the paths that end in it.
     pub paths_of: Vec<Vec<usize>>,
     /// For each path, whether its flops and its bytes leave out some region that declares none.
     pub(crate) partial_work: Vec<[bool; 2]>,
     /// For each path, whether anything under it ran on other threads.
     pub(crate) has_workers: Vec<bool>,
-    /// Those that some path has, in the order in which they were asked for.
+    /// The names of the counters that any path has, in the order in which they were asked for.
     pub counters: Vec<String>,
 }
 

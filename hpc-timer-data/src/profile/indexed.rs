@@ -4,11 +4,13 @@ use super::data::Data;
 use super::index::Index;
 use std::sync::OnceLock;
 
-/// What a `Profile` holds, unless it is unrecorded.
+/// A profile's raw data with its look-up tables, from
+/// [`Profile::indexed`](crate::Profile::indexed).
 #[derive(Debug)]
 pub struct IndexedProfile {
     /// What the file holds.
     pub data: Data,
+    /// The look-up tables, which are built on first use.
     index: OnceLock<Index>,
 }
 
@@ -33,8 +35,11 @@ impl IndexedProfile {
         self.data.paths.iter().map(|path| path.exclusive_ns as f64).sum()
     }
 
-    /// What a row must be a visible share of. Many threads must not hide the serial regions, nor an
-    /// untimed start all of them.
+    /// The time that a threshold such as "1%" is a share of: the lesser of the wall time and the
+    /// sum of all self time.
+    ///
+    /// The sum alone would hide the serial regions of a run with many threads. The wall time alone
+    /// would hide every region of a run that is mostly untimed.
     pub fn threshold_base_ns(&self) -> f64 {
         self.timed_ns().min(self.data.run.wall_ns as f64)
     }
@@ -44,7 +49,8 @@ impl IndexedProfile {
         self.index().names.label(&self.data.regions[region])
     }
 
-    /// Which of `paths` end in the region that `query` names, and whether it names one tag.
+    /// Picks out those of `paths` that end in the region that `query` names. The flag is true if
+    /// the query names one tag, as `smooth[2]` does. `None` if no path matches.
     pub(crate) fn matching(
         &self,
         paths: impl Iterator<Item = usize>,

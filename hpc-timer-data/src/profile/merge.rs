@@ -5,9 +5,10 @@ use super::data::{Data, Grouping, Note, Path, Region, Run, Section, Thread};
 use super::ranks::Relation;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-/// Threads of further ranks are folded together.
+/// The lowest this many ranks keep a row for each thread. The threads of the others are folded into
+/// one group, so that a large job's profile stays small.
 const MAX_RANKS_KEPT: usize = 64;
-/// Stands for a fact on which the merged runs differ.
+/// Replaces any text on which the merged runs differ.
 const VARIOUS: &str = "(various)";
 
 impl Data {
@@ -40,14 +41,15 @@ impl Data {
         }
     }
 
-    /// Sorts the list, and drops the names that are repeated or did run.
+    /// Sorts `never_ran` by source position, and drops the names that are repeated or that did run.
     pub fn tidy_never_ran(&mut self) {
         let mut seen: HashSet<String> = self.regions.iter().map(|it| it.name.clone()).collect();
         self.never_ran.sort_by(|a, b| (&a.file, a.line, &a.name).cmp(&(&b.file, b.line, &b.name)));
         self.never_ran.retain(|region| seen.insert(region.name.clone()));
     }
 
-    /// The two lists give the places here of their paths and of their threads.
+    /// Adds the figures of another profile's paths, whose threads are `named`. `paths` and
+    /// `threads` map that profile's indexes to ours.
     fn add_paths(&mut self, theirs: &[Path], named: &[Thread], [paths, threads]: [&[usize]; 2]) {
         for (path, &place) in theirs.iter().zip(paths) {
             let mut path: Path = path.clone();
@@ -61,8 +63,8 @@ impl Data {
         }
     }
 
-    /// Gives the place of each of `theirs`. The lowest ranks keep their threads, in whatever order
-    /// they come.
+    /// Adds another profile's threads, and returns our index for each. If it brings lower ranks,
+    /// some of our own threads are folded first, so that the order of merging does not matter.
     fn merge_threads(&mut self, theirs: &[Thread]) -> Vec<usize> {
         let ranks: BTreeSet<u32> =
             self.threads.iter().chain(theirs).filter_map(|it| it.rank).collect();
@@ -85,7 +87,8 @@ impl Data {
         self.place_threads(theirs, last_kept)
     }
 
-    /// Repeats of a run share threads; ranks do not.
+    /// Finds or adds each thread, by rank and number. So repeats of a run share their threads, but
+    /// different ranks do not. Ranks above `last_kept` go into the folded group.
     fn place_threads(&mut self, theirs: &[Thread], last_kept: u32) -> Vec<usize> {
         let mut places: HashMap<(Option<u32>, Option<u64>), usize> =
             self.threads.iter().enumerate().map(|(at, it)| ((it.rank, it.number), at)).collect();
@@ -119,7 +122,8 @@ impl Data {
         found
     }
 
-    /// Gives the place of each of `theirs`, adding an empty path where we have none.
+    /// Returns our index for each of another profile's paths, adding an empty path where we have
+    /// none.
     fn place_paths(&mut self, theirs: &[Path], regions: &[usize]) -> Vec<usize> {
         let mut places: HashMap<(Option<usize>, Section, usize), usize> = (self.paths.iter())
             .enumerate()
@@ -139,7 +143,7 @@ impl Data {
 }
 
 impl Run {
-    /// A sentence without its full stop, if the merged runs were not built alike.
+    /// A warning, without a full stop, if debug and release builds were merged.
     pub fn note_on_builds(&self) -> Option<&'static str> {
         (self.build_profile == VARIOUS)
             .then_some("runs of a debug build and of a release build are summed here")

@@ -1,4 +1,7 @@
-//! Plain data about a run: queries, merging and the file format. It knows nothing of recording.
+//! Profiles: what they hold, how to query and merge them, and their file.
+//!
+//! Start with [`Profile`], whose queries return [`Stats`] and [`Row`]s. A tool that needs every
+//! figure calls [`Profile::indexed`] and reads the [`data`] itself.
 
 pub(crate) mod add;
 mod count;
@@ -66,8 +69,8 @@ impl Profile {
         Self { recorded: Some(Arc::new(IndexedProfile::new(data))) }
     }
 
-    /// The profile's data, for tools that work on `hpc-timer-data`. An unrecorded profile reads as an
-    /// empty one.
+    /// The profile's raw data, for tools built on `hpc-timer-data`. An unrecorded profile reads as
+    /// an empty one.
     pub fn indexed(&self) -> &IndexedProfile {
         static EMPTY: LazyLock<IndexedProfile> =
             LazyLock::new(|| IndexedProfile::new(Data::default()));
@@ -187,7 +190,8 @@ impl Profile {
         self.edit(|data| data.add_note(data::Note::plain(text)));
     }
 
-    /// It copies the data only if another profile shares it.
+    /// Changes the data and discards the index. The data is copied only if another profile shares
+    /// it.
     pub(crate) fn edit(&mut self, change: impl FnOnce(&mut Data)) {
         let mut data: Data = match self.recorded.take().map(Arc::try_unwrap) {
             Some(Ok(unshared)) => unshared.data,

@@ -1,27 +1,30 @@
 //! Short names for functions, and look-up by any form of a name.
+//!
+//! A timed function is recorded under its full path, such as `app::grid::Grid<_>::get`. Its *forms*
+//! are the ways to abbreviate that, such as `Grid::get`.
 
 use super::data::Region;
 use std::borrow::Cow;
 use std::collections::HashMap;
 
-/// Who answers to a form of a name.
+/// The full name that a form stands for, unless several names share the form.
 #[derive(Clone, Debug, PartialEq)]
 enum Owner {
     One(String),
     Several,
 }
 
-/// The forms of a set of regions' names.
+/// The short names of a set of regions.
 #[derive(Debug, Default)]
 pub struct Names {
     owners: HashMap<String, Owner>,
-    /// Methods by their bare name, which look-ups try last.
+    /// Methods by their bare name, such as `get` for `Grid::get`. Look-ups try these last.
     methods: HashMap<String, Owner>,
     short: HashMap<String, String>,
 }
 
 impl Names {
-    /// A form is short only if it is unambiguous among these.
+    /// Gives each of the regions the shortest name that none of the others shares.
     pub fn new<'a>(regions: impl Iterator<Item = &'a Region>) -> Self {
         let forms_by_name: HashMap<&str, Vec<String>> = regions
             .map(|region| (region.name.as_str(), region.function))
@@ -57,7 +60,8 @@ impl Names {
         self.short.get(name).map_or(name, String::as_str)
     }
 
-    /// A filter's `dot` takes `Grid::dot` too, though a label's does not.
+    /// The shortest name that selects only this region in a filter. In a filter `dot` also matches
+    /// `Grid::dot`, so the function `dot` needs its full path if there is such a method.
     pub(crate) fn for_filter<'a>(&'a self, name: &'a str) -> &'a str {
         Some(self.short(name)).filter(|short| !self.methods.contains_key(*short)).unwrap_or(name)
     }
@@ -147,7 +151,9 @@ fn owner_forms(self_type: &str, of_trait: Option<&str>) -> Vec<String> {
     forms
 }
 
-/// Reads `Type`, `<Type as Trait>`, `<impl Type>` or `<impl Trait for Type>`; a module is `None`.
+/// Splits the path segment before a method's name into its type and its trait, if it has one. The
+/// segment may be `Type`, `<Type as Trait>`, `<impl Type>` or `<impl Trait for Type>`. A module
+/// gives `None`.
 pub fn self_type_and_trait(segment: &str) -> Option<(&str, Option<&str>)> {
     let Some(inner) = segment.strip_prefix('<').and_then(|rest| rest.strip_suffix('>')) else {
         return segment.starts_with(char::is_uppercase).then_some((segment, None));
@@ -163,6 +169,8 @@ pub fn self_type_and_trait(segment: &str) -> Option<(&str, Option<&str>)> {
     }
 }
 
+/// Splits `text` at each `separator` that is not inside `<>`, `()` or `[]`. So `a::B<c::D>` split
+/// at `::` gives `a` and `B<c::D>`.
 pub fn split_outside_brackets<'a>(text: &'a str, separator: &str) -> Vec<&'a str> {
     let mut parts: Vec<&str> = Vec::new();
     let (mut depth, mut start): (usize, usize) = (0, 0);
@@ -196,7 +204,8 @@ fn without_modules(type_name: &str) -> String {
     short
 }
 
-/// `Grid<Cell<'_, _>, _>` becomes `Grid<Cell, _>`: a list of nothing but placeholders goes.
+/// Drops every generic list that holds only placeholders: `Grid<Cell<'_, _>, _>` becomes
+/// `Grid<Cell, _>`.
 fn without_placeholders(type_name: &str) -> String {
     let mut pieces = type_name.split('<');
     let mut short: String = pieces.next().unwrap_or_default().to_owned();

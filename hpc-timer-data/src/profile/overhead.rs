@@ -5,7 +5,8 @@ use super::data::{Calls, Data, Grouping, Path, Run};
 use super::durations::histogram;
 
 impl Run {
-    /// The share of the processor time, or of the wall time if that is longer.
+    /// The share of the run that was overhead: of its processor time, or of its wall time if that
+    /// is longer.
     pub(crate) fn overhead_share(&self) -> Option<f64> {
         let processor_ns: u128 =
             self.user_ns.unwrap_or(0).saturating_add(self.system_ns.unwrap_or(0));
@@ -22,7 +23,10 @@ impl Path {
 }
 
 impl Data {
-    /// Times never go below 0.
+    /// Subtracts the timer's estimated cost from the times, none of which goes below 0.
+    ///
+    /// Overhead is known only for a whole path, so each thread and each rank loses the same share
+    /// of its time.
     pub fn without_overhead(mut self) -> Self {
         self.run.wall_ns = less(self.run.wall_ns, self.run.overhead_share().unwrap_or(0.0));
         for path in &mut self.paths {
@@ -61,7 +65,7 @@ fn less(nanoseconds: u128, share: f64) -> u128 {
     nanoseconds.saturating_sub((nanoseconds as f64 * share).round() as u128)
 }
 
-/// Takes the same time from each call.
+/// Takes `share` off the calls' total time, as an equal amount from each call.
 fn shorten(calls: &mut Calls, share: f64) {
     let shorter_ns: u128 = less(calls.inclusive_ns, share);
     let each = ((calls.inclusive_ns - shorter_ns) / u128::from(calls.count.max(1))) as u64;

@@ -1,15 +1,21 @@
-//! What a merge keeps of its ranks, however many they are: which they were, and the extremes.
+//! Merging the ranks of a parallel job.
+//!
+//! A merge keeps only which ranks it has seen and the extremes of each time, so its size does not
+//! grow with their number.
 
 use super::add::both;
 use super::data::{Data, Grouping, MpiTimes, OverRanks, Ranks, Run};
 
-/// Without a job's id, ranks of one run are known by having run at once, give or take this much.
+/// Without a job id, profiles count as ranks of one run if they ran at the same time. The nodes'
+/// clocks may differ by this many seconds.
 const CLOCK_SKEW_S: u64 = 2;
 
+/// How two profiles are related, which decides how their ranks' times are combined.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Relation {
-    /// Other ranks of the same run.
+    /// They hold different ranks of the same run.
     SameRun,
+    /// They are separate runs.
     Repeat,
 }
 
@@ -36,17 +42,19 @@ impl OverRanks {
         }
     }
 
+    /// The mean time of the ranks.
     pub fn mean_ns(&self) -> u128 {
         self.sum_ns / u128::from(self.ranks)
     }
 }
 
 impl Ranks {
+    /// How many different ranks are present.
     pub fn count(&self) -> u64 {
         self.present.iter().map(|[first, last]| u64::from(last - first) + 1).sum()
     }
 
-    /// The stretches that a job of this size lacks.
+    /// The ranks that are absent from a job of this size, as ranges of first and last.
     pub fn missing(&self, size: u32) -> Vec<[u32; 2]> {
         let starts = [0].into_iter().chain(self.present.iter().map(|it| it[1].saturating_add(1)));
         let ends = self.present.iter().map(|it| it[0].min(size)).chain([size]);
@@ -85,7 +93,8 @@ impl Ranks {
 }
 
 impl Run {
-    /// Those that were merged, or else this process's own. `None` outside a parallel job.
+    /// The ranks in this profile: those that were merged, or else the process's own. `None` outside
+    /// a parallel job.
     pub fn ranks(&self) -> Option<Ranks> {
         self.merged_ranks.clone().or_else(|| {
             let rank: u32 = self.rank?;
@@ -98,7 +107,7 @@ impl Run {
         })
     }
 
-    /// `None` unless there are several.
+    /// The merged ranks, if there is more than one.
     pub fn several_ranks(&self) -> Option<&Ranks> {
         self.merged_ranks.as_ref().filter(|ranks| ranks.count() > 1)
     }
@@ -108,6 +117,7 @@ impl Run {
         self.merged_ranks.as_ref().map_or(self.processes, |ranks| ranks.runs).max(1)
     }
 
+    /// Two profiles are of the same run if they come from one job and have no rank in common.
     pub fn relation_to(&self, other: &Run) -> Relation {
         let began_before_the_end = |a: &Run, b: &Run| {
             b.end_unix_s.is_none_or(|end| a.start_unix_s <= end.saturating_add(CLOCK_SKEW_S))
@@ -122,7 +132,7 @@ impl Run {
     }
 }
 
-/// The spread of each path and of each region, in their order.
+/// How one profile's times vary over ranks, indexed by path and by region.
 pub(super) struct Spreads {
     ranks: Ranks,
     paths: Vec<Option<OverRanks>>,
@@ -130,7 +140,8 @@ pub(super) struct Spreads {
 }
 
 impl Data {
-    /// `None` outside a parallel job.
+    /// Collects the spreads before a merge, treating a single rank as a spread of one. `None`
+    /// outside a parallel job.
     pub(super) fn spreads(&self) -> Option<Spreads> {
         let ranks: Ranks = self.run.ranks()?;
         let Some(rank) = self.run.rank.filter(|_| self.run.merged_ranks.is_none()) else {
@@ -149,7 +160,8 @@ impl Data {
         Some(Spreads { ranks, paths, regions })
     }
 
-    /// Ends a merge. The two lists give the places here of their paths and of their regions.
+    /// Stores the sum of both profiles' spreads at the end of a merge, or clears them if either had
+    /// none. `paths` and `regions` map the other profile's indexes to ours.
     pub(super) fn set_spreads(
         &mut self,
         spreads: Option<(Spreads, Spreads)>,

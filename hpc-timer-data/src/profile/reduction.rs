@@ -1,24 +1,33 @@
-//! Merges all ranks' profiles over a binomial tree, so that no rank handles more than log₂(size).
+//! Merges the profiles of all ranks onto rank 0. They travel up a binomial tree, so that no rank
+//! receives more than log₂(size) of them.
 
 use super::data::Data;
 use super::file;
 use super::ranks::Relation;
 
-/// Messages between ranks, in order. `None` means that the other rank did not answer in time.
+/// Carries messages between the ranks of a job, in the order in which they were sent.
 pub trait Transport {
+    /// This process's rank.
     fn rank(&self) -> u32;
+    /// How many ranks the job has.
     fn size(&self) -> u32;
+    /// Sends a message. `None` if the other rank did not take it in time.
     fn send(&mut self, to: u32, message: Vec<u8>) -> Option<()>;
+    /// Waits for a message. `None` if none came in time.
     fn receive(&mut self, from: u32) -> Option<Vec<u8>>;
 
-    /// Allows for the time that rank 0 may take to write.
+    /// Called before the waits that last until rank 0 has written the file, so that an
+    /// implementation can extend its timeout.
     fn wait_for_the_file(&mut self) {}
 
+    /// The rank above this one in the tree: this rank with its lowest set bit cleared. `None` for
+    /// rank 0.
     fn parent(&self) -> Option<u32> {
         Some(self.rank() & self.rank().checked_sub(1)?)
     }
 
-    /// Nearest first. Each heads the ranks up to the next, so a subtree is one stretch of ranks.
+    /// The ranks directly below this one, nearest first. Rank 4 has 5 and 6, and 6 has 7, so every
+    /// subtree is a range of consecutive ranks.
     fn children(&self) -> Vec<u32> {
         let steps =
             (0..self.rank().trailing_zeros()).map(|bit| self.rank().saturating_add(1 << bit));
@@ -26,8 +35,11 @@ pub trait Transport {
     }
 }
 
-/// Rank 0 gives the sum to `write`, and every rank learns whether that succeeded. A rank without
-/// data of its `own` makes all give up at once.
+/// Merges every rank's `own` data, and calls `write` with the sum on rank 0. All ranks must call
+/// it, and all return whether `write` succeeded.
+///
+/// If any rank passes `None`, nothing is written, and all return false without waiting for a
+/// timeout.
 pub fn reduce(
     transport: &mut impl Transport,
     own: Option<Data>,
@@ -56,6 +68,8 @@ pub fn reduce(
     is_written
 }
 
+/// Sends this subtree's sum to the parent when it asks, and returns the parent's verdict. An empty
+/// message stands for no data.
 fn hand_up(transport: &mut impl Transport, parent: u32, sum: Option<Data>) -> Option<Vec<u8>> {
     let mut message: Vec<u8> = Vec::new();
     sum.map_or(Ok(()), |sum| file::write(&sum, &mut message)).ok()?;

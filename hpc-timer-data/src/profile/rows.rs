@@ -113,7 +113,7 @@ impl Row {
 }
 
 impl IndexedProfile {
-    /// Each region that has a path, with its figures, by falling exclusive time.
+    /// The index and the figures of each region that has a path, by falling exclusive time.
     pub fn flat_stats(&self) -> Vec<(usize, Stats)> {
         let mut rows: Vec<(usize, Stats)> = (self.index().paths_of.iter().enumerate())
             .filter(|(_, paths)| !paths.is_empty())
@@ -125,7 +125,7 @@ impl IndexedProfile {
         rows
     }
 
-    /// The figures of one of the data's paths.
+    /// The figures of the path with this index.
     pub fn path_stats(&self, path: usize) -> Stats {
         Stats::sum(self, &[path], Grouping::Path)
     }
@@ -135,7 +135,7 @@ impl IndexedProfile {
         self.flat_stats().into_iter().map(row).collect()
     }
 
-    /// As `Profile::tree_rows`.
+    /// One row for each call path, depth first.
     pub(crate) fn tree_rows(&self) -> Vec<Row> {
         let index = self.index();
         let mut rows: Vec<Row> = Vec::new();

@@ -32,6 +32,7 @@ pub struct Stats {
     pub(crate) has_workers: bool,
     /// Whether a child's time is an estimate, and so the exclusive time too.
     pub(crate) encloses_estimate: bool,
+    /// For flops and for bytes, whether the amount leaves out calls or children that declare none.
     pub(crate) partial_work: [bool; 2],
     pub(crate) parallel: Option<Parallel>,
     /// How many ranks made these calls, and the slowest one's share of their time.
@@ -121,7 +122,8 @@ impl Stats {
     /// ```
     pub fn mean(&self) -> Option<Duration> {
         let timed: u128 = self.durations()?.mean_ns();
-        // The timed calls of a sampled region are no fair share of all: the first are all timed.
+        // Under a budget the timed calls are not typical, because the first calls are all timed. So
+        // the mean comes from the estimated total.
         let all = || self.outermost.inclusive_ns / u128::from(self.outermost.count);
         Some(duration(if self.outermost.error_ns.is_some() { all() } else { timed }))
     }
@@ -312,7 +314,8 @@ impl Stats {
         (nanoseconds > 0.0).then(|| work / (nanoseconds / 1e9))
     }
 
-    /// The inclusive time, in nanoseconds, that rates are taken over: across ranks, the slowest one's.
+    /// The time, in nanoseconds, that work is divided by to give a rate. It is the inclusive time,
+    /// or in a merge of ranks that of the slowest rank.
     pub fn slowest_rank_ns(&self) -> f64 {
         self.outermost.inclusive_ns as f64 * self.over_ranks.map_or(1.0, |(_, share)| share)
     }

@@ -8,6 +8,7 @@ use super::stats::Stats;
 use std::collections::BTreeMap;
 
 impl Stats {
+    /// Adds up the paths with these indexes. For `Grouping::Name` they must be in rising order.
     pub(crate) fn sum(profile: &IndexedProfile, paths: &[usize], grouping: Grouping) -> Self {
         let mut stats = Self::default();
         let mut threads: BTreeMap<usize, u64> = BTreeMap::new();
@@ -27,7 +28,8 @@ impl Stats {
             stats.encloses_estimate |=
                 children.any(|it| it.outermost.error_ns.is_some() && !it.on_workers);
             stats.parallel = both(stats.parallel, path.parallel, Parallel::plus);
-            // Under another tag on another thread, its work is already in that ancestor's.
+            // A path can lie below another of the same name, with a different tag and on another
+            // thread. Its time then counts, but its work has already rolled up to that ancestor.
             let mut ancestors =
                 std::iter::successors(path.parent, |&it| profile.data.paths[it].parent);
             let is_covered = grouping == Grouping::Name
@@ -63,7 +65,10 @@ impl Stats {
     }
 }
 
-/// Exact for one path or one region. Of several, it takes the same rank to be the slowest in all.
+/// How many ranks ran these paths, and the slowest rank's share of their time.
+///
+/// The answer is exact for one path or one whole region. For any other set of paths, it assumes
+/// that the same rank was the slowest in all of them.
 fn over_ranks(profile: &IndexedProfile, paths: &[usize], grouping: Grouping) -> Option<(u64, f64)> {
     let (data, paths_of) = (&profile.data, &profile.index().paths_of);
     let region: usize = data.paths[*paths.first()?].region;

@@ -4,7 +4,8 @@ use super::data::OverRanks;
 use super::data::{Calls, Data, Grouping, MAX_PATH_LENGTH, Path};
 use super::durations::Durations;
 
-/// Far above 500,000 threads for a year, and far enough below `u128::MAX` for any sum.
+/// The longest time that is accepted. It is far above 500,000 threads running for a year, and far
+/// enough below `u128::MAX` that sums cannot overflow.
 const MAX_NANOSECONDS: u128 = 1 << 90;
 
 pub(crate) fn check(data: &Data) -> Result<(), String> {

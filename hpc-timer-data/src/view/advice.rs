@@ -7,12 +7,14 @@ use crate::profile::IndexedProfile;
 use crate::profile::data::{Probe, Region, Run};
 use std::collections::BTreeSet;
 
-/// Fewer calls than this cost nothing to speak of.
+/// A region with fewer calls than this gets no advice, because its probes cost next to nothing.
 const FREQUENT: u64 = 100;
-/// Below this, the processor has much of a region's work still in flight when it ends.
+/// A region shorter than this ends with much of its work still in flight in the processor, which an
+/// unfenced clock misses.
 const SHORT_NS: f64 = 500.0;
 
-/// A frequent region, and what one call took with the overhead out.
+/// A frequent region, with its mean time per call once overhead is taken out, and the cost of its
+/// probe.
 struct Timed {
     region: usize,
     net_ns: f64,
@@ -82,7 +84,8 @@ fn estimates(profile: &IndexedProfile, flat: &[(usize, Stats)]) -> Option<String
     ))
 }
 
-/// The run's own filter, with these regions taken out too, ready for a shell.
+/// A setting to paste into a shell, such as `HPC_TIMER_FILTER='-dot'`. It is the run's own filter,
+/// extended to leave out the regions with these indexes.
 pub fn filter_without(profile: &IndexedProfile, regions: &[usize], style: Style) -> String {
     let all_regions: &[Region] = &profile.data.regions;
     let chosen: BTreeSet<usize> = regions.iter().copied().collect();

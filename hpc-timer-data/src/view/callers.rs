@@ -54,7 +54,8 @@ fn edge_rows(page: &Page<'_>, table: &mut Table, relation: &str, edges: &Edges) 
 }
 
 impl Edge {
-    /// As the view shows it. A recursive edge has none.
+    /// The edge's time as the callers view shows it. A recursive edge has no time, and shows a
+    /// dash.
     pub fn time(&self, style: Style) -> String {
         match self.inclusive_ns {
             0 => style.dash(),

@@ -15,7 +15,7 @@ pub(super) const RATES: &[Column] =
 
 pub(super) const DOUBTS: &[Column] = &[Column::figure("error", 0), Column::figure("overhead", 1)];
 
-/// A row's overhead is shown from this share of its time on.
+/// A row's overhead is shown only if it is at least this share of the row's time.
 const NOTABLE_OVERHEAD: f64 = 0.05;
 
 pub(super) fn percent(part: f64, whole: f64) -> String {
@@ -27,7 +27,8 @@ pub(super) fn more(rows: usize) -> String {
     format!("{} more", grouped(rows as u64))
 }
 
-/// `1+53,843`, as in gprof: outermost calls, and recursive ones.
+/// The calls cell. With recursion it reads `1+53,843`, as in gprof: the outermost calls, and then
+/// the recursive ones.
 pub(super) fn calls(stats: &Stats) -> String {
     match stats.calls().saturating_sub(stats.outermost_calls()) {
         0 => grouped(stats.calls()),
@@ -40,7 +41,7 @@ impl Page<'_> {
         self.style.escape(&self.profile.label(region))
     }
 
-    /// The region's label, and in brackets what a reader must know of its row.
+    /// The region's label, with any remarks in brackets, as in `solve (4 threads, open)`.
     pub(super) fn name(&self, region: usize, stats: &Stats) -> String {
         let all_ranks: Option<&Ranks> = self.profile.data.run.several_ranks();
         let ranks = stats.over_ranks.zip(all_ranks).map(|((ran, _), all)| (ran, all.wall.ranks));
@@ -65,6 +66,7 @@ impl Page<'_> {
         self.sum(stats, stats.exclusive_ns, stats.is_estimate() || stats.encloses_estimate)
     }
 
+    /// Writes a time, with `~` if it is an estimate, or a dash if no call was timed.
     pub(super) fn sum(&self, stats: &Stats, nanoseconds: u128, is_estimate: bool) -> String {
         if stats.outermost.untimed == stats.outermost.count && nanoseconds == 0 {
             return self.style.dash();

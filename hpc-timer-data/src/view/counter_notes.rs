@@ -7,7 +7,8 @@ use crate::profile::IndexedProfile;
 use crate::profile::data::Counter;
 use std::collections::BTreeMap;
 
-/// Several of the kernel's ticks, by which it tells user from system time.
+/// A region with less self time gets no note. The kernel tells user from system time only at its
+/// timer interrupts, and this spans several of them.
 const LEAST_SELF_NS: f64 = 20e6;
 
 pub(super) fn notes(profile: &IndexedProfile) -> Vec<String> {
@@ -17,7 +18,7 @@ pub(super) fn notes(profile: &IndexedProfile) -> Vec<String> {
     let least_ns: f64 = LEAST_SELF_NS.max(profile.threshold_base_ns() / 100.0);
     let mut flat: Vec<(usize, Stats)> = profile.flat_stats();
     let lower_bounds: Option<String> = lower_bounds(profile, &flat);
-    // Reading counters is system time itself.
+    // Reading the counters takes system time itself, so regions with much overhead are left out.
     flat.retain(|(_, it)| {
         it.exclusive_ns as f64 >= least_ns
             && it.own_overhead_ns < it.exclusive_ns / 4

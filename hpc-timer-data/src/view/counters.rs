@@ -1,4 +1,4 @@
-//! The counters' tables: one after each view that has a row for them to follow.
+//! The tables of counters, which follow the tree, flat and threads views.
 
 mod processor;
 
@@ -19,7 +19,8 @@ use std::collections::BTreeMap;
 /// A path shows this many of its threads, the slowest first.
 const MOST_THREADS: usize = 8;
 
-/// A title, and a factor on one counter over another.
+/// A column that is derived from two counters: its title, a factor, the numerator and the
+/// denominator.
 type Ratio = (&'static str, f64, &'static str, &'static str);
 
 const RATIOS: [Ratio; 13] = [
@@ -53,7 +54,7 @@ struct Subject<'a> {
     exclusive: bool,
     calls: u64,
     nanoseconds: u128,
-    /// Only where the counts cover the very work that was declared.
+    /// The declared flops, if the counts cover exactly the code that did them.
     flops: Option<f64>,
     is_open: bool,
     is_estimate: bool,
@@ -79,7 +80,7 @@ pub(super) fn titles(page: &Page<'_>) -> Vec<String> {
     derived.filter(is_counted).map(str::to_owned).chain(names).collect()
 }
 
-/// In the order of the titles, each with its value.
+/// The counter cells of one row, each with its value, in the order of [`titles`].
 pub(super) fn figures(page: &Page<'_>, stats: &Stats, exclusive: bool) -> Vec<Figure> {
     let (subject, names) = (Subject::of(stats, exclusive), &page.profile.index().counters);
     let cells: Vec<String> = if names.is_empty() { Vec::new() } else { subject.cells(page) };
@@ -181,7 +182,7 @@ impl<'a> Subject<'a> {
         if self.is_estimate || counters.iter().any(|it| it.estimate) { "~" } else { "" }
     }
 
-    /// A counter that covers every call, up to its end.
+    /// The named counter, if it covers every call from start to end.
     fn whole(&self, name: &str) -> Option<&Counter> {
         self.counters.get(name).filter(|it| it.calls >= self.calls && !self.is_open)
     }
@@ -214,14 +215,15 @@ impl<'a> Subject<'a> {
         Some(format!("{}{}", self.mark(&[cycles]), three_digits(ratio)))
     }
 
-    /// At most 100: the counter is read outside the timestamps, and so sees a little more.
+    /// The processor time as a percentage of the elapsed time. It is capped at 100, because the
+    /// counter is read outside the timestamps and so sees a little more.
     fn cpu_use(&self) -> Option<String> {
         let time: &Counter = self.whole("cpu-time").filter(|_| self.nanoseconds > 0)?;
         let percent: f64 = 100.0 * self.value(time) as f64 / self.nanoseconds as f64;
         Some(format!("{}{:.0}", self.mark(&[time]), percent.min(100.0)))
     }
 
-    /// The least of any counter, where one was multiplexed.
+    /// The lowest percentage of the time that any event was on the PMU, if events took turns.
     fn share_counted(&self) -> Option<String> {
         let least = self.counters.values().filter_map(Counter::share_counted).reduce(f64::min)?;
         Some(format!("{:.0}", (100.0 * least).floor()))

@@ -1,4 +1,5 @@
-//! Every figure of a row, with its value and in the text views' own words, for the command's page.
+//! Every figure of a row, worded as the text views word it, for tools that do their own layout. The
+//! HTML report is built from these.
 
 pub use super::cells::Figure;
 
@@ -10,6 +11,7 @@ use crate::Stats;
 use crate::profile::IndexedProfile;
 use std::time::Duration;
 
+/// Gives the cells of any row of one profile.
 pub struct Figures<'a> {
     page: Page<'a>,
     on_workers: Vec<bool>,
@@ -36,33 +38,39 @@ const TITLES: [&str; 17] = [
 ];
 
 impl<'a> Figures<'a> {
+    /// Prepares the cells of `profile`, in Unicode and without colour.
     pub fn new(profile: &'a IndexedProfile) -> Self {
         let page = Page::new(profile, &Selection::default(), Style::default());
         Self { page, on_workers: tree::on_workers(&profile.data.paths) }
     }
 
-    /// The facts of the run: its use of the machine, and its settings.
+    /// The two lines of a report's header, as lists of phrases: the run's use of the machine, and
+    /// its settings.
     pub fn facts(&self) -> [Vec<String>; 2] {
         header::facts(self.page.profile, Style::default(), false)
     }
 
-    /// Its name, with what a reader must know of its row.
+    /// The region's label, with any remarks in brackets, as in `solve (4 threads, open)`.
     pub fn name(&self, region: usize, stats: &Stats) -> String {
         self.page.name(region, stats)
     }
 
-    /// Whether the path's time is workers' time, and so no share of the wall time.
+    /// Whether the path ran on worker threads. Its time is then a sum over threads, and cannot be
+    /// given as a share of the wall time.
     pub fn is_on_workers(&self, path: usize) -> bool {
         self.on_workers[path]
     }
 
-    /// Of the figures that every profile has, and of those of its counters.
+    /// The column titles: first those that every profile has, and then those of this profile's
+    /// counters.
     pub fn titles(&self) -> [Vec<String>; 2] {
         [TITLES.map(str::to_owned).to_vec(), counters::titles(&self.page)]
     }
 
-    /// In the order of the titles, with the counters' twice: inclusive, and then exclusive. `path`
-    /// is `None` for a region's flat figures.
+    /// The cells of one row, in the order of [`titles`](Self::titles). The counters' cells come
+    /// twice: inclusive, and then exclusive.
+    ///
+    /// `path` is the index of the row's path, or `None` for a row of the flat profile.
     pub fn of(&self, stats: &Stats, path: Option<usize>) -> Vec<Figure> {
         let (page, total_ns, own_ns) =
             (&self.page, stats.outermost.inclusive_ns as f64, stats.exclusive_ns as f64);

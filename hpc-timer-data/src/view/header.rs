@@ -17,7 +17,8 @@ pub(super) fn header(
     lines(&usage, Paint::Bold).chain(lines(&setting, Paint::Plain)).collect()
 }
 
-/// The program with its use of the machine, and its settings.
+/// The header's two lines as lists of phrases: the program with its use of the machine, and its
+/// settings.
 pub(super) fn facts(
     profile: &IndexedProfile,
     style: Style,

@@ -1,15 +1,21 @@
 //! The kinds of table that a view can show.
 
+/// A kind of table, for [`Profile::view`](crate::Profile::view).
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Kind {
+    /// The call tree.
     Tree,
+    /// One row for each region.
     Flat,
+    /// Each region's callers and callees.
     Callers,
+    /// How each path's time varies over threads.
     Threads,
+    /// How each path's time varies over ranks. It is left out for a single process.
     Ranks,
 }
 
 impl Kind {
-    /// What a report shows unless it is told otherwise. One process has no table of ranks.
+    /// The tables that a report shows by default.
     pub const USUAL: [Self; 3] = [Self::Tree, Self::Flat, Self::Ranks];
 }

@@ -1,4 +1,8 @@
-//! Text views of a profile. A view builds rows, and `table` lays them out.
+//! Text views of a profile.
+//!
+//! [`View`] is the whole report. Each kind of table has a module that builds its rows, and
+//! [`table`] lays them out. A tool can use [`table`] and [`style`] to print tables of its own in
+//! the same look, or [`figures`] to get the cells without any layout.
 
 mod advice;
 mod callers;

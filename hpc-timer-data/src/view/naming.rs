@@ -6,7 +6,7 @@ use crate::profile::IndexedProfile;
 /// A note names at most this many regions.
 pub(super) const MOST_NAMED: usize = 5;
 
-/// The first few by name; `None` if there are none.
+/// Lists the first few regions by name, and says how many more there are. `None` if there are none.
 pub(super) fn named(profile: &IndexedProfile, regions: &[usize]) -> Option<String> {
     let named: Vec<String> = regions.iter().take(MOST_NAMED).map(|&it| profile.label(it)).collect();
     match regions.len() - named.len() {

@@ -79,7 +79,7 @@ fn unattached(profile: &IndexedProfile) -> Option<String> {
     ))
 }
 
-/// The regions that lose the most time to waiting.
+/// A note for each of the parallel regions that lose the most time to waiting.
 fn efficiency(profile: &IndexedProfile, style: Style) -> Vec<String> {
     let sum = |paths: &[usize]| -> Option<Parallel> {
         let each = paths.iter().map(|&path| profile.data.paths[path].parallel);

@@ -161,7 +161,7 @@ impl View {
         Self { style: Style { width: columns, ..self.style }, ..self }
     }
 
-    /// Uses ANSI colours. The default is not to.
+    /// Sets whether to use ANSI colours. They are off by default.
     ///
     /// ```
     /// # hpc_timer::region!("solve", { hpc_timer::region!("dot", {}) });
@@ -172,7 +172,7 @@ impl View {
         Self { style: Style { color, ..self.style }, ..self }
     }
 
-    /// Uses ASCII alone. The default is to do so outside a UTF-8 locale.
+    /// Sets whether to write only ASCII. By default that is on outside a UTF-8 locale.
     ///
     /// ```
     /// # hpc_timer::region!("solve", { hpc_timer::region!("dot", {}) });
@@ -193,7 +193,7 @@ impl View {
         Self { without_overhead, ..self }
     }
 
-    /// Begins with the facts of the run. The default is to.
+    /// Sets whether the view begins with the facts of the run. It does by default.
     ///
     /// ```
     /// # hpc_timer::region!("solve", { hpc_timer::region!("dot", {}) });
@@ -203,7 +203,8 @@ impl View {
         Self { header, ..self }
     }
 
-    /// Ends with the notes and the regions that never ran. The default is to.
+    /// Sets whether the view ends with the notes and the regions that never ran. It does by
+    /// default.
     ///
     /// ```
     /// # hpc_timer::region!("solve", { hpc_timer::region!("dot", {}) });

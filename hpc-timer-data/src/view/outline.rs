@@ -16,16 +16,17 @@ pub(super) enum Entry {
     More(Vec<usize>),
 }
 
-/// An entry that waits for its turn.
+/// An entry on the stack of the depth-first walk.
 struct Pending {
     entry: Entry,
     depth: usize,
-    /// The lines of the ancestors' later siblings.
+    /// The vertical lines to its left, which lead down to its ancestors' later siblings.
     trunk: String,
     is_last: bool,
 }
 
-/// For a table whose folded paths have no figures. `row` gives a path's name and cells.
+/// Adds the tree's rows to `table`. `row` gives a path's name and cells, and the rows that stand
+/// for folded paths get no cells.
 pub(super) fn fill(
     table: &mut Table,
     page: &Page<'_>,
@@ -43,7 +44,7 @@ pub(super) fn fill(
     }
 }
 
-/// Each entry, after the branch lines that lead to it.
+/// The tree's rows from top to bottom, each with the branch lines that go before its name.
 pub(super) fn outline(page: &Page<'_>) -> Vec<(String, Entry)> {
     let (paths, index) = (&page.profile.data.paths, page.profile.index());
     let small: Vec<bool> = small_subtrees(page);
@@ -75,7 +76,8 @@ pub(super) fn outline(page: &Page<'_>) -> Vec<(String, Entry)> {
     entries
 }
 
-/// What stands before this entry's name, and what stands below that, beside its children.
+/// The branch that goes before this entry's name, and what continues it beside the entry's
+/// children.
 fn branch_lines(page: &Page<'_>, entry: &Pending) -> (String, &'static str) {
     let style = page.style;
     match entry.depth {

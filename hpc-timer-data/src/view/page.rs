@@ -7,12 +7,13 @@ use crate::profile::IndexedProfile;
 use crate::profile::data::Grouping;
 use std::cmp::Reverse;
 
-/// What every table is built from.
+/// What every table of a view is built from.
 pub(super) struct Page<'a> {
     pub(super) profile: &'a IndexedProfile,
     pub(super) style: Style,
     pub(super) depth: usize,
     order: Option<Order>,
+    /// For each path, where it lies relative to the region in focus.
     pub(super) places: Vec<Place>,
     /// The sum of all exclusive time at or below the focus.
     pub(super) timed_ns: f64,
@@ -31,7 +32,8 @@ impl<'a> Page<'a> {
         Self { profile, style, depth, order, places, timed_ns, threshold_ns }
     }
 
-    /// Splits off the rows to fold. A single one is kept: its summary would be no shorter.
+    /// Splits rows into those to show and those to fold into one "N more" row. A lone small row is
+    /// shown, because folding it would save nothing.
     pub(super) fn fold<T>(rows: Vec<T>, is_small: impl Fn(&T) -> bool) -> (Vec<T>, Vec<T>) {
         if rows.iter().filter(|row| is_small(row)).count() < 2 {
             return (rows, Vec::new());
@@ -43,7 +45,7 @@ impl<'a> Page<'a> {
         !stats.is_open() && (stats.outermost.inclusive_ns as f64) < self.threshold_ns
     }
 
-    /// Those of these siblings that are shown, in order.
+    /// Those of these sibling paths that the focus leaves in view, in the order to show them.
     pub(super) fn chosen(&self, siblings: &[usize]) -> Vec<usize> {
         let mut paths: Vec<usize> = siblings.to_vec();
         paths.retain(|&path| self.places[path] != Place::Elsewhere);
@@ -68,6 +70,7 @@ impl<'a> Page<'a> {
         self.sorted(rows.collect(), Order::Exclusive)
     }
 
+    /// Sorts regions by the view's order, or by `usual` if it has none.
     pub(super) fn sorted(
         &self,
         mut rows: Vec<(usize, Stats)>,

@@ -16,10 +16,10 @@ const COLUMNS: &[Column] = &[
     Column::figure("on rank", 0),
     Column::figure("max/mean", 1),
 ];
-/// A note names this many stretches of ranks.
+/// A note lists at most this many ranges of ranks.
 const MOST_STRETCHES: usize = 20;
 
-/// `None` unless there are several ranks.
+/// The table of ranks. `None` unless there are several.
 pub(super) fn table(page: &Page<'_>) -> Option<Table> {
     let ranks: &Ranks = page.profile.data.run.several_ranks()?;
     let mut table = Table::new("time per rank", &[COLUMNS]);
@@ -81,7 +81,7 @@ fn missing(run: &Run, ranks: &Ranks) -> Option<String> {
     })
 }
 
-/// `1, 4-7`.
+/// Writes ranges of ranks, as in `1, 4-7`. A long list is cut short with "and more".
 pub fn stretches(all: &[[u32; 2]]) -> String {
     let text = |&[first, last]: &[u32; 2]| match first == last {
         true => first.to_string(),
@@ -91,7 +91,8 @@ pub fn stretches(all: &[[u32; 2]]) -> String {
     all.iter().take(MOST_STRETCHES).map(text).chain(rest).collect::<Vec<String>>().join(", ")
 }
 
-/// Those of the POP Centre of Excellence.
+/// A note with the parallel efficiency and its two factors, as the POP Centre of Excellence defines
+/// them.
 fn efficiencies(ranks: &Ranks, style: Style) -> Option<String> {
     let MpiTimes { span_ns: span, outside_ns: outside } = ranks.mpi?;
     let mean_ns: f64 = outside.mean_ns() as f64 * ranks.runs as f64;

@@ -2,7 +2,8 @@
 
 use crate::profile::IndexedProfile;
 
-/// What [`View::sort_by`](super::View::sort_by) sorts rows by. Figures fall, and names rise.
+/// What [`View::sort_by`](super::View::sort_by) sorts rows by. Figures are sorted largest first,
+/// and names alphabetically.
 ///
 /// ```
 /// println!("{}", hpc_timer::snapshot().flat().sort_by(hpc_timer::Order::Calls));
@@ -46,7 +47,7 @@ pub(super) enum Place {
     Below,
 }
 
-/// For each path. With no focus, all are `At` it.
+/// Where each path lies. If no region is in focus, every path counts as `At`.
 pub(super) fn places(profile: &IndexedProfile, focus: Option<&str>) -> Vec<Place> {
     let paths = &profile.data.paths;
     let Some(name) = focus else { return vec![Place::At; paths.len()] };

@@ -1,17 +1,26 @@
 //! How text, numbers and units are written.
 
+/// What the output can show.
 #[derive(Clone, Copy, Debug)]
 pub struct Style {
+    /// Whether to write only ASCII.
     pub ascii: bool,
+    /// Whether to use ANSI colours.
     pub color: bool,
+    /// How many columns a line may take.
     pub width: usize,
 }
 
+/// How a piece of text stands out when colours are on.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Paint {
+    /// Ordinary text.
     Plain,
+    /// Titles.
     Bold,
+    /// Branch lines, and rows that stand for several.
     Dim,
+    /// The label in front of a note.
     Yellow,
 }
 
@@ -22,6 +31,7 @@ impl Default for Style {
 }
 
 impl Style {
+    /// The default style, restricted to ASCII unless the environment names a UTF-8 locale.
     pub fn for_locale() -> Self {
         let locale = ["LC_ALL", "LC_CTYPE", "LANG"]
             .into_iter()
@@ -36,15 +46,17 @@ impl Style {
         variable("NO_COLOR").is_empty() && variable("TERM") != "dumb"
     }
 
+    /// Chooses between two spellings of a symbol, such as `µs` and `us`.
     pub fn pick(self, unicode: &'static str, ascii: &'static str) -> &'static str {
         if self.ascii { ascii } else { unicode }
     }
 
-    /// Stands where a figure has no meaning.
+    /// The dash that stands in a cell whose figure has no meaning.
     pub fn dash(self) -> String {
         self.pick("–", "-").to_owned()
     }
 
+    /// Wraps `text` in ANSI codes, if colours are on.
     pub fn paint(self, paint: Paint, text: &str) -> String {
         let code: &str = match paint {
             Paint::Bold if self.color => "1",
@@ -55,7 +67,8 @@ impl Style {
         format!("\x1b[{code}m{text}\x1b[0m")
     }
 
-    /// Users' text with nothing in it that a terminal would act on. Different texts stay different.
+    /// Spells out every character that a terminal would act on or hide, such as `\n`. Use it on any
+    /// text that comes from a profile. Backslashes are doubled, so different texts stay different.
     pub fn escape(self, text: &str) -> String {
         let mut escaped = String::with_capacity(text.len());
         for character in text.chars() {
@@ -74,6 +87,7 @@ impl Style {
         escaped
     }
 
+    /// Writes a time to three digits in a fitting unit, as in `12.3 ms`.
     pub fn time(self, nanoseconds: u128) -> String {
         let value: f64 = nanoseconds as f64;
         match nanoseconds {
@@ -86,6 +100,8 @@ impl Style {
     }
 }
 
+/// Writes a number to three significant digits, as in `0.0123` or `45.6`. Whole numbers below a
+/// million keep all their digits.
 pub fn three_digits(value: f64) -> String {
     match value {
         0.0 => "0".to_owned(),
@@ -99,6 +115,7 @@ pub fn three_digits(value: f64) -> String {
     }
 }
 
+/// Writes a count with commas between the thousands, as in `12,003,040`.
 pub fn grouped(count: u64) -> String {
     match count {
         ..1000 => count.to_string(),
@@ -106,11 +123,12 @@ pub fn grouped(count: u64) -> String {
     }
 }
 
-/// `1 call`, `2,000 calls`.
+/// Writes a count with its noun, as in `1 call` or `2,000 calls`.
 pub fn counted(count: u64, noun: &str) -> String {
     format!("{} {noun}{}", grouped(count), if count == 1 { "" } else { "s" })
 }
 
+/// Writes a number of bytes with a decimal prefix, as in `1.50 MB`.
 pub fn size(bytes: u128) -> String {
     match bytes {
         ..1000 => format!("{bytes} B"),
@@ -118,7 +136,7 @@ pub fn size(bytes: u128) -> String {
     }
 }
 
-/// A count: exact while that is short.
+/// Writes a count exactly if it is below a million, and otherwise with a prefix, as in `1.50 G`.
 pub(crate) fn amount(count: u128) -> String {
     match count {
         ..1_000_000 => grouped(count as u64),
@@ -150,7 +168,7 @@ pub fn cut(text: &str, columns: usize) -> Vec<&str> {
     cut_at(text, columns, |_| None)
 }
 
-/// The same, but `joint` may end a full piece earlier, at a place where it reads better.
+/// Like [`cut`], but `joint` is shown each full piece, and may return an earlier place to break it.
 pub(crate) fn cut_at(text: &str, columns: usize, joint: fn(&str) -> Option<usize>) -> Vec<&str> {
     // A variation selector has no width itself, but widens what it follows.
     let needed = |it: char| width(it.encode_utf8(&mut [0; 4])) + usize::from(it == '\u{fe0f}');
@@ -169,7 +187,8 @@ pub(crate) fn cut_at(text: &str, columns: usize, joint: fn(&str) -> Option<usize
     pieces
 }
 
-/// Between the words of a name, unless that leaves the piece mostly empty.
+/// Finds the last place between words to break a name, unless that would leave the piece mostly
+/// empty.
 pub(crate) fn between_words(piece: &str) -> Option<usize> {
     let after = |joint: &str| piece.rfind(joint).map(|at| at + joint.len());
     let bracket: Option<usize> = piece.rfind(" (").map(|at| at + 1);
@@ -199,7 +218,8 @@ pub(crate) fn flow<'a>(
     lines
 }
 
-/// Flows `parts` after `lead`, and under it.
+/// Lays `parts` out as a paragraph with a hanging indent: the first line begins with `lead`, and
+/// the others with as many spaces.
 pub fn hanging<'a>(
     lead: &str,
     parts: impl Iterator<Item = &'a str>,

@@ -4,11 +4,12 @@ use super::style::{Paint, Style, between_words, cut_at, width};
 use std::borrow::Cow;
 
 const GAP: usize = 2;
-/// Lesser columns give way until names have this much room. Longer names wrap.
+/// Expendable columns are dropped until names have this much room. Longer names wrap.
 const ROOM_FOR_NAMES: usize = 40;
 /// However narrow the page, a wrapped name gets this much.
 const LEAST_ROOM: usize = 12;
 
+/// A column to the right of the names. It is left out if no row has anything in it.
 #[derive(Clone)]
 pub struct Column {
     title: Cow<'static, str>,
@@ -18,15 +19,18 @@ pub struct Column {
 }
 
 impl Column {
+    /// A right-aligned column. If the table is too wide, the columns with the highest `expendable`
+    /// are dropped first, and those with 0 never are.
     pub const fn figure(title: &'static str, expendable: u8) -> Self {
         Self { title: Cow::Borrowed(title), expendable, is_text: false }
     }
 
-    /// A figure whose title has been escaped.
+    /// A right-aligned column that is never dropped, with a title that the caller has escaped.
     pub fn named(title: String) -> Self {
         Self { title: title.into(), expendable: 0, is_text: false }
     }
 
+    /// A left-aligned column that is never dropped.
     pub const fn text(title: &'static str) -> Self {
         Self { title: Cow::Borrowed(title), expendable: 0, is_text: true }
     }
@@ -35,17 +39,18 @@ impl Column {
 struct TableRow {
     indent: String,
     name: String,
-    /// May stop short of the last columns.
+    /// The cells from left to right. There may be fewer than there are columns.
     cells: Vec<String>,
     paint: Paint,
 }
 
 enum Line {
     Row(TableRow),
-    /// Runs across all columns.
+    /// A line that runs across all columns.
     Text(&'static str),
 }
 
+/// A column of names with columns of cells beside it, fitted to a width.
 pub struct Table {
     title: &'static str,
     columns: Vec<Column>,
@@ -54,17 +59,18 @@ pub struct Table {
 }
 
 impl Table {
-    /// `title` heads the column of names.
+    /// An empty table. `title` heads the names, and the groups of `columns` follow in order.
     pub fn new(title: &'static str, columns: &[&[Column]]) -> Self {
         Self { title, columns: columns.concat(), lines: Vec::new(), in_bands: false }
     }
 
-    /// Columns that do not fit go into another table below, with the same rows.
+    /// Makes the columns that do not fit continue in another table below, with the same rows.
     pub fn in_bands(self) -> Self {
         Self { in_bands: true, ..self }
     }
 
-    /// `name` and `cells` must have been escaped.
+    /// Adds a row. `indent` goes before the name. The caller must have passed any text from a
+    /// profile through [`Style::escape`].
     pub fn row(&mut self, indent: &str, name: String, cells: Vec<String>, paint: Paint) {
         self.lines.push(Line::Row(TableRow { indent: indent.to_owned(), name, cells, paint }));
     }
@@ -73,10 +79,12 @@ impl Table {
         self.lines.push(Line::Text(text));
     }
 
+    /// Whether no row has been added.
     pub fn is_empty(&self) -> bool {
         self.lines.is_empty()
     }
 
+    /// Lays the table out, with its titles as the first line.
     pub fn lines(&self, style: Style) -> Vec<String> {
         let bands = self.layouts(style).into_iter().map(|layout| self.band(&layout, style));
         bands.collect::<Vec<Vec<String>>>().join(&String::new())

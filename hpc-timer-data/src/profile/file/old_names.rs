@@ -18,7 +18,8 @@ pub(super) fn are_in(data: &Data) -> bool {
     data.regions.iter().chain(&data.never_ran).any(is_old)
 }
 
-/// The data must be valid.
+/// Renames the functions, and joins those that now share a name. The data must have passed
+/// `validate::check`, because its indexes are trusted here.
 pub(super) fn update(data: &mut Data) {
     let old: Vec<Region> = data.regions.clone();
     for region in data.regions.iter_mut().chain(&mut data.never_ran).filter(|it| it.function) {

@@ -47,7 +47,7 @@ struct Content<'a> {
     communicators: Numbering<&'a Communicator>,
     /// For each of those, the traces of its ranks, and the rank there of each world rank.
     members: Vec<(Vec<u64>, HashMap<u32, u32>)>,
-    /// Each one's trace, name and number of events.
+    /// For each location: the index of its trace, its name, and its number of events.
     locations: Vec<(usize, &'a str, u64)>,
 }
 

@@ -41,7 +41,7 @@ const COLLECTIVES: [&str; 17] = [
 /// The ends of the messages that are drawn, each by `key`, as the tracks come to them.
 pub(super) struct Drawn<'a> {
     ahead: Reader<'a, [u64; 4]>,
-    /// Those of one nanosecond may come in any order.
+    /// The ends that are due at the current nanosecond, within which they may come in any order.
     due: HashSet<[u64; 4]>,
 }
 
