@@ -39,6 +39,7 @@ pub struct Costs {
 
 impl Costs {
     /// Whether every cost is plausible. Those read from a damaged trace may not be.
+    #[cfg(feature = "trace-reader")]
     pub(crate) fn are_sane(&self) -> bool {
         let whole = [self.plain, self.working, self.general]
             .into_iter()

@@ -45,6 +45,7 @@ impl CallWork {
     }
 
     /// Whether no amount is negative or NaN, as one from a damaged trace may be.
+    #[cfg(feature = "trace-reader")]
     pub(crate) fn is_sane(&self) -> bool {
         self.amounts.iter().all(|amount| *amount >= 0.0)
     }

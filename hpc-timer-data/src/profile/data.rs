@@ -37,7 +37,7 @@ pub struct Data {
 pub struct Run {
     /// The program's name, without its folder.
     pub program: String,
-    /// The program's command-line arguments.
+    /// The command-line arguments, without the program's name.
     pub arguments: Vec<String>,
     /// The machine's name.
     pub host: Option<String>,
@@ -376,7 +376,8 @@ pub struct ThreadShare {
 }
 
 impl ThreadShare {
-    pub(crate) fn thread_count(&self) -> u64 {
+    /// How many threads this stands for: 1, unless it is the folded group.
+    pub fn thread_count(&self) -> u64 {
         self.spread.as_ref().map_or(1, |spread| spread.threads)
     }
 

@@ -136,7 +136,7 @@ impl IndexedProfile {
     }
 
     /// One row for each call path, depth first.
-    pub(crate) fn tree_rows(&self) -> Vec<Row> {
+    pub fn tree_rows(&self) -> Vec<Row> {
         let index = self.index();
         let mut rows: Vec<Row> = Vec::new();
         let mut pending: Vec<(usize, usize)> =
