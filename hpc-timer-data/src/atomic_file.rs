@@ -240,6 +240,6 @@ mod tests {
         let error = write(&path, None, |_| Err(ErrorKind::StorageFull.into())).unwrap_err();
         assert!(error.to_string().contains("run.json"));
         assert_eq!(fs::read_to_string(path).unwrap(), "earlier");
-        assert_eq!(fs::read_dir(folder).unwrap().count(), 1);
+        assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
     }
 }

@@ -5,15 +5,15 @@
 
 mod error;
 mod old_names;
-mod recognize;
+mod recognise;
 
 pub use error::ReadError;
-pub use recognize::{Appearance, appearance};
+pub use recognise::{Appearance, appearance};
 
 use super::data::{Data, Note, Path, Region, Run, Thread};
 use super::validate;
 use crate::{Error, atomic_file, json};
-use recognize::{FORMAT, VERSION};
+use recognise::{FORMAT, VERSION};
 use serde::Serialize;
 use std::fs::File;
 use std::io::{Read, Write};
@@ -60,9 +60,9 @@ pub(super) fn load(file: &std::path::Path) -> Result<Data, Error> {
 /// that a program can match on.
 pub fn read(file: &std::path::Path) -> Result<Data, ReadError> {
     let mut file = File::open(file)?;
-    let mut text: Vec<u8> = recognize::read_start(&mut file)?;
+    let mut text: Vec<u8> = recognise::read_start(&mut file)?;
     // Another program's file may be huge, so it is refused before the rest is read.
-    recognize::check_start(&text)?;
+    recognise::check_start(&text)?;
     file.read_to_end(&mut text)?;
     parse(&text)
 }
@@ -72,7 +72,7 @@ pub fn parse(text: &[u8]) -> Result<Data, ReadError> {
     if text.trim_ascii().is_empty() {
         return Err(ReadError::Empty);
     }
-    recognize::check_heading(text)?;
+    recognise::check_heading(text)?;
     let mut data: Data =
         json::parse(text).map_err(|fault| ReadError::from_json(&fault, ReadError::Damaged))?;
     validate::check(&data).map_err(ReadError::Damaged)?;

@@ -107,7 +107,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_profile_is_recognized_even_if_it_is_cut_short_or_reordered() {
+    fn a_profile_is_recognised_even_if_it_is_cut_short_or_reordered() {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("file");
         let reordered = format!(r#"{{"notes": [{}], "format": "{FORMAT}"}}"#, " ".repeat(5000));
