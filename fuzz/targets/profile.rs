@@ -20,7 +20,7 @@ fuzz_target!(|input: &[u8]| {
         views::show(&twice, random);
         // A sum may pass the bounds on a file's numbers, but must not contradict itself.
         if let Err(cause) = hpc_timer_data::profile::file::parse(&views::json(&twice)) {
-            assert!(cause.contains("absurdly"), "{cause}");
+            assert!(cause.to_string().contains("absurdly"), "{cause}");
         }
     }
 });

@@ -55,7 +55,7 @@ impl CallPaths {
         })
     }
 
-    /// From the outermost region down to this one.
+    /// The path's ancestors and the path itself, from the outermost region down.
     pub fn chain(&self, number: usize) -> Vec<&CallPath> {
         let upwards = std::iter::successors(Some(number), |&it| self.all[it].parent);
         let mut chain: Vec<&CallPath> = upwards.map(|it| &self.all[it]).collect();

@@ -17,7 +17,7 @@ pub struct Bin {
     pub calls: u64,
 }
 
-/// Of equal ratio, from the shortest call to the longest.
+/// Sorts the calls into bins of equal ratio, from the shortest call to the longest.
 pub fn bins(durations: &Durations) -> Vec<Bin> {
     let (least, most) = (durations.min_ns.max(1) as f64, durations.max_ns.max(1) as f64);
     let count: usize = ((most / least).log(NARROWEST) as usize).clamp(1, MOST_BINS);
@@ -31,7 +31,7 @@ pub fn bins(durations: &Durations) -> Vec<Bin> {
     bins
 }
 
-/// Each with its name, in nanoseconds.
+/// The quantiles to show, each with its name and its duration in nanoseconds.
 pub fn quantiles(stats: &Stats) -> impl Iterator<Item = (&'static str, u128)> {
     let shares = [("min", 0.0), ("median", 0.5), ("p90", 0.9), ("p99", 0.99), ("max", 1.0)];
     shares.into_iter().filter_map(|(name, share)| Some((name, stats.quantile(share)?.as_nanos())))

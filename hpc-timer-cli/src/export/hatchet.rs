@@ -100,7 +100,7 @@ fn add(
     }
 }
 
-/// In the order of the columns.
+/// One row's figures, in the order of the columns.
 fn figures(stats: &Stats, counters: &[String]) -> Vec<Option<f64>> {
     let times = [stats.exclusive(), stats.inclusive()].map(|it| Some(it.as_secs_f64()));
     let counts = counters.iter().map(|name| stats.counter(name)).flat_map(|count| {

@@ -25,7 +25,7 @@ const METRICS: [(&str, &[&str]); 3] = [
 pub struct Shown {
     /// Parents come before their children.
     pub paths: Vec<usize>,
-    /// By falling exclusive time.
+    /// The regions to show, by falling exclusive time.
     pub regions: Vec<(usize, Stats)>,
     /// For each of the profile's regions, whether the page has it.
     pub has_region: Vec<bool>,

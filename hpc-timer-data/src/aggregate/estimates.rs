@@ -41,7 +41,7 @@ fn sum(values: &[f64], members: &[usize]) -> f64 {
 }
 
 impl Enclosure {
-    /// `None` if every call was timed.
+    /// Sorts out the nodes. `None` if every call was timed, so that there is nothing to estimate.
     pub(super) fn of(nodes: &[(NodePosition, NodeReading)]) -> Option<Self> {
         let has_untimed: Vec<bool> = nodes.iter().map(|(_, reading)| reading.untimed > 0).collect();
         if !has_untimed.contains(&true) {

@@ -10,7 +10,7 @@ use std::sync::OnceLock;
 pub struct IndexedProfile {
     /// What the file holds.
     pub data: Data,
-    /// The look-up tables, which are built on first use.
+    /// Empty until `index` is first called.
     index: OnceLock<Index>,
 }
 
@@ -25,7 +25,7 @@ impl IndexedProfile {
         Self { data, index: OnceLock::new() }
     }
 
-    /// It is built at first use.
+    /// The look-up tables, which are built on first use.
     pub fn index(&self) -> &Index {
         self.index.get_or_init(|| Index::new(&self.data))
     }

@@ -73,7 +73,7 @@ pub(super) fn ends_by_track(arrows: &Arrows) -> Result<Sorted<[u64; 4]>> {
 /// One thread, as its events are written.
 pub(super) struct Location<'a> {
     events: &'a Events<'a>,
-    /// As in `Track::place`.
+    /// The index of the trace in the job, and of the thread in that trace.
     place: [usize; 2],
     /// The time of the event before this one.
     pub(super) earlier: u64,
