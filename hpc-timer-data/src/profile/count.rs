@@ -14,15 +14,13 @@
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Count {
-    /// The count from entry to exit of the outermost calls, on their own threads.
     pub(super) inclusive: u128,
-    /// The count while this was a thread's innermost open region.
     pub(super) exclusive: u128,
     pub(super) estimate: bool,
 }
 
 impl Count {
-    /// From entry to exit of the outermost calls, on their own threads.
+    /// The count from entry to exit of the outermost calls, on their own threads.
     ///
     /// ```
     /// # use hpc_timer::{region, snapshot};
@@ -37,7 +35,7 @@ impl Count {
         self.inclusive
     }
 
-    /// While this was a thread's innermost open region.
+    /// The count while this was a thread's innermost open region.
     ///
     /// ```
     /// # use hpc_timer::{region, snapshot};
