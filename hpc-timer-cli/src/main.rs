@@ -13,6 +13,7 @@ mod interrupt;
 mod machine;
 mod merge;
 mod output;
+mod percent;
 mod report;
 mod roofline;
 mod scaling;
@@ -95,10 +96,4 @@ fn main() -> ExitCode {
         output::warn(&format!("{error:#}"));
         ExitCode::from(2)
     })
-}
-
-/// `5%` or `5`, as 5.
-fn percentage(text: &str) -> Result<f64, &'static str> {
-    let number: Option<f64> = text.strip_suffix('%').unwrap_or(text).trim().parse().ok();
-    number.filter(|it| it.is_finite() && *it >= 0.0).ok_or("it takes a percentage, such as 5%")
 }

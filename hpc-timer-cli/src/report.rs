@@ -1,10 +1,11 @@
 //! `hpc-timer report`.
 
+use crate::histogram;
 use crate::input::files;
 use crate::output::{self, listed};
+use crate::percent::percentage;
 use crate::subject::Subject;
 use crate::trace::TimeRange;
-use crate::{histogram, percentage};
 use anyhow::{Result, bail};
 use clap::ValueEnum;
 use hpc_timer_data::view::Kind;

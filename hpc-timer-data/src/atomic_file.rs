@@ -1,6 +1,6 @@
 //! Writes a file whole or not at all: the bytes go to a *draft* beside it, which then takes its name.
 
-use crate::Error;
+use crate::error::Error;
 use std::fs::{self, File};
 use std::hash::{BuildHasher, RandomState};
 use std::io::{self, BufWriter, ErrorKind, Seek, Write};

@@ -5,7 +5,7 @@ mod noise;
 
 use crate::call_paths::CallPaths;
 use crate::output::{self, listed};
-use crate::percentage;
+use crate::percent::percentage;
 use anyhow::{Result, bail};
 use compare::{Change, Figures, Side};
 use hpc_timer_data::profile::data::Run;

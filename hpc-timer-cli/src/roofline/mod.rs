@@ -37,7 +37,7 @@ pub struct Arguments {
     #[command(flatten)]
     roofs: Choices,
     /// Leave out the regions under this share of the time; 0 shows all
-    #[arg(long, default_value = "0.1%", value_parser = crate::percentage, value_name = "PERCENT")]
+    #[arg(long, default_value = "0.1%", value_parser = crate::percent::percentage, value_name = "PERCENT")]
     threshold: f64,
 }
 

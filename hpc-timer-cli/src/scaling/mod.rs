@@ -4,7 +4,7 @@ mod fit;
 pub mod series;
 
 use crate::output::{self, listed};
-use crate::percentage;
+use crate::percent::percentage;
 use anyhow::{Result, bail};
 use clap::ValueEnum;
 use fit::{FEWEST_POINTS, Form, Model, POOR_FIT, best_model, serial_fraction};

@@ -12,7 +12,8 @@ pub use recognise::{Appearance, appearance};
 
 use super::data::{Data, Note, Path, Region, Run, Thread};
 use super::validate;
-use crate::{Error, atomic_file, json};
+use crate::error::Error;
+use crate::{atomic_file, json};
 use recognise::{FORMAT, VERSION};
 use serde::Serialize;
 use std::fs::File;

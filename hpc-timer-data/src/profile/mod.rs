@@ -32,7 +32,7 @@ pub use indexed::IndexedProfile;
 pub use rows::Row;
 pub use stats::Stats;
 
-use crate::Error;
+use crate::error::Error;
 use data::{Data, Grouping};
 use index::Index;
 use ranks::Relation;

@@ -82,7 +82,7 @@ fn hand_up(transport: &mut impl Transport, parent: u32, sum: Option<Data>) -> Op
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Profile;
+    use crate::profile::Profile;
     use std::collections::HashMap;
     use std::sync::{Mutex, mpsc};
     use std::time::Duration;

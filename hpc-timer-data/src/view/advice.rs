@@ -2,9 +2,8 @@
 
 use super::naming::named;
 use super::style::Style;
-use crate::Stats;
-use crate::profile::IndexedProfile;
 use crate::profile::data::{Probe, Region, Run};
+use crate::profile::{IndexedProfile, Stats};
 use std::collections::BTreeSet;
 
 /// A region with fewer calls than this gets no advice, because its probes cost next to nothing.

@@ -3,7 +3,7 @@
 use super::page::Page;
 use super::style::{counted, grouped, three_digits};
 use super::table::Column;
-use crate::Stats;
+use crate::profile::Stats;
 use crate::profile::data::Ranks;
 use std::time::Duration;
 

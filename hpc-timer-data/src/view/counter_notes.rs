@@ -2,9 +2,8 @@
 
 use super::counters::Processor;
 use super::naming::named;
-use crate::Stats;
-use crate::profile::IndexedProfile;
 use crate::profile::data::Counter;
+use crate::profile::{IndexedProfile, Stats};
 use std::collections::BTreeMap;
 
 /// A region with less self time gets no note. The kernel tells user from system time only at its

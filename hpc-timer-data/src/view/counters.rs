@@ -10,7 +10,7 @@ use super::outline::{Entry, fill, outline};
 use super::page::Page;
 use super::style::{Paint, amount, size, three_digits};
 use super::table::{Column, Table};
-use crate::Stats;
+use crate::profile::Stats;
 use crate::profile::counter_names::Unit;
 use crate::profile::data::{Counter, ThreadShare};
 use std::cmp::Reverse;

@@ -7,8 +7,7 @@ use super::page::Page;
 use super::selection::Selection;
 use super::style::{Style, amount, size};
 use super::{cells, counters, header, tree};
-use crate::Stats;
-use crate::profile::IndexedProfile;
+use crate::profile::{IndexedProfile, Stats};
 use std::time::Duration;
 
 /// Gives the cells of any row of one profile.

@@ -6,8 +6,7 @@ use super::selection::{Order, Place, Selection};
 use super::style::Style;
 use super::table::Table;
 use super::{callers, counters, flat, header, notes, ranks, threads, tree};
-use crate::Profile;
-use crate::profile::IndexedProfile;
+use crate::profile::{IndexedProfile, Profile};
 use std::fmt;
 
 /// A profile as text: a header, a table and notes.

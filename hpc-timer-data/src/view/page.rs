@@ -2,9 +2,8 @@
 
 use super::selection::{Order, Place, Selection, places};
 use super::style::Style;
-use crate::Stats;
-use crate::profile::IndexedProfile;
 use crate::profile::data::Grouping;
+use crate::profile::{IndexedProfile, Stats};
 use std::cmp::Reverse;
 
 /// What every table of a view is built from.

@@ -4,7 +4,7 @@ use super::outline::fill;
 use super::page::Page;
 use super::style::{cut, grouped};
 use super::table::{Column, Table};
-use crate::Stats;
+use crate::profile::Stats;
 use crate::profile::data::{Path, Spread, ThreadShare};
 
 const COLUMNS: &[Column] = &[

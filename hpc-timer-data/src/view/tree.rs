@@ -5,7 +5,7 @@ use super::outline::{Entry, outline};
 use super::page::Page;
 use super::style::{Paint, grouped};
 use super::table::{Column, Table};
-use crate::Stats;
+use crate::profile::Stats;
 use crate::profile::data::{Grouping, Path, Section};
 
 const COLUMNS: &[Column] = &[

@@ -1,6 +1,7 @@
 //! Why a file could not be read as a profile.
 
-use crate::{Error, json};
+use crate::error::Error;
+use crate::json;
 use std::path::Path;
 use std::{fmt, io};
 

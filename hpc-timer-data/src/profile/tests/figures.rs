@@ -1,7 +1,7 @@
 //! What `Stats` and the edges make of a profile's data.
 
 use super::*;
-use crate::Stats;
+use crate::profile::Stats;
 use crate::profile::data::{Counter, FoldedCaller, Parallel, Work};
 use crate::profile::durations::on_grid;
 use crate::profile::edges::Edges;
