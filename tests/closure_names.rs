@@ -5,6 +5,8 @@
 mod support;
 
 use hpc_timer::{Profile, region, snapshot, timed};
+use hpc_timer_data::trace::block::{HEAD_BYTES, Head};
+use hpc_timer_data::trace::status;
 use serde_json::{Value, json};
 use std::path::Path;
 use support::{isolated, isolated_with, load_text, paths, spin, succeed, tool};
@@ -160,34 +162,21 @@ fn notes_idle_functions_and_spreads_over_ranks_follow_the_new_keys() {
     });
 }
 
-/// Replaces the stand-in in each block of a trace, and mends the checksum that `docs/trace-format.md`
-/// describes.
+/// Replaces the stand-in in each block of a trace, and mends the block's checksums.
 fn put_old_key_into(trace: &Path) {
     let mut bytes = std::fs::read(trace).unwrap();
-    let mut blocks = &mut bytes[128..];
-    while let Some((head, rest)) = blocks.split_at_mut_checked(32) {
-        let length = u64::from_le_bytes(head[16..24].try_into().unwrap());
+    let mut blocks = &mut bytes[status::BYTES..];
+    while let Some((head, rest)) = blocks.split_at_mut_checked(HEAD_BYTES) {
+        let [kind, thread, sequence, sizes] =
+            [1, 2, 3, 4].map(|at| u64::from_le_bytes(head.as_chunks().0[at]));
         let payload;
-        (payload, blocks) = rest.split_at_mut(length as usize);
+        (payload, blocks) = rest.split_at_mut(sizes as u32 as usize);
         if let Some(at) = payload.windows(STAND_IN.len()).position(|it| it == STAND_IN.as_bytes()) {
             payload[at..][..OLD_KEY.len()].copy_from_slice(OLD_KEY.as_bytes());
-            let sum = checksum(checksum(0, &head[..24]), payload);
-            head[24..].copy_from_slice(&sum.to_le_bytes());
+            head.copy_from_slice(&Head { kind, thread, sequence, events: 0 }.to_bytes(payload));
         }
     }
     std::fs::write(trace, bytes).unwrap();
-}
-
-fn checksum(seed: u64, bytes: &[u8]) -> u64 {
-    let (words, rest) = bytes.as_chunks::<8>();
-    let (mut sum, mut sum_of_sums) = (seed, 0_u64);
-    for word in
-        words.iter().map(|it| u64::from_le_bytes(*it)).chain(rest.iter().map(|&it| it.into()))
-    {
-        sum_of_sums = sum_of_sums.wrapping_add(sum);
-        sum = sum.wrapping_add(word);
-    }
-    sum ^ sum_of_sums.rotate_left(32)
 }
 
 #[test]

@@ -57,7 +57,6 @@ mod error;
 mod json;
 pub mod profile;
 #[cfg(feature = "serde")]
-#[allow(missing_docs)]
 pub mod trace;
 pub mod units;
 pub mod view;
