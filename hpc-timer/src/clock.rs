@@ -136,14 +136,14 @@ fn trusts_tsc(available_sources: Option<&str>) -> bool {
 }
 
 /// Checks quanta's quick calibration against the whole run so far.
-pub(crate) struct Calibration {
+pub(crate) struct RateEstimator {
     clock: Clock,
     /// `None` where a tick is a nanosecond.
     start: Option<(u64, Instant)>,
     rate: AtomicU64,
 }
 
-impl Calibration {
+impl RateEstimator {
     pub(crate) fn new(clock: Clock) -> Self {
         let counts: bool = matches!(clock, Clock::Fenced | Clock::Fast);
         let rate: u64 =
@@ -213,11 +213,11 @@ mod tests {
     #[test]
     fn a_poor_first_calibration_is_corrected() {
         let (clock, _) = Clock::choose(ClockKind::Fenced);
-        let mut calibration = Calibration::new(clock);
-        calibration.start = Some(clock.paired_reading());
-        let true_rate = calibration.rate.load(Relaxed);
-        calibration.rate.store(true_rate / 100 * 105, Relaxed);
+        let mut estimator = RateEstimator::new(clock);
+        estimator.start = Some(clock.paired_reading());
+        let true_rate = estimator.rate.load(Relaxed);
+        estimator.rate.store(true_rate / 100 * 105, Relaxed);
         std::thread::sleep(Duration::from_millis(20));
-        assert!(calibration.rate().0.abs_diff(true_rate) < true_rate / 50);
+        assert!(estimator.rate().0.abs_diff(true_rate) < true_rate / 50);
     }
 }

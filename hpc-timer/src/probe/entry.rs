@@ -1,9 +1,10 @@
 //! What a probe calls when timing is on. All of this is inlined at each site, so it is small.
 
-use super::{Guard, Request, Tag, unrecorded_guard};
+use super::guard::{Guard, unrecorded_guard};
+use super::values::{Request, Tag};
 use crate::backend::Call;
-use crate::record::{Options, Site};
-use crate::session::local;
+use crate::record::{CallId, Options, Site};
+use crate::session::{local, threads};
 use std::marker::PhantomData;
 
 /// Opens a region that has no options.
@@ -15,36 +16,30 @@ pub fn enter(site: &'static Site) -> Guard {
     Guard { call: Call(local::enter(site)), not_send: PhantomData }
 }
 
-/// Opens a region that has some.
+/// Opens a region that has options.
 #[inline(always)]
 pub fn enter_with(site: &'static Site, request: Request<'_>) -> Guard {
+    /// Writing an integer tag as text takes too much code to inline at each site.
     #[inline(never)]
-    fn open(site: &'static Site, request: &Request<'_>) -> Call {
+    fn enter_tagged(site: &'static Site, request: &Request<'_>) -> CallId {
         let mut digits: [u8; Tag::LONGEST_INTEGER] = [0; Tag::LONGEST_INTEGER];
-        let tag: Option<&str> = request.tag.map(|tag| tag.text(&mut digits));
-        let Request { flops, bytes, parent, parallel, .. } = *request;
-        let parent = parent.and_then(|context| context.0);
-        Call(local::enter_with(site, &Options { work: [flops, bytes], tag, parent, parallel }))
+        local::enter_with(site, options(request, request.tag.map(|tag| tag.text(&mut digits))))
     }
     if site.is_muted() {
         return unrecorded_guard();
     }
-    // Which options a site has is known when it is compiled, so one of these remains.
-    let call: Call = match request {
-        Request { flops: None, bytes: None, tag: None, parent: Some(context), parallel: false } => {
-            Call(
-                context
-                    .0
-                    .as_ref()
-                    .map_or_else(|| local::enter(site), |it| local::enter_under(site, it)),
-            )
-        }
-        Request { flops, bytes, tag: None, parent: None, parallel: false } => {
-            Call(local::enter_working(site, &[flops, bytes]))
-        }
-        other => open(site, &other),
+    // The compiler knows whether the probe has a tag, so it keeps only one of these arms.
+    let call: CallId = match request.tag {
+        None => local::enter_with(site, options(&request, None)),
+        Some(_) => enter_tagged(site, &request),
     };
-    Guard { call, not_send: PhantomData }
+    Guard { call: Call(call), not_send: PhantomData }
+}
+
+#[inline(always)]
+fn options<'a>(request: &Request<'a>, tag: Option<&'a str>) -> Options<'a> {
+    let Request { flops, bytes, parent, parallel, .. } = *request;
+    Options { work: [flops, bytes], tag, parent: parent.and_then(|it| it.0.as_ref()), parallel }
 }
 
 /// Puts an instant, or a value, into the trace.
@@ -52,7 +47,7 @@ pub fn enter_with(site: &'static Site, request: Request<'_>) -> Guard {
 pub fn mark(site: &'static Site, value: Option<f64>) {
     #[inline(never)]
     fn record(site: &'static Site, value: Option<f64>) {
-        local::probe(|recorder| recorder.mark(site, value));
+        threads::probe(|recorder| recorder.mark(site, value));
     }
     if !site.is_muted() {
         record(site, value);

@@ -90,7 +90,7 @@ macro_rules! __region {
     ($name:tt $options:tt [] skip $(, $($rest:tt)*)?) => {
         $crate::__region!($name $options [skip] $($($rest)*)?)
     };
-    // `$crate` already knows the way.
+    // `region!` ignores `crate =`, since `$crate` already names this crate.
     ($name:tt $options:tt $skip:tt crate = $path:path $(, $($rest:tt)*)?) => {
         $crate::__region!($name $options $skip $($($rest)*)?)
     };
@@ -124,7 +124,7 @@ macro_rules! __probe {
     (guard [$name:expr] $($options:tt)*) => {
         $crate::__enter!($crate::__private::Witness($crate::__site!($name)).0, $($options)*)
     };
-    // A mark's value has the types, and so the way in, of flops.
+    // A mark's value may have the same types as flops, so it is passed as that option.
     (mark [$name:expr] $($value:tt)*) => {
         $crate::__private::mark(
             // The block keeps the static out of the scope of the user's value.

@@ -1,6 +1,6 @@
 //! A probe's options, and the types that they may have.
 
-use super::Context;
+use super::context::Context;
 
 /// The options of one probe. Each field is set through the function of its name.
 #[expect(missing_docs)]

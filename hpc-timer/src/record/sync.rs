@@ -21,13 +21,13 @@ impl<T> Lock<T> {
         Self(Mutex::new(value))
     }
 
-    /// `None` in a forked child, where the thread that held the lock may not exist.
+    /// Gives `None` in a forked child, where the thread that held the lock may not exist.
     pub(crate) fn lock(&self) -> Option<MutexGuard<'_, T>> {
         let lock = || self.0.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
         (!crate::os::is_forked_child()).then(lock)
     }
 
-    /// `None` if it would have to wait, too.
+    /// Gives `None` if it would have to wait, and in a forked child.
     pub(crate) fn try_lock(&self) -> Option<MutexGuard<'_, T>> {
         self.0.try_lock().ok().filter(|_| !crate::os::is_forked_child())
     }
@@ -70,7 +70,7 @@ impl Default for Word {
     }
 }
 
-/// Lets a writer that was interrupted in the middle of a row get on. It sleeps, so that a process that
+/// Lets a writer that was interrupted in the middle of a change get on. It sleeps, so that a process that
 /// is dying sees its output stall, and lets go of a thread that it holds in a signal handler.
 pub(crate) fn give_way() {
     #[cfg(loom)]

@@ -62,13 +62,13 @@ pub(crate) fn reset() {
         tracing::reset();
         #[cfg(feature = "mpi")]
         session.rank.reset();
-        REGISTRY.get().inspect(|registry| registry.recording.control.reset());
+        REGISTRY.get().inspect(|registry| registry.shared.control.reset());
     });
 }
 
 pub(crate) fn pause() {
     with_session(|session, _| {
-        REGISTRY.get().inspect(|registry| registry.recording.control.pause());
+        REGISTRY.get().inspect(|registry| registry.shared.control.pause());
         session.stopwatch.pause();
     });
 }
@@ -76,8 +76,8 @@ pub(crate) fn pause() {
 pub(crate) fn resume() {
     with_session(|session, _| {
         session.stopwatch.resume();
-        let recording = REGISTRY.get()?.recording;
-        let pause: [u64; 2] = recording.control.resume()?;
-        tracing::writer().map(|writer| writer.paused(recording, pause))
+        let shared = REGISTRY.get()?.shared;
+        let pause: [u64; 2] = shared.control.resume()?;
+        tracing::writer().map(|writer| writer.paused(shared, pause))
     });
 }

@@ -42,7 +42,7 @@ pub(crate) fn begin(offset: Option<ClockOffset>) {
             (offset, Some(session.stopwatch.read().wall));
         offset.inspect(|&offset| identify(&mut session.run, offset));
         if let Some((writer, registry)) = tracing::writer().zip(REGISTRY.get()) {
-            writer.join(session.run.clone(), offset.map(|it| it.anchor(registry.recording.clock)));
+            writer.join(session.run.clone(), offset.map(|it| it.anchor(registry.shared.clock)));
         }
     });
 }
@@ -63,7 +63,7 @@ pub(crate) fn end() -> Option<Duration> {
 
 pub(crate) fn align(offset: ClockOffset) {
     if let Some((writer, registry)) = tracing::writer().zip(REGISTRY.get()) {
-        writer.align(offset.anchor(registry.recording.clock));
+        writer.align(offset.anchor(registry.shared.clock));
     }
 }
 
@@ -100,7 +100,7 @@ pub(crate) fn finish_together(link: &mut impl Transport, offset: Option<ClockOff
         // A rank's files must all have the same job id or none, so the id is given only now that it is
         // sure that no rank will write a file of its own.
         offset.filter(|_| is_done).inspect(|&offset| identify(&mut facts.run, offset));
-        tracing::complete(registry.recording, &mut facts, taken, true);
+        tracing::complete(registry.shared, &mut facts, taken, true);
     }
     is_done
 }

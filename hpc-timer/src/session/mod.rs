@@ -1,13 +1,13 @@
 //! The one run of this process. `state` holds it, `start` begins it at the first probe, `controls` and
 //! `job` change it, and `ending` gives its output.
 
+mod calibration;
 mod controls;
 #[cfg(feature = "coverage")]
 pub(crate) mod coverage;
 mod ending;
 mod facts;
 mod filter;
-mod gauge;
 #[cfg(feature = "mpi")]
 pub(crate) mod job;
 pub(crate) mod local;
@@ -17,6 +17,7 @@ mod rank;
 mod start;
 mod state;
 mod stopwatch;
+pub(crate) mod threads;
 pub(crate) mod tracing;
 
 pub(crate) use controls::{configure, metadata, pause, reset, resume, snapshot};

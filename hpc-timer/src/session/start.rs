@@ -2,7 +2,7 @@
 
 use super::filter::Filter;
 use super::state::{REGISTRY, Session, with_session};
-use super::{ending, gauge, output, tracing};
+use super::{calibration, ending, output, tracing};
 use crate::clock::Clock;
 use crate::os;
 use crate::record::{Budget, Policy, Selection, Sink};
@@ -43,9 +43,9 @@ impl Session {
         ending::install(&settings, &self.run);
 
         let registry = Registry::new(clock, Limits::default(), policy, costs);
-        tracing::writer().inspect(|writer| writer.write_definitions(registry.recording));
+        tracing::writer().inspect(|writer| writer.write_definitions(registry.shared));
         if self.stopwatch.is_paused() {
-            registry.recording.control.pause();
+            registry.shared.control.pause();
         }
         registry
     }
@@ -60,8 +60,9 @@ impl Session {
         self.run.counters =
             counters.iter().flat_map(|it| &it.counters).map(|it| it.name.clone()).collect();
 
-        let trace = settings.trace.as_ref().map(|_| &gauge::Nowhere as &dyn Sink);
-        let costs: Costs = self.gauge.costs(clock, Policy { counters, trace, ..Policy::default() });
+        let trace = settings.trace.as_ref().map(|_| &calibration::Nowhere as &dyn Sink);
+        let costs: Costs =
+            self.calibration.costs(clock, Policy { counters, trace, ..Policy::default() });
         self.start_trace(settings, clock, &costs, counters);
         let percent: Option<f64> = settings.budget_percent.filter(|_| tracing::writer().is_none());
         if percent != settings.budget_percent {

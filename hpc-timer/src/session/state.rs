@@ -1,9 +1,9 @@
 //! The run's settings, facts and notes, behind one lock.
 
+use super::calibration::Calibration;
 #[cfg(feature = "coverage")]
 use super::coverage;
 use super::filter::Filter;
-use super::gauge::Gauge;
 #[cfg(feature = "mpi")]
 use super::rank::{self, RankState};
 use super::stopwatch::{Stopwatch, Times};
@@ -38,7 +38,7 @@ pub(super) struct Session {
     pub(super) notes: Vec<String>,
     pub(super) filter: Option<&'static Filter>,
     pub(super) counters: Option<&'static Plan>,
-    pub(super) gauge: Gauge,
+    pub(super) calibration: Calibration,
     #[cfg(feature = "mpi")]
     pub(super) rank: RankState,
 }
@@ -65,7 +65,7 @@ impl Session {
             notes: Vec::new(),
             filter: None,
             counters: None,
-            gauge: Gauge::default(),
+            calibration: Calibration::default(),
             #[cfg(feature = "mpi")]
             rank: RankState::default(),
         }
@@ -99,7 +99,7 @@ impl Session {
     pub(super) fn snapshot(&mut self, thread: Option<u64>) -> (Data, Option<Taken>) {
         if let Some(registry) = REGISTRY.get() {
             let measured: Costs =
-                self.gauge.costs(registry.recording.clock, registry.recording.policy);
+                self.calibration.costs(registry.shared.clock, registry.shared.policy);
             if let Some(mut costs) = registry.costs.lock() {
                 *costs = measured;
             }
@@ -138,7 +138,7 @@ impl Session {
     pub(super) fn conclude(&mut self, thread: Option<u64>, is_last: bool) -> (Data, Option<Taken>) {
         let (mut data, taken) = self.snapshot(thread);
         if let Some((taken, registry)) = taken.zip(REGISTRY.get()) {
-            tracing::complete(registry.recording, &mut data, taken, is_last);
+            tracing::complete(registry.shared, &mut data, taken, is_last);
         }
         (data, taken)
     }

@@ -1,6 +1,6 @@
 //! The one trace writer of this process, if the run is traced.
 
-use crate::record::Recording;
+use crate::record::SharedState;
 use crate::snapshot::Taken;
 use crate::trace::Writer;
 use hpc_timer_data::profile::data::Data;
@@ -25,13 +25,13 @@ pub(super) fn reset() {
 
 /// Writes the trace up to the instant at which `data` was taken. If events were lost, `data` gets a note.
 pub(super) fn complete(
-    recording: &'static Recording,
+    shared: &'static SharedState,
     data: &mut Data,
     Taken { instant, rate }: Taken,
     is_last: bool,
 ) {
     if let Some(writer) = writer() {
-        let notes = writer.complete(recording, (data.run.clone(), instant, rate), is_last);
+        let notes = writer.complete(shared, (data.run.clone(), instant, rate), is_last);
         data.notes.splice(..0, notes);
     }
 }

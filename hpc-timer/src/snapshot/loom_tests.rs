@@ -4,16 +4,23 @@
 
 use super::Registry;
 use crate::clock::Clock;
-use crate::record::{CallId, Options, Recorder, Site};
+use crate::record::{CallId, Dispatcher, Options, Site};
 use hpc_timer_data::aggregate::Limits;
 use hpc_timer_data::{Profile, Stats};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-type Plain = crate::record::Profiling<false, false>;
-
 static STEP: Site = Site::named("step", "test.rs", 1);
-static LAUNCH: Site = Site::named("launch", "test.rs", 2);
+static PARALLEL: Site = Site::named("parallel", "test.rs", 2);
+
+/// Frees its recorder at the end, as loom runs each test many thousands of times.
+struct Thread(Dispatcher);
+
+impl Drop for Thread {
+    fn drop(&mut self) {
+        self.0.stop();
+    }
+}
 
 #[derive(Clone)]
 struct Process {
@@ -22,19 +29,15 @@ struct Process {
 }
 
 impl Process {
-    /// A call of 10 ns, by the short ways where they will do.
-    fn quick_step(&self, thread: &mut Recorder) {
-        let call = thread
-            .enter_quickly::<Plain>(&STEP, None, None, thread.clock)
-            .or_else(|| thread.enter(&STEP, &Options::default()));
+    /// Makes a call of 10 ns.
+    fn step(&self, thread: &Dispatcher) {
+        let call: CallId = thread.enter(&STEP);
         self.ticks.fetch_add(10, Relaxed);
-        if let Err(now) = thread.exit_quickly::<Plain, false>(call.unwrap(), thread.clock) {
-            thread.exit(call.unwrap(), now);
-        }
+        thread.exit(call);
     }
 
-    fn thread(&self) -> Recorder {
-        self.registry.start_thread(None, false).unwrap()
+    fn thread(&self) -> Thread {
+        Thread(Dispatcher::with(self.registry.start_thread(None, false).unwrap()))
     }
 
     fn profile(&self) -> Profile {
@@ -78,31 +81,32 @@ fn assert_whole(steps: &Stats) {
 }
 
 #[test]
-fn a_row_is_never_torn_on_the_short_way() {
+fn timings_are_never_torn_on_the_fast_path() {
     check(2, |process| {
-        let mut thread = process.thread();
-        (0..2).for_each(|_| process.quick_step(&mut thread));
+        let thread: &Dispatcher = &process.thread().0;
+        (0..2).for_each(|_| process.step(thread));
         let reader = process.spawn(|process| assert_whole(&process.steps()));
-        let call = thread.enter_quickly::<Plain>(&STEP, None, None, thread.clock).unwrap();
-        process.ticks.fetch_add(10, Relaxed);
-        thread.exit_quickly::<Plain, false>(call, thread.clock).unwrap();
+        let slow_calls = thread.slow_calls.clone();
+        process.step(thread);
+        assert_eq!(thread.slow_calls, slow_calls);
         reader.join().unwrap();
         assert_eq!(process.steps().calls(), 3);
     });
 }
 
 #[test]
-fn work_goes_with_its_call_on_the_general_way() {
+fn work_goes_with_its_call_on_the_slow_path() {
     check(2, |process| {
-        let mut thread = process.thread();
-        let call = thread.enter(&STEP, &Options { work: [Some(2.0), None], ..Options::default() });
+        let thread: &Dispatcher = &process.thread().0;
+        let call =
+            thread.enter_with(&STEP, Options { work: [Some(2.0), None], ..Options::default() });
         process.ticks.fetch_add(10, Relaxed);
         let reader = process.spawn(|process| {
             let steps = process.steps();
             assert_whole(&steps);
             assert_eq!((steps.calls(), steps.flops()), (1, Some(2.0)));
         });
-        thread.exit(call.unwrap(), None);
+        thread.exit(call);
         reader.join().unwrap();
     });
 }
@@ -110,10 +114,10 @@ fn work_goes_with_its_call_on_the_general_way() {
 #[test]
 fn a_thread_that_ends_is_counted_once() {
     check(2, |process| {
-        let mut thread = process.thread();
-        process.quick_step(&mut thread);
+        let thread: &Dispatcher = &process.thread().0;
+        process.step(thread);
         let reader = process.spawn(|process| assert_eq!(process.steps().calls(), 1));
-        process.registry.end_thread(thread);
+        process.registry.end_thread(thread.stop().unwrap());
         reader.join().unwrap();
         assert_eq!(process.steps().calls(), 1);
     });
@@ -122,11 +126,11 @@ fn a_thread_that_ends_is_counted_once() {
 #[test]
 fn nothing_from_before_a_reset_comes_back_while_the_owner_applies_it() {
     check(1, |process| {
-        let mut thread = process.thread();
-        process.quick_step(&mut thread);
-        process.registry.recording.control.reset();
+        let thread: &Dispatcher = &process.thread().0;
+        process.step(thread);
+        process.registry.shared.control.reset();
         let reader = process.spawn(|process| assert_eq!(process.steps().calls(), 0));
-        thread.declare(CallId::NONE, [None; 2]);
+        thread.with_recorder(|recorder| recorder.declare(CallId::NONE, [None; 2]));
         reader.join().unwrap();
     });
 }
@@ -134,24 +138,27 @@ fn nothing_from_before_a_reset_comes_back_while_the_owner_applies_it() {
 #[test]
 fn nothing_from_before_a_reset_comes_back_with_a_thread_that_ends() {
     check(2, |process| {
-        let mut thread = process.thread();
-        process.quick_step(&mut thread);
-        let resetter = process.spawn(|process| process.registry.recording.control.reset());
-        process.registry.end_thread(thread);
+        let thread: &Dispatcher = &process.thread().0;
+        process.step(thread);
+        let resetter = process.spawn(|process| process.registry.shared.control.reset());
+        process.registry.end_thread(thread.stop().unwrap());
         resetter.join().unwrap();
         assert_eq!(process.steps().calls(), 0);
     });
 }
 
 #[test]
-fn a_worker_is_adopted_by_an_open_launch_or_by_nobody() {
+fn a_worker_is_adopted_by_an_open_parallel_call_or_by_nobody() {
     check(2, |process| {
-        let mut thread = process.thread();
-        let worker = process.spawn(|process| process.quick_step(&mut process.thread()));
-        let call = thread.enter(&LAUNCH, &Options { parallel: true, ..Options::default() });
-        thread.exit(call.unwrap(), None);
+        let thread: &Dispatcher = &process.thread().0;
+        let worker = process.spawn(|process| process.step(&process.thread().0));
+        let call = thread.enter_with(&PARALLEL, Options { parallel: true, ..Options::default() });
+        thread.exit(call);
         worker.join().unwrap();
         let profile = process.profile();
-        assert_ne!(profile.path(&["step"]).is_some(), profile.path(&["launch", "step"]).is_some());
+        assert_ne!(
+            profile.path(&["step"]).is_some(),
+            profile.path(&["parallel", "step"]).is_some()
+        );
     });
 }

@@ -13,9 +13,9 @@ mod tests;
 pub(crate) use symbols::region;
 pub(crate) use symbols::symbols_of;
 
-use crate::clock::{Calibration, Clock};
+use crate::clock::{Clock, RateEstimator};
 use crate::record::sync::Lock;
-use crate::record::{Buffer, Policy, Recorder, Recording, Timeline};
+use crate::record::{Buffer, Policy, Recorder, SharedState, TimeBase};
 use hpc_timer_data::aggregate::{
     Conversion, Costs, CounterSlot, Limits, ThreadSum, ThreadTotals, TickRate,
 };
@@ -26,14 +26,14 @@ use std::time::{Duration, Instant};
 
 /// Threads that end after this many are folded together, so that memory follows the live ones.
 const ENDED_THREADS_KEPT: usize = 256;
-/// How long a snapshot waits, in all, for threads that stopped in the middle of writing a row.
-const PATIENCE: Duration = Duration::from_secs(2);
+/// How long a snapshot waits, in all, for threads that stopped in the middle of a change to a node.
+const READ_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// Every thread that has recorded.
 pub(crate) struct Registry {
-    pub(crate) recording: &'static Recording,
-    calibration: Calibration,
-    /// May be measured again as the run goes on.
+    pub(crate) shared: &'static SharedState,
+    rate: RateEstimator,
+    /// What probes cost. The calibration may replace this as the run goes on.
     pub(crate) costs: Lock<Costs>,
     threads: Lock<Threads>,
 }
@@ -43,7 +43,7 @@ struct Threads {
     started: u64,
     live: BTreeMap<u64, (String, Arc<Buffer>)>,
     live_names: BTreeSet<String>,
-    /// Shared, so that a snapshot need not copy it under the lock.
+    /// This is shared, so that a snapshot need not copy it under the lock.
     ended: Arc<Ended>,
 }
 
@@ -62,13 +62,13 @@ pub(crate) struct Taken {
 }
 
 impl Registry {
-    /// The recording is never freed: guards and contexts may outlive any owner.
+    /// The shared state is never freed, because guards and contexts may outlive any owner.
     pub(crate) fn new(clock: Clock, limits: Limits, policy: Policy, costs: Costs) -> Self {
-        let recording: &'static Recording =
-            Box::leak(Box::new(Recording::new(clock, limits, policy)));
+        let shared: &'static SharedState =
+            Box::leak(Box::new(SharedState::new(clock, limits, policy)));
         Self {
-            recording,
-            calibration: Calibration::new(clock),
+            shared,
+            rate: RateEstimator::new(clock),
             costs: Lock::new(costs),
             threads: Lock::default(),
         }
@@ -81,68 +81,66 @@ impl Registry {
         let name: String = match name {
             _ if is_main => "main".to_owned(),
             Some(name) if !threads.live_names.contains(name) => name.to_owned(),
-            Some(shared) => format!("{shared} #{number}"),
+            Some(taken) => format!("{taken} #{number}"),
             None => format!("thread {number}"),
         };
         threads.live_names.insert(name.clone());
-        // Not under the lock: opening counters and filling a trace buffer take their time.
+        // The recorder is made outside the lock, since opening counters and filling a trace buffer
+        // are slow.
         drop(threads);
-        let recorder = Recorder::new(self.recording, number);
+        let recorder = Recorder::new(self.shared, number);
         recorder.open_trace(&name);
-        self.threads.lock()?.live.insert(number, (name, recorder.buffer.clone()));
+        self.threads.lock()?.live.insert(number, (name, recorder.buffer().clone()));
         Some(recorder)
     }
 
     pub(crate) fn end_thread(&self, mut recorder: Recorder) {
-        let timeline: Timeline = recorder.end();
+        let base: TimeBase = recorder.end();
         let Some(costs) = self.costs.lock().map(|costs| costs.clone()) else { return };
-        let readings = recorder.buffer.read(self.recording, timeline, None, Instant::now());
-        let number: u64 = recorder.buffer.thread;
-        let totals = ThreadTotals::new(readings, number, &self.method(&costs));
+        let readings = recorder.buffer().read(self.shared, base, None, Instant::now());
+        let number: u64 = recorder.buffer().thread;
+        let totals = ThreadTotals::new(readings, number, &self.conversion(&costs));
 
-        // One lock for both moves, so that a snapshot finds the thread exactly once.
+        // The thread moves from the live ones to the ended ones under one lock, so that a snapshot
+        // finds it exactly once.
         let Some(mut threads) = self.threads.lock() else { return };
         let Some((name, _)) = threads.live.remove(&number) else { return };
         threads.live_names.remove(&name);
-        if timeline.resets > threads.ended.resets {
-            threads.ended = Arc::new(Ended { resets: timeline.resets, ..Ended::default() });
+        if base.resets > threads.ended.resets {
+            threads.ended = Arc::new(Ended { resets: base.resets, ..Ended::default() });
         }
-        if timeline.resets == threads.ended.resets && !totals.is_empty() {
+        if base.resets == threads.ended.resets && !totals.is_empty() {
             Arc::make_mut(&mut threads.ended).sum.add_totals(totals, &name, ENDED_THREADS_KEPT);
         }
     }
 
-    fn method<'a>(&self, costs: &'a Costs) -> Conversion<'a> {
+    fn conversion<'a>(&self, costs: &'a Costs) -> Conversion<'a> {
         let counters: &[CounterSlot] =
-            self.recording.policy.counters.map_or(&[], |plan| &plan.counters);
-        Conversion { rate: self.calibration.rate(), costs, counters }
+            self.shared.policy.counters.map_or(&[], |plan| &plan.counters);
+        Conversion { rate: self.rate.rate(), costs, counters }
     }
 
-    /// Everything so far, but of the run only its overhead. The caller keeps resets and pauses away
-    /// meanwhile, and passes its own thread's number if it has one.
+    /// Gives everything that was recorded so far. Of the facts about the run, it fills in only the
+    /// overhead. The caller keeps resets and pauses away meanwhile, and passes its own thread's
+    /// number if it has one.
     pub(crate) fn snapshot(&self, own_thread: Option<u64>) -> Option<(Data, Taken)> {
-        let timeline: Timeline = self.recording.control.timeline()?;
-        let now: u64 = timeline.now(self.recording.clock);
+        let base: TimeBase = self.shared.control.time_base()?;
+        let now: u64 = base.now(self.shared.clock);
         let (mut live, ended) =
             self.threads.lock().map(|it| (it.live.clone(), it.ended.clone()))?;
-        let is_current: bool = ended.resets == timeline.resets;
+        let is_current: bool = ended.resets == base.resets;
         let mut sum: ThreadSum =
             if is_current { Arc::unwrap_or_clone(ended).sum } else { ThreadSum::default() };
         let costs: Costs = self.costs.lock()?.clone();
-        let (method, deadline) = (self.method(&costs), Instant::now() + PATIENCE);
-        // The main thread last, as parents are read after their children.
+        let (conversion, deadline) = (self.conversion(&costs), Instant::now() + READ_TIMEOUT);
+        // The main thread is read last, because a parent must be read after its children.
         let main = live.remove_entry(&0);
         for (number, (name, buffer)) in live.into_iter().chain(main) {
             let instant: Option<u64> = (own_thread == Some(number)).then_some(now);
-            sum.add(
-                buffer.read(self.recording, timeline, instant, deadline),
-                number,
-                &name,
-                &method,
-            );
+            sum.add(buffer.read(self.shared, base, instant, deadline), number, &name, &conversion);
         }
-        let symbols = symbols_of(self.recording, [0; 2])?;
-        let data: Data = sum.into_data(&symbols, self.recording.limits, &method);
-        Some((data, Taken { instant: now, rate: method.rate }))
+        let symbols = symbols_of(self.shared, [0; 2])?;
+        let data: Data = sum.into_data(&symbols, self.shared.limits, &conversion);
+        Some((data, Taken { instant: now, rate: conversion.rate }))
     }
 }

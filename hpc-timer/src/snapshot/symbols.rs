@@ -1,12 +1,13 @@
 //! Turns the recorder's catalog, which refers to sites, into plain data.
 
-use crate::record::{Listing, Recording, Site};
+use crate::record::{Listing, SharedState, Site};
 use hpc_timer_data::aggregate::{RegionId, Symbols};
 use hpc_timer_data::profile::data::Region;
 
-/// The catalog's regions and paths, without the first so many of each. `None` in a forked child.
-pub(crate) fn symbols_of(recording: &Recording, earlier: [usize; 2]) -> Option<Symbols> {
-    let Listing { regions, paths } = recording.listing_after(earlier)?;
+/// Gives the catalog's regions and paths. `earlier` says how many of each the caller already has,
+/// and those are left out. Gives `None` in a forked child.
+pub(crate) fn symbols_of(shared: &SharedState, earlier: [usize; 2]) -> Option<Symbols> {
+    let Listing { regions, paths } = shared.listing_after(earlier)?;
     let numbered = (earlier[0] as u32..).map(RegionId).zip(&regions);
     Some(Symbols {
         overflows: numbered.filter(|(_, entry)| entry.is_overflow).map(|(id, _)| id).collect(),

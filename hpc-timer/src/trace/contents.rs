@@ -2,8 +2,8 @@
 //! what is lost.
 
 use super::output::Output;
-use crate::clock::{Calibration, Clock};
-use crate::record::{Buffer, EventBuffer, Recording};
+use crate::clock::{Clock, RateEstimator};
+use crate::record::{Buffer, EventBuffer, SharedState};
 use crate::snapshot::symbols_of;
 use hpc_timer_data::aggregate::{Costs, CounterSlot, NodeState, Symbols, TickRate};
 use hpc_timer_data::profile::data::Run;
@@ -40,7 +40,7 @@ pub(crate) struct Header {
 pub(super) struct Contents {
     output: Output,
     clock: Clock,
-    calibration: Calibration,
+    rate_estimator: RateEstimator,
     status: Status,
     pub(super) first_anchor: Anchor,
     /// Known only if it was measured against rank 0.
@@ -78,7 +78,7 @@ impl Contents {
         Self {
             output,
             clock,
-            calibration: Calibration::new(clock),
+            rate_estimator: RateEstimator::new(clock),
             status: Status { start: clock.now(), ..Status::default() },
             first_anchor: anchor,
             last_anchor: None,
@@ -131,45 +131,45 @@ impl Contents {
     }
 
     /// Writes the definitions that are waiting.
-    pub(super) fn write_waiting(&mut self, recording: &Recording) {
-        self.write_definitions(recording, None);
-        self.write_status(recording, None);
+    pub(super) fn write_waiting(&mut self, shared: &SharedState) {
+        self.write_definitions(shared, None);
+        self.write_status(shared, None);
     }
 
     /// Writes one thread's events.
-    pub(super) fn flush(&mut self, recording: &Recording, number: u64) {
-        self.write_events(recording, number);
-        self.write_status(recording, None);
+    pub(super) fn flush(&mut self, shared: &SharedState, number: u64) {
+        self.write_events(shared, number);
+        self.write_status(shared, None);
     }
 
     /// Writes all threads' events. `end` is the tick at which the run ended, with the clock's rate; the
     /// file is then closed.
     pub(super) fn complete(
         &mut self,
-        recording: &Recording,
+        shared: &SharedState,
         run: Run,
         end: Option<(u64, TickRate)>,
     ) {
         self.waiting.run = Some(run);
         for thread in Vec::from_iter(self.threads.keys().copied()) {
-            self.write_events(recording, thread);
+            self.write_events(shared, thread);
         }
-        self.write_definitions(recording, None);
-        self.write_status(recording, end);
+        self.write_definitions(shared, None);
+        self.write_status(shared, end);
         if end.is_some() {
             self.output.close();
             self.threads.clear();
         }
     }
 
-    fn write_events(&mut self, recording: &Recording, number: u64) {
+    fn write_events(&mut self, shared: &SharedState, number: u64) {
         let Some(mut thread) = self.threads.remove(&number) else { return };
         let mut has_events: bool = false;
         thread.events.clone().take(|stretches| {
             // The events were published before this, so all that they refer to gets defined.
             has_events = true;
             let is_first: bool = thread.blocks == 0;
-            self.write_definitions(recording, thread.news(recording, is_first));
+            self.write_definitions(shared, thread.news(shared, is_first));
             let blocks = (thread.blocks..).zip(stretches).map(|(sequence, it)| {
                 (Head { kind: kind::EVENTS, thread: number, sequence, events: it.events }, it.bytes)
             });
@@ -179,14 +179,14 @@ impl Contents {
             thread.blocks += stretches.len() as u64;
         });
         if !has_events {
-            self.write_definitions(recording, thread.news(recording, false));
+            self.write_definitions(shared, thread.news(shared, false));
         }
         self.threads.insert(number, thread);
     }
 
-    fn write_definitions(&mut self, recording: &Recording, thread: Option<definitions::Thread>) {
+    fn write_definitions(&mut self, shared: &SharedState, thread: Option<definitions::Thread>) {
         let earlier @ [regions, paths, communicators] = self.defined;
-        let symbols: Symbols = symbols_of(recording, [regions, paths]).unwrap_or_default();
+        let symbols: Symbols = symbols_of(shared, [regions, paths]).unwrap_or_default();
         let waiting: Definitions = std::mem::take(&mut self.waiting);
         self.defined = [
             regions + symbols.regions.len(),
@@ -219,9 +219,9 @@ impl Contents {
     }
 
     /// `end` is given only if the file now holds the whole run.
-    fn write_status(&mut self, recording: &Recording, end: Option<(u64, TickRate)>) {
+    fn write_status(&mut self, shared: &SharedState, end: Option<(u64, TickRate)>) {
         let is_first: bool = self.status.bytes == 0;
-        self.update_status(recording, end);
+        self.update_status(shared, end);
         if end.is_some() || self.output.length >= self.uncopied_since + BYTES_BEFORE_COPIES {
             let definitions: Vec<(Head, Vec<u8>)> = std::mem::take(&mut self.uncopied);
             self.write_copies(&definitions);
@@ -248,8 +248,8 @@ impl Contents {
         self.uncopied_since = self.output.length;
     }
 
-    fn update_status(&mut self, recording: &Recording, end: Option<(u64, TickRate)>) {
-        let timeline = recording.control.timeline().unwrap_or_default();
+    fn update_status(&mut self, shared: &SharedState, end: Option<(u64, TickRate)>) {
+        let base = shared.control.time_base().unwrap_or_default();
         let first: Anchor = self.first_anchor;
         let last: Anchor = self.last_anchor.unwrap_or_else(|| {
             let (tick, instant) = self.clock.paired_reading();
@@ -257,13 +257,12 @@ impl Contents {
             Anchor { tick, instant, job_ns, is_measured: false }
         });
         let is_whole: bool = end.is_some();
-        let (end, rate) =
-            end.unwrap_or_else(|| (timeline.now(self.clock), self.calibration.rate()));
+        let (end, rate) = end.unwrap_or_else(|| (base.now(self.clock), self.rate_estimator.rate()));
         self.status = Status {
             is_whole,
             end,
-            resets: timeline.resets,
-            reset_at: timeline.reset_at,
+            resets: base.resets,
+            reset_at: base.reset_at,
             rate: rate.0,
             anchors: [first, last].map(|it| [it.tick, it.job_ns]),
             measured: u64::from(first.is_measured) + u64::from(last.is_measured),
@@ -275,13 +274,13 @@ impl Contents {
 
 impl Thread {
     /// What the file does not say of this thread yet. Before its first events, that is at least its name.
-    fn news(&mut self, recording: &Recording, is_first: bool) -> Option<definitions::Thread> {
+    fn news(&mut self, shared: &SharedState, is_first: bool) -> Option<definitions::Thread> {
         let resets: u64 = self.buffer.resets.acquire();
         let (known, mut nodes) = (self.states.len(), Vec::from_iter(self.buffer.nodes()));
         nodes.reverse();
         self.states.resize(nodes.len(), NodeState::default());
         let changed = nodes.iter().zip(&mut self.states).filter_map(|(node, written)| {
-            let state: NodeState = node.state(&self.buffer, recording);
+            let state: NodeState = node.state(&self.buffer, shared);
             (std::mem::replace(written, state.clone()) != state)
                 .then(|| (node.number, state.into()))
         });

@@ -6,7 +6,7 @@ use super::output::Output;
 use crate::clock::Clock;
 use crate::os;
 use crate::record::sync::Lock;
-use crate::record::{Buffer, EventBuffer, Recording, Sink};
+use crate::record::{Buffer, EventBuffer, SharedState, Sink};
 use hpc_timer_data::aggregate::TickRate;
 use hpc_timer_data::profile::data::{Note, Run};
 use hpc_timer_data::trace::definitions::Communicator;
@@ -48,9 +48,9 @@ impl Writer {
         Ok(Self { path, buffers, waited_ns, is_stuck, turn, state: Lock::new(state) })
     }
 
-    fn waiting<T>(&self, recording: &Recording, action: impl FnOnce() -> T) -> T {
+    fn waiting<T>(&self, shared: &SharedState, action: impl FnOnce() -> T) -> T {
         let (start, result): (Instant, T) = (Instant::now(), action());
-        if recording.control.timeline().is_some_and(|it| it.paused_at.is_none()) {
+        if shared.control.time_base().is_some_and(|it| it.paused_at.is_none()) {
             self.waited_ns.fetch_add(start.elapsed().as_nanos() as u64, Relaxed);
         }
         result
@@ -81,19 +81,19 @@ impl Writer {
     }
 
     /// Writes the header, and whatever else is waiting.
-    pub(crate) fn write_definitions(&'static self, recording: &'static Recording) {
+    pub(crate) fn write_definitions(&'static self, shared: &'static SharedState) {
         self.with_file(move |state| {
-            state.write_waiting(recording);
+            state.write_waiting(shared);
         });
     }
 
-    pub(crate) fn paused(&'static self, recording: &'static Recording, pause: [u64; 2]) {
+    pub(crate) fn paused(&'static self, shared: &'static SharedState, pause: [u64; 2]) {
         let waiting: Option<usize> = self.with_state(move |state| {
             state.waiting.pauses.push(pause);
             state.waiting.pauses.len()
         });
         if waiting >= Some(MOST_WAITING_PAUSES) {
-            self.write_definitions(recording);
+            self.write_definitions(shared);
         }
     }
 
@@ -124,12 +124,12 @@ impl Writer {
     /// whole, since the run may yet be killed. Gives notes on what was lost.
     pub(crate) fn complete(
         &'static self,
-        recording: &'static Recording,
+        shared: &'static SharedState,
         (run, instant, rate): (Run, u64, TickRate),
         is_last: bool,
     ) -> Vec<Note> {
         let note: Option<Option<Note>> = self.with_file(move |state| {
-            state.complete(recording, run, is_last.then_some((instant, rate)));
+            state.complete(shared, run, is_last.then_some((instant, rate)));
             let (reason, lost) = state.losses()?;
             // With the count apart from the text, all ranks' notes add up to one.
             let text =
@@ -150,8 +150,8 @@ impl Writer {
 }
 
 impl Sink for Writer {
-    fn lend(&'static self, recording: &Recording) -> Option<EventBuffer> {
-        let buffer: Option<EventBuffer> = self.waiting(recording, || self.buffers.lend());
+    fn lend(&'static self, shared: &SharedState) -> Option<EventBuffer> {
+        let buffer: Option<EventBuffer> = self.waiting(shared, || self.buffers.lend());
         if buffer.is_none() {
             // A trace that silently lacked a thread would mislead, so it stops here for all of them.
             self.with_state(|state| state.stop("for want of memory for its buffers"));
@@ -164,13 +164,13 @@ impl Sink for Writer {
         self.with_state(move |state| state.add_thread(name, buffer, events));
     }
 
-    fn flush(&'static self, recording: &'static Recording, number: u64, is_last: bool) -> bool {
+    fn flush(&'static self, shared: &'static SharedState, number: u64, is_last: bool) -> bool {
         let write = move |state: &mut Contents| {
-            state.flush(recording, number);
+            state.flush(shared, number);
             if is_last && let Some(events) = state.remove_thread(number) {
                 self.buffers.take_back(events);
             }
         };
-        self.waiting(recording, || self.with_file(write)).is_some()
+        self.waiting(shared, || self.with_file(write)).is_some()
     }
 }

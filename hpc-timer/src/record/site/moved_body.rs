@@ -4,9 +4,9 @@ use hpc_timer_data::profile::names::{self_type_and_trait, split_outside_brackets
 
 /// Where, and under which name, the user wrote a function.
 #[derive(Debug)]
-pub(super) struct Written {
-    pub(super) module: &'static str,
-    pub(super) name: &'static str,
+pub(crate) struct Written {
+    pub(crate) module: &'static str,
+    pub(crate) name: &'static str,
 }
 
 impl Written {

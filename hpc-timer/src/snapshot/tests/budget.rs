@@ -1,4 +1,4 @@
-//! Overhead, and sampling under a budget.
+//! Overhead, and estimates under a budget.
 
 use super::*;
 use crate::Stats;
@@ -74,7 +74,7 @@ fn long_calls_and_rare_calls_stay_exact() {
 }
 
 #[test]
-fn no_period_in_the_calls_biases_the_sample() {
+fn no_period_in_the_calls_biases_the_representative() {
     for period in [2, 3, 16, 100] {
         let (_, step, total) =
             run(plain(), 400, (0..300_000).map(|at| if at % period == 0 { 390 } else { 10 }));
@@ -95,7 +95,7 @@ fn the_error_owns_up_to_a_heavy_tail() {
 }
 
 #[test]
-fn one_wild_sample_cannot_claim_more_time_than_the_caller_had() {
+fn one_wild_representative_cannot_claim_more_time_than_the_caller_had() {
     let rig = budgeted();
     let (mut main, step) = (rig.thread("main"), site("step"));
     let outer = enter(&mut main, site("loop"), plain());
@@ -124,7 +124,7 @@ fn a_path_that_turns_slow_is_timed_again() {
         errors(&step, total)
     );
 
-    // Too few for a sample to be sure to meet, but the caller's end shows that time is missing.
+    // Too few for a representative to be sure to meet, but the caller's end shows that time is missing.
     let (_, step, total) = run(plain(), 0, durations(3));
     let (missed, stated) = errors(&step, total);
     assert!(missed <= stated + 0.01, "{missed} {stated}");
@@ -152,7 +152,7 @@ fn a_slow_last_call_shows_in_the_error_whoever_the_caller_is() {
 }
 
 #[test]
-fn sampled_calls_nest_stay_open_and_are_reset() {
+fn estimated_calls_nest_stay_open_and_are_reset() {
     let rig = budgeted();
     let (mut main, [outer, inner]) = (rig.thread("main"), ["outer", "inner"].map(site));
     for _ in 0..50_000 {
@@ -174,7 +174,7 @@ fn sampled_calls_nest_stay_open_and_are_reset() {
 
     let call = enter(&mut main, outer, plain());
     assert!(rig.profile().region("outer").unwrap().is_open());
-    rig.registry.recording.control.reset();
+    rig.registry.shared.control.reset();
     exit(&mut main, call);
     rig.call(&mut main, outer, plain(), 7);
     let outer = rig.profile().region("outer").unwrap();
@@ -250,11 +250,11 @@ fn the_suggested_filter_spares_a_method_with_the_name_of_a_function() {
 }
 
 #[test]
-fn a_reset_forgets_the_samples() {
+fn a_reset_forgets_the_representatives() {
     let rig = budgeted();
     let (mut main, step) = (rig.thread("main"), site("step"));
     (0..5000).for_each(|_| rig.call(&mut main, step, plain(), 20));
-    rig.registry.recording.control.reset();
+    rig.registry.shared.control.reset();
     (0..5000).for_each(|_| rig.call(&mut main, step, plain(), 200));
     let step = rig.profile().region("step").unwrap();
     assert!(step.is_estimate() && step.inclusive().abs_diff(ns(1_000_000)) <= ns(1), "{step:?}");

@@ -84,7 +84,7 @@ fn another_threads_reset_leaves_no_earlier_count_behind() {
     let mut main = rig.thread("main");
     let call = enter(&mut main, site("outer"), plain());
     rig.advance(1000);
-    rig.registry.recording.control.reset();
+    rig.registry.shared.control.reset();
     assert_eq!(events(&rig.profile(), "outer"), None);
 
     rig.advance(7);
@@ -129,7 +129,7 @@ fn a_run_without_counters_makes_a_merged_count_a_lower_bound() {
 }
 
 #[test]
-fn untimed_calls_count_as_the_samples_do_and_not_as_the_first_calls() {
+fn untimed_calls_count_as_the_representatives_do_and_not_as_the_first_calls() {
     let cost = Cost { whole: 50.0, inside: 0.0 };
     let costs = Costs { plain: cost, general: cost, ..Costs::default() };
     let rig = Rig::counting_under(Some(Budget::new(&costs, 0.02)), costs);
@@ -187,16 +187,19 @@ fn an_untimed_call_that_declares_work_leaves_the_counts_alone() {
 }
 
 #[test]
-fn the_gauge_reads_one_sites_finished_calls() {
+fn the_calibration_reads_one_sites_finished_calls() {
     let rig = Rig::counting();
     let (mut main, [outer, inner]) = (rig.thread("main"), ["outer", "inner"].map(site));
     let call = enter(&mut main, outer, plain());
     rig.advance(1000);
     rig.call(&mut main, inner, plain(), 30);
-    assert_eq!([outer, inner].map(|it| main.is_open(it)), [true, false]);
+    assert_eq!([outer, inner].map(|it| main.with(|main| main.is_open(it))), [true, false]);
     exit(&mut main, call);
     rig.call(&mut main, inner, plain(), 70);
-    assert_eq!((main.ticks_of(inner), main.counts_of(inner)), (100, vec![100, 100, 300, 200]));
+    assert_eq!(
+        main.with(|it| (it.ticks_of(inner), it.counts_of(inner))),
+        (100, vec![100, 100, 300, 200])
+    );
 }
 
 /// A rig whose events count on one kind of core only.

@@ -1,16 +1,16 @@
-//! What untimed calls are given, from readings whose samples are set by hand.
+//! What untimed calls are given, from readings whose representatives are set by hand.
 
 use super::readings::NANOSECONDS;
 use super::*;
 use hpc_timer_data::aggregate::NodeReading;
 
-/// Adds untimed calls, which the samples say took `mean` each.
+/// Adds untimed calls, which the representatives say took `mean` each.
 fn add_untimed(reading: &mut NodeReading, calls: u64, mean: f64) {
     (reading.calls, reading.untimed, reading.estimate.mean) = (reading.calls + calls, calls, mean);
 }
 
 #[test]
-fn a_sampled_region_has_at_least_what_was_timed_inside_it() {
+fn an_estimated_region_has_at_least_what_was_timed_inside_it() {
     for (known, mean, expected) in [(110, 10.0, 500), (110, 200.0, 910), (510, 10.0, 550)] {
         let rig = Rig::new();
         let mut main = rig.thread("main");

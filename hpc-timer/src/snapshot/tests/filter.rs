@@ -49,7 +49,7 @@ fn a_site_is_muted_only_if_no_tag_of_it_can_be_kept() {
 }
 
 #[test]
-fn the_workers_of_a_launch_that_is_left_out_go_to_its_caller() {
+fn the_workers_of_a_parallel_call_that_is_left_out_go_to_its_caller() {
     let rig = filtered(false, Limits::default());
     let [mut main, mut worker] = ["main", "worker"].map(|name| rig.thread(name));
     let (out, rows) = (site("out"), site("rows"));

@@ -158,7 +158,7 @@ fn no_two_of_many_names_pass_for_a_recursion() {
 #[test]
 fn a_call_that_began_just_after_a_pause_did_loses_no_later_time() {
     let rig = Rig::new();
-    let (mut main, control) = (rig.thread("main"), &rig.registry.recording.control);
+    let (mut main, control) = (rig.thread("main"), &rig.registry.shared.control);
     let (call, hidden) = (enter(&mut main, site("step"), plain()), site("hidden"));
     // The pausing thread had read its clock first.
     rig.advance(-3);

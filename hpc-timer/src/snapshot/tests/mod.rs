@@ -4,22 +4,25 @@ mod budget;
 mod conversion;
 mod counters;
 mod damaged_traces;
+mod driver;
 mod estimates;
+mod fast_path;
 mod filter;
 mod limits;
+mod modes;
 mod notes;
 mod oracle;
 mod random_programs;
 mod readings;
 mod registry;
-mod short_ways;
 mod threads;
 mod trace_events;
 mod traces;
 
 use super::Registry;
 use crate::clock::Clock;
-use crate::record::{Budget, CallId, Options, Policy, Profiling, Recorder, Site, Tracing};
+use crate::record::{Budget, CallId, Policy, Site};
+use driver::{Options, Thread, enter, exit};
 use hpc_timer_counters::Plan;
 use hpc_timer_data::Profile;
 use hpc_timer_data::aggregate::Costs;
@@ -28,7 +31,7 @@ use hpc_timer_data::view::Kind;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
-/// A process whose threads are recorders that one test drives in turn. A tick is a nanosecond.
+/// A process whose threads one test drives in turn. A tick is a nanosecond.
 struct Rig {
     registry: Registry,
     ticks: &'static AtomicU64,
@@ -66,8 +69,12 @@ impl Rig {
         Self { pmu, ..Self::with(Limits::default(), policy, costs) }
     }
 
-    fn thread(&self, name: &str) -> Recorder {
-        self.registry.start_thread(Some(name), name == "main").unwrap()
+    fn thread(&self, name: &str) -> Thread {
+        Thread::new(self.registry.start_thread(Some(name), name == "main").unwrap())
+    }
+
+    fn end(&self, thread: Thread) {
+        self.registry.end_thread(thread.dispatcher.stop().unwrap());
     }
 
     fn advance(&self, ticks: i64) {
@@ -80,7 +87,7 @@ impl Rig {
     }
 
     /// One whole call that takes `ticks`.
-    fn call(&self, thread: &mut Recorder, site: &'static Site, options: Options, ticks: i64) {
+    fn call(&self, thread: &mut Thread, site: &'static Site, options: Options, ticks: i64) {
         let call = enter(thread, site, options);
         self.advance(ticks);
         exit(thread, call);
@@ -92,7 +99,7 @@ impl Rig {
         data.run.counters = ["instructions", "cycles"]
             .map(str::to_owned)
             .into_iter()
-            .filter(|_| self.registry.recording.policy.counters.is_some())
+            .filter(|_| self.registry.shared.policy.counters.is_some())
             .collect();
         Profile::from(data)
     }
@@ -112,49 +119,4 @@ fn ns(nanoseconds: u64) -> Duration {
 
 fn has_note(profile: &Profile, parts: &[&str]) -> bool {
     profile.notes().iter().any(|note| parts.iter().all(|part| note.contains(part)))
-}
-
-/// As a probe does it: the short way where that will do.
-fn enter(thread: &mut Recorder, site: &'static Site, options: Options) -> CallId {
-    let mut work = hpc_timer_data::aggregate::CallWork::default();
-    let is_plain = work.declare(options.work) && options.tag.is_none() && !options.parallel;
-    let work = Some(&work).filter(|work| !work.is_nothing());
-    if site.is_muted() {
-        return CallId::NONE;
-    }
-    let (parent, clock) = (options.parent.as_ref(), thread.clock);
-    let quick = match thread.recording.policy.budget {
-        _ if !is_plain => None,
-        _ if is_traced(thread) && thread.recording.policy.counters.is_some() => None,
-        _ if is_traced(thread) => thread.enter_quickly::<Tracing>(site, parent, work, clock),
-        Some(_) => thread.enter_quickly::<Profiling<true, true>>(site, parent, work, clock),
-        None => thread.enter_quickly::<Profiling<false, true>>(site, parent, work, clock),
-    };
-    quick.or_else(|| thread.enter(site, &options)).unwrap_or(CallId::NONE)
-}
-
-fn exit(thread: &mut Recorder, call: CallId) {
-    let quick = match thread.recording.policy.counters {
-        _ if call == CallId::NONE => Ok(()),
-        Some(_) if is_traced(thread) => Err(None),
-        None if is_traced(thread) => exit_quickly::<Tracing>(thread, call),
-        _ => exit_quickly::<Profiling<true, true>>(thread, call),
-    };
-    if let Err(now) = quick {
-        thread.exit(call, now);
-    }
-}
-
-fn exit_quickly<M: crate::record::Mode>(
-    thread: &mut Recorder,
-    call: CallId,
-) -> Result<(), Option<std::num::NonZeroU64>> {
-    match thread.exit_quickly::<M, false>(call, thread.clock) {
-        Err(None) => thread.exit_quickly::<M, true>(call, thread.clock),
-        outcome => outcome,
-    }
-}
-
-fn is_traced(thread: &Recorder) -> bool {
-    thread.recording.policy.trace.is_some()
 }

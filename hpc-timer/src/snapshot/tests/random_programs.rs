@@ -1,6 +1,10 @@
 //! Random programs, with recursion, tags, work, resets, pauses and misused guards, must give
-//! exactly the oracle's figures. Every other one counts, too.
+//! exactly the oracle's figures in every mode.
+//!
+//! The programs are shorter than a budget's first window, so all their calls are timed. The oracle
+//! cannot know an estimate; `fast_path` compares longer programs, whose calls are estimated.
 
+use super::modes::Mode;
 use super::oracle::{Call, Figures, Oracle, Region};
 use super::*;
 use crate::Stats;
@@ -9,29 +13,23 @@ use std::collections::BTreeSet;
 const NAMES: [&str; 5] = ["a", "b", "c", "d", "a"];
 
 #[test]
-fn random_programs_match_the_oracle() {
-    for seed in 0..400 {
-        run(seed);
+fn random_programs_match_the_oracle_in_every_mode() {
+    for (number, mode) in (0..).zip(Mode::all()) {
+        let seeds = 50 * number..50 * (number + 1);
+        let fast_calls: Vec<[u64; 2]> = seeds.map(|seed| run(mode, seed)).collect();
+        for kind in 0..2 {
+            let total: u64 = fast_calls.iter().map(|calls| calls[kind]).sum();
+            let is_expected = if mode.has_fast_path() { total > 500 } else { total == 0 };
+            assert!(is_expected, "{mode:?}: {total} calls took the fast path");
+        }
     }
 }
 
-fn counts(seed: u64) -> bool {
-    seed % 2 == 1
-}
-
-/// As the thread's own call of `reset`, `snapshot` and the like goes.
-fn on<T>(thread: &mut Recorder, action: impl FnOnce() -> T) -> T {
-    thread.settle_counts();
-    let result = action();
-    thread.unsettle_counts();
-    result
-}
-
-fn run(seed: u64) {
+/// Gives how many entries and exits took the fast path.
+fn run(mode: Mode, seed: u64) -> [u64; 2] {
     let mut random = fastrand::Rng::with_seed(seed);
-    let (rig, mut oracle) =
-        (if counts(seed) { Rig::counting() } else { Rig::new() }, Oracle::default());
-    let (mut thread, control) = (rig.thread("main"), &rig.registry.recording.control);
+    let (rig, mut oracle) = (mode.rig(), Oracle::default());
+    let (mut thread, control) = (rig.thread("main"), &rig.registry.shared.control);
     let sites = NAMES.map(site);
     let mut guards: Vec<(CallId, Option<usize>)> = Vec::new();
     let work = |random: &mut fastrand::Rng| {
@@ -61,18 +59,30 @@ fn run(seed: u64) {
                 }
             }
             65 if step % 2 == 0 => {
-                on(&mut thread, || control.reset());
+                thread.settled(|| control.reset());
                 oracle.reset();
             }
             66 => {
-                on(&mut thread, || control.pause());
+                thread.settled(|| control.pause());
                 oracle.paused = true;
             }
             67..73 => {
-                on(&mut thread, || control.resume());
+                thread.settled(|| control.resume());
                 oracle.paused = false;
             }
-            73 => compare(&on(&mut thread, || rig.profile()), &oracle, seed),
+            73 => compare(&thread.settled(|| rig.profile()), &oracle, mode, seed),
+            // A loop of like calls, which is what the fast path is for.
+            74..76 if !oracle.paused => {
+                let (at, work) = (random.usize(..NAMES.len()), work(&mut random));
+                for _ in 0..8 {
+                    let (call, ticks) =
+                        (oracle.enter((NAMES[at], None)).unwrap(), random.u64(40..43));
+                    rig.call(&mut thread, sites[at], Options { work, ..plain() }, ticks as i64);
+                    oracle.declare(call, work);
+                    oracle.advance(ticks);
+                    oracle.exit(call);
+                }
+            }
             _ => {
                 let ticks = random.u64(..1 << 30) >> random.u32(..30);
                 rig.advance(ticks as i64);
@@ -80,27 +90,29 @@ fn run(seed: u64) {
             }
         }
     }
-    compare(&on(&mut thread, || rig.profile()), &oracle, seed);
+    compare(&thread.settled(|| rig.profile()), &oracle, mode, seed);
 
-    rig.registry.end_thread(thread);
+    let fast_calls: [u64; 2] = thread.fast_calls();
+    rig.end(thread);
     if let Some(&outermost) = oracle.stack.first() {
         oracle.exit(outermost);
         oracle.abandoned += 1;
     }
-    compare(&rig.profile(), &oracle, seed);
+    compare(&rig.profile(), &oracle, mode, seed);
+    fast_calls
 }
 
 fn key((name, tag): Region) -> String {
     tag.map_or(name.to_owned(), |tag| format!("{name}[{tag}]"))
 }
 
-fn compare(profile: &Profile, oracle: &Oracle, seed: u64) {
+fn compare(profile: &Profile, oracle: &Oracle, mode: Mode, seed: u64) {
     let check = |stats: &Stats, chosen: &dyn Fn(&Call) -> bool, what: &str| {
-        let what = format!("seed {seed}, {what}");
+        let what = format!("{mode:?}, seed {seed}, {what}");
         check(stats, oracle.figures(chosen), &what);
         let counted =
             stats.counter("instructions").map_or([0; 2], |it| [it.inclusive(), it.exclusive()]);
-        let rate = if counts(seed) { 3 } else { 0 };
+        let rate = if mode.counters { 3 } else { 0 };
         assert_eq!(
             counted,
             [stats.inclusive(), stats.exclusive()].map(|it| rate * it.as_nanos()),

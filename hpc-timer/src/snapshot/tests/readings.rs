@@ -11,7 +11,7 @@ pub(super) const NANOSECONDS: TickRate = TickRate(1 << 32);
 
 impl Rig {
     /// Calls each region inside the one before, with so many ticks of its own.
-    pub(super) fn nest(&self, thread: &mut Recorder, regions: &[(&'static str, i64)]) {
+    pub(super) fn nest(&self, thread: &mut Thread, regions: &[(&'static str, i64)]) {
         let Some((&(name, ticks), inner)) = regions.split_first() else { return };
         let call = enter(thread, site(name), plain());
         self.advance(ticks);
@@ -20,9 +20,10 @@ impl Rig {
     }
 
     /// The newest node comes first.
-    pub(super) fn readings(&self, thread: &Recorder) -> ThreadReading {
-        let recording = self.registry.recording;
-        thread.buffer.read(recording, recording.control.timeline().unwrap(), None, Instant::now())
+    pub(super) fn readings(&self, thread: &Thread) -> ThreadReading {
+        let shared = self.registry.shared;
+        let base = shared.control.time_base().unwrap();
+        thread.with(|it| it.buffer().read(shared, base, None, Instant::now()))
     }
 
     pub(super) fn profile_of<const N: usize>(
@@ -30,11 +31,11 @@ impl Rig {
         threads: [ThreadReading; N],
         rate: TickRate,
     ) -> Profile {
-        let (recording, costs) = (self.registry.recording, self.registry.costs.lock().unwrap());
-        let (method, mut sum) =
-            (Conversion { rate, ..self.registry.method(&costs) }, ThreadSum::default());
-        (0..).zip(threads).for_each(|(number, it)| sum.add(it, number, "thread", &method));
-        let symbols = symbols_of(recording, [0; 2]).unwrap();
-        Profile::from(sum.into_data(&symbols, recording.limits, &method))
+        let (shared, costs) = (self.registry.shared, self.registry.costs.lock().unwrap());
+        let (conversion, mut sum) =
+            (Conversion { rate, ..self.registry.conversion(&costs) }, ThreadSum::default());
+        (0..).zip(threads).for_each(|(number, it)| sum.add(it, number, "thread", &conversion));
+        let symbols = symbols_of(shared, [0; 2]).unwrap();
+        Profile::from(sum.into_data(&symbols, shared.limits, &conversion))
     }
 }

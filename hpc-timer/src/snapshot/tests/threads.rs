@@ -15,7 +15,7 @@ fn side_by_side(
     rig: &Rig,
     site: &'static Site,
     options: Options,
-    mut jobs: Vec<(&mut Recorder, i64)>,
+    mut jobs: Vec<(&mut Thread, i64)>,
 ) {
     jobs.sort_by_key(|(_, ticks)| *ticks);
     let calls: Vec<_> = jobs.iter_mut().map(|(thread, _)| enter(thread, site, options)).collect();
@@ -65,7 +65,7 @@ fn fresh_threads_for_each_call_do_not_widen_it_and_are_folded_when_many() {
         let mut workers = [0, 1, 2, 3].map(|at| rig.thread(&format!("worker {round}.{at}")));
         let slow = if round == 400 { 30 } else { 10 };
         side_by_side(&rig, rows, plain(), workers.iter_mut().zip([10, 10, slow, 5]).collect());
-        workers.into_iter().for_each(|worker| rig.registry.end_thread(worker));
+        workers.into_iter().for_each(|worker| rig.end(worker));
         exit(&mut main, call);
     }
     let profile = rig.profile();
@@ -80,7 +80,7 @@ fn fresh_threads_for_each_call_do_not_widen_it_and_are_folded_when_many() {
 }
 
 #[test]
-fn the_innermost_parallel_region_adopts_and_the_launcher_counts_if_it_takes_part() {
+fn the_innermost_parallel_region_adopts_and_the_parents_thread_counts_if_it_takes_part() {
     let rig = Rig::new();
     let [mut main, mut worker] = ["main", "worker"].map(|name| rig.thread(name));
     let [outer, inner, rows] = ["outer", "inner", "rows"].map(site);
@@ -182,11 +182,11 @@ fn a_reset_reaches_idle_and_ended_threads() {
         rig.call(thread, step, plain(), 10);
     }
     enter(&mut idle, step, plain());
-    rig.registry.end_thread(ended);
+    rig.end(ended);
     rig.advance(100);
-    rig.registry.recording.control.reset();
+    rig.registry.shared.control.reset();
     rig.advance(3);
-    rig.registry.end_thread(late);
+    rig.end(late);
     let step = rig.profile().region("step").unwrap();
     assert_eq!((step.calls(), step.inclusive(), step.threads(), step.min()), (1, ns(3), 1, None));
 }
@@ -221,7 +221,7 @@ fn a_call_that_declares_covers_only_its_own_workers() {
     let [mut main, mut worker] = ["main", "worker"].map(|name| rig.thread(name));
     let (step, rows, declaring) =
         (site("step"), site("rows"), Options { parallel: true, ..flops(10.0) });
-    let mut launch = |main: &mut Recorder, options| {
+    let mut launch = |main: &mut Thread, options| {
         let call = enter(main, step, options);
         rig.call(&mut worker, rows, flops(500.0), 1);
         exit(main, call);
@@ -254,12 +254,12 @@ fn tagged_recursion_across_threads_counts_its_work_once() {
 }
 
 #[test]
-fn efficiency_survives_a_reset_in_the_middle_of_a_launch() {
+fn efficiency_survives_a_reset_in_the_middle_of_a_parallel_call() {
     let rig = Rig::new();
     let [mut main, mut worker] = ["main", "worker"].map(|name| rig.thread(name));
     let (step, rows) =
         (enter(&mut main, site("step"), parallel()), enter(&mut worker, site("rows"), plain()));
-    rig.registry.recording.control.reset();
+    rig.registry.shared.control.reset();
     rig.advance(6);
     exit(&mut worker, rows);
     rig.advance(4);
@@ -268,7 +268,7 @@ fn efficiency_survives_a_reset_in_the_middle_of_a_launch() {
 }
 
 #[test]
-fn an_open_launch_has_its_workers_work_and_only_their_width() {
+fn an_open_parallel_call_has_its_workers_work_and_only_their_width() {
     let rig = Rig::new();
     let [mut main, mut worker] = ["main", "worker"].map(|name| rig.thread(name));
     let step = site("step");
@@ -311,7 +311,7 @@ fn a_familiar_call_that_outlives_a_named_parent_is_noted_too() {
 }
 
 #[test]
-fn a_launcher_that_names_its_own_call_as_a_parent_counts_once() {
+fn a_parents_thread_that_names_its_own_call_as_a_parent_counts_once() {
     let rig = Rig::new();
     let [mut main, mut worker] = ["main", "worker"].map(|name| rig.thread(name));
     let step = enter(&mut main, site("step"), plain());
@@ -322,7 +322,7 @@ fn a_launcher_that_names_its_own_call_as_a_parent_counts_once() {
 }
 
 #[test]
-fn workers_work_reaches_repeated_launches_inside_another_tag() {
+fn workers_work_reaches_repeated_parallel_calls_inside_another_tag() {
     let rig = Rig::new();
     let [mut main, mut worker] = ["main", "worker"].map(|name| rig.thread(name));
     let (sort, rows, tag) = (site("sort"), site("rows"), Some("1"));

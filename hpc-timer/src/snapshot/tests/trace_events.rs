@@ -4,7 +4,7 @@ use super::traces::{Traced, events, rebuilt};
 use super::*;
 use hpc_timer_data::trace::read::{Trace, WHOLE, What};
 
-fn timeline(trace: &Trace) -> Vec<(i128, What)> {
+fn timed_events(trace: &Trace) -> Vec<(i128, What)> {
     events(trace).iter().map(|it| (trace.job_ns(it.tick), it.what)).collect()
 }
 
@@ -19,24 +19,27 @@ fn a_directly_recursive_call_has_its_own_times() {
     rig.advance(3000);
     exit(&mut main, outer);
     traced.finish();
-    assert_eq!(Vec::from_iter(timeline(&traced.open()).iter().map(|it| it.0)), [1, 11, 211, 3211]);
+    assert_eq!(
+        Vec::from_iter(timed_events(&traced.open()).iter().map(|it| it.0)),
+        [1, 11, 211, 3211]
+    );
 }
 
 #[test]
 fn a_mark_has_its_time_and_value_unless_timing_is_paused() {
     let traced = Traced::new(false, u64::MAX);
-    let (rig, mut main, residual) = (&traced.rig, traced.rig.thread("main"), site("residual"));
+    let (rig, main, residual) = (&traced.rig, traced.rig.thread("main"), site("residual"));
     for value in [None, Some(0.25)] {
         rig.advance(10);
         main.mark(residual, value);
     }
     rig.advance(10);
-    rig.registry.recording.control.pause();
+    rig.registry.shared.control.pause();
     main.mark(residual, Some(9.0));
     traced.resume();
     traced.finish();
 
-    let mut marks = timeline(&traced.open());
+    let mut marks = timed_events(&traced.open());
     marks.retain(|it| matches!(it.1, What::Mark { .. }));
     let mark = |value| What::Mark { region: 0, value };
     assert_eq!(marks, [(10, mark(None)), (20, mark(Some(0.25)))]);
@@ -47,7 +50,7 @@ fn an_ended_thread_is_in_the_file_before_the_run_ends() {
     let traced = Traced::new(false, u64::MAX);
     let mut worker = traced.rig.thread("worker");
     traced.rig.call(&mut worker, site("rows"), plain(), 10);
-    traced.rig.registry.end_thread(worker);
+    traced.rig.end(worker);
     assert_eq!(rebuilt(&traced.open(), &WHOLE).region("rows").unwrap().inclusive(), ns(10));
 }
 
@@ -60,13 +63,4 @@ fn an_open_call_whose_work_overflows_leaves_the_trace_readable() {
     traced.rig.advance(10);
     traced.finish();
     assert_eq!(rebuilt(&traced.open(), &WHOLE).region("solve").unwrap().flops(), Some(f64::MAX));
-}
-
-#[test]
-fn a_repeated_call_takes_the_short_ways() {
-    let traced = Traced::new(false, u64::MAX);
-    let (mut main, step) = (traced.rig.thread("main"), site("step"));
-    (0..4).for_each(|_| traced.rig.call(&mut main, step, plain(), 10));
-    let call = main.enter_quickly::<Tracing>(step, None, None, main.clock).unwrap();
-    assert_eq!(main.exit_quickly::<Tracing, false>(call, main.clock), Ok(()));
 }

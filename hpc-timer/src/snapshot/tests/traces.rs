@@ -1,7 +1,7 @@
 //! A trace, written to a file and read back, must give the profile that the run itself gave.
 
 use super::*;
-use crate::record::{Buffer, EventBuffer, Recording, Sink};
+use crate::record::{Buffer, EventBuffer, SharedState, Sink};
 use crate::trace::{Anchor, Header, Writer};
 use hpc_timer_data::profile::data::{Data, Note, Run};
 use hpc_timer_data::trace::read::{Event, Span, Trace, WHOLE, What};
@@ -13,17 +13,17 @@ const FLUSH_TICKS: u64 = 1_000_003;
 struct Slow(Writer, &'static AtomicU64);
 
 impl Sink for Slow {
-    fn lend(&'static self, recording: &Recording) -> Option<EventBuffer> {
-        self.0.lend(recording)
+    fn lend(&'static self, shared: &SharedState) -> Option<EventBuffer> {
+        self.0.lend(shared)
     }
 
     fn open(&'static self, buffer: &Arc<Buffer>, events: &Arc<EventBuffer>, name: &str) {
         self.0.open(buffer, events, name);
     }
 
-    fn flush(&'static self, recording: &'static Recording, thread: u64, is_last: bool) -> bool {
+    fn flush(&'static self, shared: &'static SharedState, thread: u64, is_last: bool) -> bool {
         self.1.fetch_add(if is_last { 0 } else { FLUSH_TICKS }, Relaxed);
-        self.0.flush(recording, thread, is_last)
+        self.0.flush(shared, thread, is_last)
     }
 }
 
@@ -39,7 +39,7 @@ impl Traced {
         let (Rig { registry, ticks, pmu }, folder) =
             (Rig::counting(), tempfile::tempdir().unwrap());
         let (clock, counters) =
-            (Clock::Mock(ticks), registry.recording.policy.counters.filter(|_| counts));
+            (Clock::Mock(ticks), registry.shared.policy.counters.filter(|_| counts));
         let anchor =
             Anchor { tick: 1000, instant: std::time::Instant::now(), job_ns: 0, is_measured: true };
         let header = Header {
@@ -63,8 +63,8 @@ impl Traced {
     }
 
     pub(super) fn resume(&self) {
-        let recording = self.rig.registry.recording;
-        recording.control.resume().inspect(|&pause| self.writer.paused(recording, pause));
+        let shared = self.rig.registry.shared;
+        shared.control.resume().inspect(|&pause| self.writer.paused(shared, pause));
     }
 
     /// The live profile, and the writer's note.
@@ -74,7 +74,7 @@ impl Traced {
         (
             data,
             self.writer
-                .complete(self.rig.registry.recording, (run, taken.instant, taken.rate), true)
+                .complete(self.rig.registry.shared, (run, taken.instant, taken.rate), true)
                 .pop(),
         )
     }
@@ -87,11 +87,11 @@ impl Traced {
         Trace::open(&self.writer.path).unwrap()
     }
 
-    /// Three threads, with recursion, tags, work, launches, pauses and misused guards.
+    /// Three threads, with recursion, tags, work, parents, pauses and misused guards.
     pub(super) fn run_random_program(&self, seed: u64, steps: usize, resets: bool) {
         let (mut random, rig) = (fastrand::Rng::with_seed(seed), &self.rig);
         let mut threads = ["main", "a", "b"].map(|name| (rig.thread(name), Vec::<CallId>::new()));
-        let (sites, control) = (["a", "b", "c", "d"].map(site), &rig.registry.recording.control);
+        let (sites, control) = (["a", "b", "c", "d"].map(site), &rig.registry.shared.control);
         let mut context = None;
         for _ in 0..steps {
             let (thread, guards) = &mut threads[[0, 0, 1, 2][random.usize(..4)]];
@@ -120,7 +120,7 @@ impl Traced {
         }
         self.resume();
         let [_, (ended, _), _] = threads;
-        rig.registry.end_thread(ended);
+        rig.end(ended);
     }
 }
 
@@ -184,7 +184,7 @@ fn a_flush_is_in_the_trace_and_in_no_regions_time_and_a_pause_is_a_gap() {
     let mut main = rig.thread("main");
     let outer = enter(&mut main, site("outer"), plain());
     (0..2000).for_each(|_| rig.call(&mut main, inner, plain(), 10));
-    rig.registry.recording.control.pause();
+    rig.registry.shared.control.pause();
     rig.call(&mut main, inner, plain(), 500);
     traced.resume();
     rig.advance(7);
@@ -214,7 +214,7 @@ fn a_flush_after_an_untimed_event_takes_none_of_the_programs_time() {
     let outer = enter(&mut main, site("outer"), plain());
     for _ in 0..2000 {
         traced.rig.advance(10);
-        main.trace_other(hpc_timer_data::trace::events::code::MARK, false, &[0]);
+        main.with(|it| it.trace_other(hpc_timer_data::trace::events::code::MARK, false, &[0]));
     }
     exit(&mut main, outer);
     assert_eq!(traced.finish().0.paths[0].exclusive_ns, 20_000);
@@ -234,15 +234,15 @@ fn a_long_call_that_a_window_cuts_has_no_more_work_than_a_whole_one() {
 #[test]
 fn a_checkpoint_leaves_the_trace_unfinished_and_an_ended_thread_is_reset() {
     let traced = Traced::new(false, u64::MAX);
-    let (rig, recording) = (&traced.rig, traced.rig.registry.recording);
+    let (rig, shared) = (&traced.rig, traced.rig.registry.shared);
     let [mut main, mut early] = ["main", "early"].map(|name| rig.thread(name));
     rig.call(&mut early, site("warm-up"), plain(), 500);
-    rig.registry.end_thread(early);
-    recording.control.reset();
+    rig.end(early);
+    shared.control.reset();
     rig.call(&mut main, site("step"), plain(), 10);
     let (data, taken) = rig.registry.snapshot(None).unwrap();
     traced.writer.complete(
-        recording,
+        shared,
         (Run { processes: 1, ..data.run }, taken.instant, taken.rate),
         false,
     );

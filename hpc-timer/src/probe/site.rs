@@ -1,0 +1,34 @@
+//! The constructors that the macros call to make each probe's static [`Site`].
+
+use crate::record::{Site, SiteName, Written};
+use crate::session::threads::start_thread;
+
+impl Site {
+    /// The site of a region that the user named.
+    pub const fn named(name: &'static str, file: &'static str, line: u32) -> Self {
+        Self::new(SiteName::Given(name), file, line, start_thread)
+    }
+
+    /// The site of the function that holds the item which `inner_item` names.
+    pub const fn function(inner_item: fn() -> &'static str, file: &'static str, line: u32) -> Self {
+        Self::new(SiteName::OfFunction { inner_item, written: None }, file, line, start_thread)
+    }
+
+    /// The site of a function that was written as `name` in `module`, and has other attributes.
+    pub const fn movable_function(
+        inner_item: fn() -> &'static str,
+        module: &'static str,
+        name: &'static str,
+        file: &'static str,
+        line: u32,
+    ) -> Self {
+        let written: Option<Written> = Some(Written { module, name });
+        Self::new(SiteName::OfFunction { inner_item, written }, file, line, start_thread)
+    }
+
+    /// Gives the type name of `item`. The macros call this and not the standard function, which clippy
+    /// would hold against the user's `rust-version`.
+    pub fn path_of<T>(item: &T) -> &'static str {
+        std::any::type_name_of_val(item)
+    }
+}

@@ -1,0 +1,381 @@
+//! Sends each call down the fast path or the slow path.
+//!
+//! A probe calls through its thread's [`Table`] of entry points. [`Table::for_recording`] chooses
+//! the table once, when the thread starts, so that no probe has to test the thread's state, its
+//! clock or its mode. An entry point tries the recorder's fast path. If that refuses the call, the
+//! entry point takes the slow path, which can handle any call.
+//!
+//! Invariant: a dispatcher's table has the state `Recording` exactly while its recorder is
+//! initialised and nobody is using it. The slow path allocates, and the allocator may hold a probe,
+//! so the slow path switches to the `IDLE` table while it runs. The fast path calls nothing that
+//! could hold a probe, and so need not switch.
+
+#![allow(unsafe_code)]
+
+use super::parents::Parent;
+use super::recorder::{Mode, ModeOf, Options, Recorder};
+use super::shared::{Policy, SharedState};
+use super::site::Site;
+use super::stack::CallId;
+use crate::clock::Clock;
+use hpc_timer_data::aggregate::{Amounts, CallWork};
+use std::cell::{Cell, UnsafeCell};
+use std::mem::MaybeUninit;
+use std::num::NonZeroU64;
+
+/// Holds one thread's recorder, and is the only way to reach it.
+///
+/// It has no destructor, so that a thread-local dispatcher works until the thread's last
+/// instruction. The owner calls [`Dispatcher::stop`] to get the recorder back.
+#[repr(C)]
+pub(crate) struct Dispatcher {
+    table: Cell<&'static Table>,
+    recorder: UnsafeCell<MaybeUninit<Recorder>>,
+    /// How many entries, and how many exits, took the slow path.
+    #[cfg(test)]
+    pub(crate) slow_calls: [Cell<u64>; 2],
+}
+
+/// The entry points for one state of a thread. They are `extern "C"` because such a function cannot
+/// unwind, so the probes need no landing pads.
+///
+/// To call an entry point is safe only while this table is the dispatcher's current one.
+struct Table {
+    enter: unsafe extern "C" fn(&Dispatcher, &'static Site) -> CallId,
+    enter_under: unsafe extern "C" fn(&Dispatcher, &'static Site, &Parent) -> CallId,
+    enter_working: unsafe extern "C" fn(&Dispatcher, &'static Site, &Amounts) -> CallId,
+    exit: unsafe extern "C" fn(&Dispatcher, CallId),
+    state: State,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum State {
+    /// The thread has not met a probe yet.
+    Unstarted,
+    Recording,
+    /// Probes do nothing: the recorder is in use, has ended, or could not be made.
+    Idle,
+}
+
+static UNSTARTED: Table = Table::slow(State::Unstarted);
+static IDLE: Table = Table::slow(State::Idle);
+static SLOW_ONLY: Table = Table::slow(State::Recording);
+
+impl Table {
+    /// Decides whether a thread has a fast path, and for which clock and mode it was compiled.
+    fn for_recording(shared: &SharedState) -> &'static Self {
+        match shared.clock {
+            Clock::Fast => Self::for_policy::<false>(&shared.policy),
+            Clock::Fenced => Self::for_policy::<true>(&shared.policy),
+            #[cfg(test)]
+            Clock::Mock(_) => Self::for_policy::<true>(&shared.policy),
+            // This clock is a call into the C library, and the fast path makes no such calls.
+            Clock::Os => &SLOW_ONLY,
+        }
+    }
+
+    fn for_policy<const FENCED: bool>(policy: &Policy) -> &'static Self {
+        match (policy.budget.is_some(), policy.counters.is_some(), policy.trace.is_some()) {
+            (false, false, false) => Self::fast::<ModeOf<FENCED, false, false, false>>(),
+            (false, true, false) => Self::fast::<ModeOf<FENCED, false, true, false>>(),
+            (true, false, false) => Self::fast::<ModeOf<FENCED, true, false, false>>(),
+            (true, true, false) => Self::fast::<ModeOf<FENCED, true, true, false>>(),
+            (_, false, true) => Self::fast::<ModeOf<FENCED, false, false, true>>(),
+            // The fast path cannot write counts into a trace.
+            (_, true, true) => &SLOW_ONLY,
+        }
+    }
+
+    fn fast<M: Mode>() -> &'static Self {
+        &const {
+            Self {
+                enter: fast::enter::<M>,
+                enter_under: fast::enter_under::<M>,
+                enter_working: fast::enter_working::<M>,
+                exit: fast::exit::<M>,
+                state: State::Recording,
+            }
+        }
+    }
+
+    const fn slow(state: State) -> Self {
+        Self {
+            enter: slow::enter,
+            enter_under: slow::enter_under,
+            enter_working: slow::enter_working,
+            exit: slow::exit,
+            state,
+        }
+    }
+}
+
+impl Dispatcher {
+    pub(crate) const fn unstarted() -> Self {
+        Self {
+            table: Cell::new(&UNSTARTED),
+            recorder: UnsafeCell::new(MaybeUninit::uninit()),
+            #[cfg(test)]
+            slow_calls: [const { Cell::new(0) }; 2],
+        }
+    }
+
+    pub(crate) fn with(recorder: Recorder) -> Self {
+        let dispatcher = Self::unstarted();
+        dispatcher.start(|| Some(recorder));
+        dispatcher
+    }
+
+    /// Installs the recorder that `make` gives, unless the dispatcher was started before. Probes do
+    /// nothing while `make` runs, and do nothing for good if it gives `None`.
+    #[inline]
+    pub(crate) fn start(&self, make: impl FnOnce() -> Option<Recorder>) {
+        if self.table.get().state != State::Unstarted {
+            return;
+        }
+        self.table.set(&IDLE);
+        let Some(recorder) = make() else { return };
+        let table: &'static Table = Table::for_recording(recorder.shared());
+        // SAFETY: the dispatcher was unstarted and has been idle since, so nothing refers to this place.
+        unsafe { self.recorder.get().write(MaybeUninit::new(recorder)) };
+        self.table.set(table);
+    }
+
+    /// Takes the recorder out, if there is one and it is not in use. Probes then do nothing.
+    pub(crate) fn stop(&self) -> Option<Recorder> {
+        // SAFETY: by the invariant, the recorder is initialised and free. The table stays `IDLE`, so
+        // nothing reads the place again.
+        let read = || unsafe { self.recorder.get().read().assume_init() };
+        (self.table.replace(&IDLE).state == State::Recording).then(read)
+    }
+
+    /// Makes every call take the slow path, so that a test can compare the two paths.
+    #[cfg(all(test, not(loom)))]
+    pub(crate) fn forbid_fast_path(&self) {
+        if self.is_recording() {
+            self.table.set(&SLOW_ONLY);
+        }
+    }
+
+    /// Opens a call that has no options.
+    #[inline(always)]
+    pub(crate) fn enter(&self, site: &'static Site) -> CallId {
+        // SAFETY: the entry point is from the current table.
+        unsafe { (self.table.get().enter)(self, site) }
+    }
+
+    /// Opens a call that may have options. Only a parent alone, or work alone, has a fast path. The
+    /// compiler knows which options a probe has, so it keeps only the arms that the probe can reach.
+    #[inline(always)]
+    pub(crate) fn enter_with(&self, site: &'static Site, options: Options<'_>) -> CallId {
+        match options {
+            Options { work: [None, None], parent: None, tag: None, parallel: false } => {
+                self.enter(site)
+            }
+            Options { work: [None, None], parent: Some(parent), tag: None, parallel: false } => {
+                // SAFETY: the entry point is from the current table.
+                unsafe { (self.table.get().enter_under)(self, site, parent) }
+            }
+            Options { work, parent: None, tag: None, parallel: false } => {
+                // SAFETY: the entry point is from the current table.
+                unsafe { (self.table.get().enter_working)(self, site, &work) }
+            }
+            other => slow::enter_with(self, site, &other),
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn exit(&self, call: CallId) {
+        // SAFETY: the entry point is from the current table.
+        unsafe { (self.table.get().exit)(self, call) };
+    }
+
+    /// Whether a probe would record now. This is false while the timer's own code runs.
+    #[inline(always)]
+    pub(crate) fn is_recording(&self) -> bool {
+        self.table.get().state == State::Recording
+    }
+
+    /// Lends the recorder to `action`. Gives `None` if there is no recorder, or if it is in use.
+    #[inline(always)]
+    pub(crate) fn with_recorder<T>(&self, action: impl FnOnce(&mut Recorder) -> T) -> Option<T> {
+        if !self.is_recording() {
+            return None;
+        }
+        Some(self.idly(
+            // SAFETY: by the invariant the recorder is initialised and free, and `idly` keeps every
+            // other user away until `action` returns.
+            #[inline(always)]
+            || action(unsafe { self.recorder() }),
+        ))
+    }
+
+    /// Runs `action` with probes switched off. They come back on even if it panics.
+    #[inline(always)]
+    pub(crate) fn idly<T>(&self, action: impl FnOnce() -> T) -> T {
+        struct Restore<'a>(&'a Dispatcher, &'static Table);
+        impl Drop for Restore<'_> {
+            #[inline(always)]
+            fn drop(&mut self) {
+                self.0.table.set(self.1);
+            }
+        }
+        let _restore = Restore(self, self.table.replace(&IDLE));
+        action()
+    }
+
+    /// # Safety
+    ///
+    /// The recorder must be initialised, and nothing else may use it while the result lives.
+    #[inline(always)]
+    #[expect(clippy::mut_from_ref)]
+    unsafe fn recorder(&self) -> &mut Recorder {
+        // SAFETY: the caller promises it.
+        unsafe { (*self.recorder.get()).assume_init_mut() }
+    }
+}
+
+/// The entry points that try the fast path first.
+///
+/// # Safety
+///
+/// Each function here requires that the dispatcher's state is `Recording`. By the invariant, the
+/// recorder is then initialised and free.
+mod fast {
+    use super::*;
+
+    pub(super) unsafe extern "C" fn enter<M: Mode>(
+        thread: &Dispatcher,
+        site: &'static Site,
+    ) -> CallId {
+        // SAFETY: the caller promises that the state is `Recording`.
+        let call: Option<CallId> = unsafe { thread.recorder() }.enter_fast::<M>(site, None, None);
+        call.unwrap_or_else(|| slow::enter(thread, site))
+    }
+
+    pub(super) unsafe extern "C" fn enter_under<M: Mode>(
+        thread: &Dispatcher,
+        site: &'static Site,
+        parent: &Parent,
+    ) -> CallId {
+        // SAFETY: the caller promises that the state is `Recording`.
+        let call = unsafe { thread.recorder() }.enter_fast::<M>(site, Some(parent), None);
+        call.unwrap_or_else(|| slow::enter_under(thread, site, parent))
+    }
+
+    pub(super) unsafe extern "C" fn enter_working<M: Mode>(
+        thread: &Dispatcher,
+        site: &'static Site,
+        amounts: &Amounts,
+    ) -> CallId {
+        let mut work = CallWork::default();
+        if work.declare(*amounts)
+            // SAFETY: the caller promises that the state is `Recording`.
+            && let Some(call) = unsafe { thread.recorder() }.enter_fast::<M>(site, None, Some(&work))
+        {
+            return call;
+        }
+        slow::enter_working(thread, site, amounts)
+    }
+
+    pub(super) unsafe extern "C" fn exit<M: Mode>(thread: &Dispatcher, call: CallId) {
+        // SAFETY: the caller promises that the state is `Recording`, and `exit_fast` leaves it so.
+        unsafe {
+            if let Err(now) = thread.recorder().exit_fast::<M, false>(call) {
+                exit_after_refusal::<M>(thread, call, now);
+            }
+        }
+    }
+
+    /// This is a function of its own because `exit` would have to save registers to make the choice.
+    #[inline(never)]
+    unsafe extern "C" fn exit_after_refusal<M: Mode>(
+        thread: &Dispatcher,
+        call: CallId,
+        now: Option<NonZeroU64>,
+    ) {
+        // SAFETY: the caller promises that the state is `Recording`.
+        if unsafe { thread.recorder() }.exit_needs_only_work() {
+            // SAFETY: the state has not changed.
+            unsafe { exit_working::<M>(thread, call) };
+        } else if M::COUNTING || M::TRACED {
+            slow::exit_at::<true>(thread, call, now);
+        } else {
+            slow::exit_at::<false>(thread, call, now);
+        }
+    }
+
+    #[inline(never)]
+    unsafe extern "C" fn exit_working<M: Mode>(thread: &Dispatcher, call: CallId) {
+        // SAFETY: the caller promises that the state is `Recording`.
+        if let Err(now) = unsafe { thread.recorder() }.exit_fast::<M, true>(call) {
+            slow::exit_at::<true>(thread, call, now);
+        }
+    }
+}
+
+/// The entry points of the slow path. They check the dispatcher's state, and so are safe in any.
+mod slow {
+    use super::*;
+
+    #[cold]
+    #[inline(never)]
+    pub(super) extern "C" fn enter(thread: &Dispatcher, site: &'static Site) -> CallId {
+        enter_with(thread, site, &Options::default())
+    }
+
+    #[cold]
+    #[inline(never)]
+    pub(super) extern "C" fn enter_under(
+        thread: &Dispatcher,
+        site: &'static Site,
+        parent: &Parent,
+    ) -> CallId {
+        enter_with(thread, site, &Options { parent: Some(parent), ..Options::default() })
+    }
+
+    #[cold]
+    pub(super) extern "C" fn enter_working(
+        thread: &Dispatcher,
+        site: &'static Site,
+        work: &Amounts,
+    ) -> CallId {
+        enter_with(thread, site, &Options { work: *work, ..Options::default() })
+    }
+
+    #[inline(never)]
+    pub(super) fn enter_with(
+        thread: &Dispatcher,
+        site: &'static Site,
+        options: &Options<'_>,
+    ) -> CallId {
+        #[cfg(test)]
+        thread.slow_calls[0].update(|count| count + 1);
+        if thread.table.get().state == State::Unstarted {
+            site.start_thread();
+        }
+        let call: Option<Option<CallId>> = thread.with_recorder(
+            #[inline(always)]
+            |recorder| recorder.enter_slow(site, options),
+        );
+        call.flatten().unwrap_or(CallId::NONE)
+    }
+
+    pub(super) extern "C" fn exit(thread: &Dispatcher, call: CallId) {
+        exit_at::<true>(thread, call, None);
+    }
+
+    /// `now` is the time, if the fast path had already read the clock when it refused the call.
+    #[inline(never)]
+    pub(super) extern "C" fn exit_at<const COUNTING_OR_TRACED: bool>(
+        thread: &Dispatcher,
+        call: CallId,
+        now: Option<NonZeroU64>,
+    ) {
+        #[cfg(test)]
+        thread.slow_calls[1].update(|count| count + 1);
+        thread.with_recorder(
+            #[inline(always)]
+            |recorder| recorder.exit_slow::<COUNTING_OR_TRACED>(call, now),
+        );
+    }
+}

@@ -1,0 +1,231 @@
+//! One thread's part in attaching: it offers its calls as parents, and attaches its calls to others.
+
+use super::slots::{Adopter, Parent, ParentId, ParentSlots};
+use crate::record::stack::{CallId, ExitTask, Stack};
+use crate::record::sync::Word;
+use crate::record::time::Control;
+use crate::record::tree::{Details, Node, Scope, TreeBuilder};
+use hpc_timer_data::aggregate::{CallWork, Incident, PathId, WorkDeclarations};
+use rustc_hash::FxHashMap;
+
+pub(in crate::record) struct Attachments {
+    slots: &'static ParentSlots,
+    control: &'static Control,
+    thread: u64,
+    /// The slots that this thread has used and keeps for its next parents, to avoid a lock.
+    spare_slots: Vec<u16>,
+    /// This thread's open calls that others may be attached to, outermost first.
+    open_parents: Vec<(CallId, ParentId)>,
+    /// Those of them that are `parallel`.
+    adopting: Vec<ParentId>,
+    /// For each open frame with a redirected scope, the parent that its children go to.
+    redirections: Vec<Parent>,
+    /// For each slot, the last parent that this thread joined, so that it counts once in each.
+    joined: FxHashMap<u16, ParentId>,
+    /// The last argument of `ParentSlots::adopter`, and its answer.
+    cached_adopter: (u64, Adopter),
+}
+
+impl Attachments {
+    pub(in crate::record) fn new(
+        slots: &'static ParentSlots,
+        control: &'static Control,
+        thread: u64,
+    ) -> Self {
+        Self {
+            slots,
+            control,
+            thread,
+            spare_slots: Vec::new(),
+            open_parents: Vec::new(),
+            adopting: Vec::new(),
+            redirections: Vec::new(),
+            joined: FxHashMap::default(),
+            cached_adopter: (0, Adopter::Nobody),
+        }
+    }
+
+    /// Gives the spare slots back for other threads to use, as this one ends.
+    pub(in crate::record) fn return_slots(&mut self) {
+        self.slots.return_slots(&mut self.spare_slots);
+    }
+
+    /// Gives the innermost open call, as a parent for regions on any thread.
+    pub(in crate::record) fn context(&mut self, stack: &mut Stack) -> Parent {
+        self.adopter(stack).parent().unwrap_or_else(|| Parent {
+            path: stack.top().scope.enclosing(),
+            id: self.open_parent(stack),
+            thread: self.thread,
+        })
+    }
+
+    /// Tells who takes a call that begins now on this thread, and names no parent.
+    #[inline(always)]
+    pub(in crate::record) fn adopter(&mut self, stack: &Stack) -> Adopter {
+        if !stack.is_empty() {
+            return self.redirection(stack).map_or(Adopter::Nobody, Adopter::One);
+        }
+        let adopters: u64 = self.slots.adopters();
+        if adopters != self.cached_adopter.0 {
+            self.cached_adopter = (adopters, self.slots.adopter(adopters));
+        }
+        self.cached_adopter.1
+    }
+
+    /// Runs at each new epoch, since the adopter may have changed. If any `parallel` call is open, the
+    /// thread's next outermost call takes the slow path, and asks again.
+    pub(in crate::record) fn forget_adopter(&self, stack: &mut Stack) {
+        stack.change_root_scope(|scope| {
+            let root = Scope::inside(scope.enclosing());
+            if self.slots.adopters() == 0 { root } else { root.redirected() }
+        });
+    }
+
+    /// Sends the children of the frame that was just pushed, whose scope is redirected, to `parent`.
+    pub(in crate::record) fn begin_redirection(&mut self, parent: Parent) {
+        self.redirections.push(parent);
+    }
+
+    pub(in crate::record) fn end_redirection(&mut self) {
+        self.redirections.pop();
+    }
+
+    #[inline(always)]
+    fn redirection(&self, stack: &Stack) -> Option<Parent> {
+        self.redirections.last().copied().filter(|_| stack.top().scope.is_redirected())
+    }
+
+    /// Lets the innermost call, which is `parallel`, adopt the outermost calls of other threads.
+    pub(in crate::record) fn start_adopting(&mut self, stack: &mut Stack) {
+        let Some(id) = self.open_parent(stack) else { return };
+        let outer: Option<ParentId> = self.adopting.last().copied();
+        self.adopting.push(id);
+        self.slots.replace_adopter(outer, Some(id));
+        // The fast path never looks for an adopter, so the other threads must be sent down the slow one.
+        self.control.advance_epoch();
+    }
+
+    /// Makes the innermost call a parent, if it is not one yet. Gives `None` if no call is open, or if
+    /// all the slots are taken.
+    fn open_parent(&mut self, stack: &mut Stack) -> Option<ParentId> {
+        let call: CallId = stack.top().call;
+        if let Some(&(_, id)) = self.open_parents.last().filter(|(open, _)| *open == call) {
+            return Some(id);
+        }
+        if stack.is_empty() {
+            return None;
+        }
+        let path: PathId =
+            self.redirection(stack).map_or(stack.top().scope.enclosing(), |parent| parent.path);
+        let slot: u16 = self.spare_slots.pop().or_else(|| self.slots.take_slot())?;
+        let id: ParentId = self.slots.open(slot, path, self.thread)?;
+        self.open_parents.push((call, id));
+        stack.add_exit_task(ExitTask::CloseParent);
+        Some(id)
+    }
+
+    /// Ends the innermost parent. That is `call`, which has just been taken off the stack.
+    #[inline(never)]
+    pub(in crate::record) fn close_parent(
+        &mut self,
+        node: Option<&Node>,
+        call: CallId,
+        work: &CallWork,
+        stack: &Stack,
+        tree: &mut TreeBuilder,
+    ) {
+        let Some((_, id)) = self.open_parents.pop() else { return };
+        let was_adopting: bool = self.adopting.pop_if(|innermost| *innermost == id).is_some();
+        if was_adopting {
+            self.slots.replace_adopter(Some(id), self.adopting.last().copied());
+        }
+        let joined: u64 = self.slots.close(id);
+        if was_adopting || joined > 0 {
+            // An attached call that is still open then exits by the slow path, which reports it.
+            self.control.advance_epoch();
+        }
+        self.spare_slots.push(id.slot());
+        // This thread shared in the work if it began any call inside the parent.
+        let took_part: bool = stack.latest_call() > call;
+        if let Some(node) = node.filter(|_| joined > 0 || took_part) {
+            let seen: &Word = &node.details(tree.arena()).declarations;
+            seen.set(seen.get() | WorkDeclarations::of(work).0);
+        }
+        if let Some(node) = node.or(stack.top().node) {
+            let width: &Word = &node.details(tree.arena()).width;
+            width.set(width.get().max(joined + u64::from(took_part)));
+        }
+    }
+
+    /// Attaches the innermost call, whose node is `node`, to `parent`.
+    #[inline(always)]
+    pub(in crate::record) fn attach(
+        &mut self,
+        node: &Node,
+        parent: Parent,
+        epoch: u64,
+        stack: &mut Stack,
+        tree: &mut TreeBuilder,
+    ) {
+        if !parent.was_checked_for(node, epoch) {
+            self.join(node, parent, epoch, stack, tree);
+        }
+    }
+
+    /// Attaches the thread's only open call to the parent that adopted it. Until the next epoch, the
+    /// thread's outermost calls then find their nodes under that parent by the fast path.
+    #[inline(never)]
+    pub(in crate::record) fn attach_adopted(
+        &mut self,
+        node: &Node,
+        parent: Parent,
+        epoch: u64,
+        stack: &mut Stack,
+        tree: &mut TreeBuilder,
+    ) {
+        tree.buffer().adopter.release(ParentId::bits(parent.id));
+        self.attach(node, parent, epoch, stack, tree);
+        if node.checked_parent.get() != 0 && !node.folded {
+            stack.change_root_scope(|scope| scope.adopted_by(parent.path));
+        }
+    }
+
+    /// Checks that the parent is still open, and counts this thread among those that work for it.
+    #[inline(never)]
+    fn join(
+        &mut self,
+        node: &Node,
+        parent: Parent,
+        epoch: u64,
+        stack: &mut Stack,
+        tree: &mut TreeBuilder,
+    ) {
+        let details: &Details = node.details(tree.arena());
+        let crosses: bool = parent.thread != self.thread;
+        details.parent_id.release(ParentId::bits(parent.id));
+        details.crossed.set(details.crossed.get() | u64::from(crosses));
+        let is_open: bool = parent.id.is_none_or(|id| self.slots.is_open(id));
+        if let Some(id) = parent.id.filter(|_| crosses && is_open && !node.folded) {
+            let is_new: bool = self.joined.insert(id.slot(), id) != Some(id);
+            details.joined.set(details.joined.get().max(self.slots.join(id, is_new.into())));
+        }
+        node.checked_parent.set(if is_open { parent.fingerprint(epoch) } else { 0 });
+        if !is_open {
+            stack.add_exit_task(ExitTask::ReportEndedParent);
+        }
+    }
+
+    /// Records it if an attached call, which has just ended after `ticks`, outlived its parent.
+    #[inline]
+    pub(in crate::record) fn check_parent_is_open(
+        &self,
+        node: &Node,
+        ticks: u64,
+        tree: &mut TreeBuilder,
+    ) {
+        if ParentId::of_latest_call(node, tree.buffer()).is_some_and(|id| !self.slots.is_open(id)) {
+            tree.count_incident(node, Incident::OutlivedParent);
+            node.details(tree.arena()).outlived_ticks.add(ticks);
+        }
+    }
+}

@@ -1,0 +1,249 @@
+//! Opens a call, by the fast path or by the slow path.
+
+use super::{Mode, Recorder};
+use crate::record::budget::Turn;
+use crate::record::parents::{Adopter, Parent};
+use crate::record::site::Site;
+use crate::record::stack::{CallId, ExitTask, FreeFrame};
+use crate::record::tree::{ArenaRef, Counts, Key, Node, Scope};
+use hpc_timer_data::aggregate::{Amounts, CallWork, Incident, Nesting, PathId, RegionId};
+
+/// The options that a probe was given.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Options<'a> {
+    pub(crate) work: Amounts,
+    pub(crate) tag: Option<&'a str>,
+    pub(crate) parent: Option<&'a Parent>,
+    pub(crate) parallel: bool,
+}
+
+impl Options<'_> {
+    fn involves_other_threads(&self) -> bool {
+        self.parallel || self.parent.is_some()
+    }
+}
+
+impl Recorder {
+    /// Opens a call whose node exists and whose name is not already open on this thread. Gives
+    /// `None`, with no call opened, if the slow path is needed.
+    ///
+    /// It must not allocate or call anything but the counters: the dispatcher does not switch probes
+    /// off while it runs.
+    #[inline(always)]
+    pub(in crate::record) fn enter_fast<M: Mode>(
+        &mut self,
+        site: &'static Site,
+        parent: Option<&Parent>,
+        work: Option<&CallWork>,
+    ) -> Option<CallId> {
+        let scope: Scope = self.stack.top().scope;
+        let frame: FreeFrame<'_> = self.stack.free_frame()?;
+        let epoch: u64 = self.clock.fast_epoch()?;
+        let node: &'static Node = match parent {
+            None => self.tree.find(Key::new(site, scope, None))?,
+            Some(parent) => {
+                let node = self.tree.find(Key::new(site, scope.under(parent.path()), None))?;
+                parent.was_checked_for(node, epoch).then_some(node)?
+            }
+        };
+        let open_name: &ArenaRef<Node> = node.open_name;
+        if open_name.get().is_some() {
+            return None;
+        }
+        let turn: Turn = if M::BUDGETED { Turn::next_of(node) } else { Turn::Timed };
+        if let Some(work) = work {
+            node.timings.show_open_work(work);
+        }
+        let counts: Option<&Counts> = match &mut self.counters {
+            Some(counters) if M::COUNTING && turn == Turn::Timed => {
+                Some(node.counts().filter(|_| counters.read(true))?)
+            }
+            _ => None,
+        };
+        match turn {
+            Turn::Untimed => {}
+            Turn::Timed => {
+                let now: u64 = self.clock.now_unpaused(M::clock(self.clock.source()));
+                if M::TRACED
+                    && let Some(tracer) = &mut self.tracer
+                {
+                    let event = tracer.draft_enter(node.number, now)?;
+                    node.timings.try_begin(now).then(|| tracer.commit(event))?;
+                } else if !node.timings.try_begin(now) {
+                    return None;
+                }
+            }
+            Turn::Reviewed => return None,
+        }
+        if let Some(counts) = counts {
+            counts.begin(false);
+        }
+        if M::BUDGETED {
+            turn.take(node);
+        }
+        let call: CallId =
+            frame.push(Some(node), node.inner_scope, epoch, turn == Turn::Untimed, work);
+        open_name.set(Some(node));
+        Some(call)
+    }
+
+    /// Opens any call. Gives `None` if the call needs no exit, because it is not recorded or is only
+    /// counted.
+    #[inline(always)]
+    pub(in crate::record) fn enter_slow(
+        &mut self,
+        site: &'static Site,
+        options: &Options<'_>,
+    ) -> Option<CallId> {
+        self.catch_up();
+        if self.clock.is_paused() {
+            self.shared.control.mute_while_paused(site);
+            return None;
+        }
+        if !self.regions.may_keep(site, options.tag.is_some()) {
+            return self.leave_out_site(site, options);
+        }
+        let tag: Option<RegionId> = options.tag.and_then(|tag| self.regions.tagged(site, tag));
+        if tag.is_some() != options.tag.is_some() {
+            return self.leave_out(options);
+        }
+        if self.stack.is_at_limit() {
+            return self.count_only(site, tag, Incident::TooDeep);
+        }
+
+        let adopter: Adopter = match options.parent {
+            Some(parent) => Adopter::One(*parent),
+            None => self.attachments.adopter(&self.stack),
+        };
+        let is_adopted: bool = options.parent.is_none() && self.stack.is_empty();
+        let local = Scope::inside(self.stack.top().scope.enclosing());
+        let scope: Scope = match adopter.parent() {
+            Some(parent) if is_adopted => local.adopted_by(parent.path()),
+            Some(parent) => local.under(parent.path()),
+            None => local,
+        };
+        let within_limits: bool =
+            ![local.enclosing(), scope.caller()].contains(&PathId::OVER_LIMIT);
+        let key = Key::new(site, scope, tag);
+        let Some(node) = within_limits.then(|| self.tree.node_to_open(site, key)).flatten() else {
+            return self.count_only(site, tag, Incident::TooManyPaths);
+        };
+
+        let turn: Option<Turn> = self.budget.as_ref().and_then(|_| Turn::under_budget(node));
+        let (epoch, untimed): (u64, bool) = (self.clock.epoch(), turn == Some(Turn::Untimed));
+        let call: CallId = self.stack.push(Some(node), node.inner_scope, epoch, untimed)?;
+        self.tree.mark_open(node);
+        if node.nesting != Nesting::Outermost {
+            self.stack.add_exit_task(ExitTask::EndNestedCall);
+        }
+        let (stack, tree) = (&mut self.stack, &mut self.tree);
+        match adopter {
+            Adopter::Nobody => {}
+            Adopter::One(parent) if is_adopted => {
+                self.attachments.attach_adopted(node, parent, epoch, stack, tree);
+            }
+            Adopter::One(parent) => self.attachments.attach(node, parent, epoch, stack, tree),
+            Adopter::Ambiguous => tree.count_incident(node, Incident::AmbiguousParent),
+        }
+        if options.work != [None; 2] {
+            self.declare_at(self.stack.depth(), options.work);
+        }
+        if options.parallel {
+            self.attachments.start_adopting(&mut self.stack);
+        }
+        match turn {
+            Some(Turn::Reviewed) => self.stack.add_exit_task(ExitTask::Review),
+            Some(turn) => turn.take(node),
+            None => {}
+        }
+
+        let now: Option<u64> = if node.is_directly_recursive() {
+            node.timings.reenter(0);
+            None
+        } else if untimed {
+            None
+        } else {
+            Some(self.start_timing(node, turn))
+        };
+        if self.tracer.is_some() {
+            self.trace_enter(node, now);
+        }
+        Some(call)
+    }
+
+    /// Reads the counters and then the clock, and gives the time. It comes last, so that the call's
+    /// duration includes as little of the probe as possible.
+    #[inline(always)]
+    fn start_timing(&mut self, node: &Node, turn: Option<Turn>) -> u64 {
+        if node.nesting != Nesting::Recursive {
+            node.timings.count_latest(self.tree.arena());
+        }
+        if let Some(counters) = &mut self.counters {
+            let is_representative: bool = turn == Some(Turn::Reviewed) && node.untimed.get() > 0;
+            counters.begin_call(node, turn.is_some(), is_representative, self.tree.arena());
+        }
+        let now: u64 = self.clock.now();
+        match node.nesting {
+            Nesting::Recursive => node.timings.reenter(now),
+            _ => node.timings.begin(now),
+        }
+        now
+    }
+
+    /// Handles a site that the filter leaves out whatever its tag. Where it can, it mutes the site,
+    /// so that later calls do not come this far.
+    #[inline(never)]
+    fn leave_out_site(&mut self, site: &Site, options: &Options<'_>) -> Option<CallId> {
+        if !options.involves_other_threads() {
+            site.set_muted(true);
+        }
+        self.leave_out(options)
+    }
+
+    /// Handles a call that the filter leaves out. Its children must still go where it would have
+    /// gone itself: if it has `parent = p`, they belong under `p`. So a call that involves other
+    /// threads gets a frame without a node.
+    #[inline(never)]
+    fn leave_out(&mut self, options: &Options<'_>) -> Option<CallId> {
+        let enclosing: PathId = self.stack.top().scope.enclosing();
+        let is_past_limit: bool = self.stack.is_at_limit() || enclosing == PathId::OVER_LIMIT;
+        if is_past_limit || !options.involves_other_threads() {
+            return None;
+        }
+        let parent: Option<Parent> =
+            options.parent.copied().or_else(|| self.attachments.adopter(&self.stack).parent());
+        let local = Scope::inside(enclosing);
+        let scope: Scope = if parent.is_some() { local.redirected() } else { local };
+        let call: CallId = self.stack.push(None, scope, self.clock.epoch(), false)?;
+        if let Some(parent) = parent {
+            self.attachments.begin_redirection(parent);
+        }
+        if options.parallel {
+            self.attachments.start_adopting(&mut self.stack);
+        }
+        Some(call)
+    }
+
+    /// Counts, but does not time, a call that is past a limit. The outermost such call gets a frame
+    /// without a node, whose scope sends all the calls inside it here too.
+    #[cold]
+    fn count_only(
+        &mut self,
+        site: &'static Site,
+        tag: Option<RegionId>,
+        limit: Incident,
+    ) -> Option<CallId> {
+        let over_limit = Scope::inside(PathId::OVER_LIMIT);
+        let key = Key::new(site, over_limit.under(PathId::OVER_LIMIT), tag);
+        let mut node: &'static Node = self.tree.node(site, key, Nesting::Outermost)?;
+        if node.open_name.get().is_some() {
+            node = self.tree.node(site, key, Nesting::Recursive)?;
+        }
+        node.untimed.add(1);
+        self.tree.count_incident(node, limit);
+        if self.stack.top().scope == over_limit {
+            return None;
+        }
+        self.stack.push(None, over_limit, self.clock.epoch(), false)
+    }
+}

@@ -1,0 +1,151 @@
+//! One probe in the source.
+
+mod moved_body;
+
+pub(crate) use moved_body::Written;
+
+use hpc_timer_data::profile::names::without_closures;
+use std::borrow::Cow;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, AtomicU8, Ordering::Relaxed};
+
+/// What each probe keeps in a `static`. Its address is its identity.
+#[derive(Debug)]
+pub struct Site {
+    /// Probes test this inline: while it is set, they do nothing else.
+    muted: AtomicBool,
+    ran: AtomicBool,
+    /// This is 0 until the filter has been asked, and then 1 if the site is left out or 2 if it is
+    /// kept.
+    kept: AtomicU8,
+    /// This is set until a `Witness` has seen whether the statement that makes the guard also drops
+    /// it, as `let _ = region!(…)` does by mistake.
+    unwitnessed: AtomicBool,
+    dropped_at_once: AtomicBool,
+    pub(crate) line: u32,
+    pub(crate) file: &'static str,
+    name: SiteName,
+    /// A function's key, once it has been worked out from the compiler's path.
+    key: OnceLock<&'static str>,
+    /// Gives the calling thread its recorder, if this is its first probe. The site carries this
+    /// function so that `record` need not know of the session, and the probe need not pass it.
+    start_thread: fn(),
+}
+
+#[derive(Debug)]
+pub(crate) enum SiteName {
+    Given(&'static str),
+    OfFunction {
+        /// Gives the type name of an item inside the function.
+        inner_item: fn() -> &'static str,
+        /// This is given only where another attribute may have moved the function's body.
+        written: Option<Written>,
+    },
+}
+
+impl Site {
+    pub(crate) const fn new(
+        name: SiteName,
+        file: &'static str,
+        line: u32,
+        start_thread: fn(),
+    ) -> Self {
+        Self {
+            muted: AtomicBool::new(false),
+            ran: AtomicBool::new(false),
+            kept: AtomicU8::new(0),
+            unwitnessed: AtomicBool::new(false),
+            dropped_at_once: AtomicBool::new(false),
+            line,
+            file,
+            name,
+            key: OnceLock::new(),
+            start_thread,
+        }
+    }
+
+    /// The name that the user gave, or else the function's key.
+    pub(crate) fn name(&self) -> &'static str {
+        let written: &Option<Written> = match &self.name {
+            SiteName::Given(name) => return name,
+            SiteName::OfFunction { written, .. } => written,
+        };
+        if let Some(key) = self.key.get() {
+            return key;
+        }
+        // This allocates, and a timed allocator may ask for the same name meanwhile. That would
+        // deadlock inside `get_or_init`, so the key is worked out before it.
+        let path: Cow<'static, str> = without_closures(self.compiled_name());
+        let own_path: Option<String> = written.as_ref().and_then(|it| it.own_path(&path));
+        let key: &'static str = match own_path.map_or(path, Cow::Owned) {
+            Cow::Borrowed(path) => path,
+            Cow::Owned(path) => path.leak(),
+        };
+        self.key.get_or_init(|| key)
+    }
+
+    /// The name that the user gave, or else the compiler's path of the code around the probe.
+    pub(crate) fn compiled_name(&self) -> &'static str {
+        match self.name {
+            SiteName::Given(name) => name,
+            SiteName::OfFunction { inner_item, .. } => {
+                let path: &'static str = inner_item();
+                path.rsplit_once("::").map_or(path, |(function, _)| function)
+            }
+        }
+    }
+
+    pub(in crate::record) fn start_thread(&self) {
+        (self.start_thread)();
+    }
+
+    pub(crate) fn is_function(&self) -> bool {
+        matches!(self.name, SiteName::OfFunction { .. })
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_muted(&self) -> bool {
+        self.muted.load(Relaxed)
+    }
+
+    /// Gives whether the site was muted before.
+    pub(in crate::record) fn set_muted(&self, muted: bool) -> bool {
+        self.muted.swap(muted, Relaxed)
+    }
+
+    pub(in crate::record) fn is_kept(&self, ask: impl FnOnce() -> bool) -> bool {
+        if self.kept.load(Relaxed) == 0 {
+            let kept: bool = ask();
+            self.kept.store(1 + u8::from(kept), Relaxed);
+            self.ran.fetch_or(!kept, Relaxed);
+        }
+        self.kept.load(Relaxed) == 2
+    }
+
+    pub(crate) fn has_run(&self) -> bool {
+        self.ran.load(Relaxed)
+    }
+
+    pub(in crate::record) fn mark_run(&self) {
+        self.ran.store(true, Relaxed);
+    }
+
+    #[inline(always)]
+    pub(crate) fn wants_witness(&self) -> bool {
+        self.unwitnessed.load(Relaxed)
+    }
+
+    pub(in crate::record) fn ask_for_witness(&self) {
+        self.unwitnessed.store(true, Relaxed);
+    }
+
+    pub(crate) fn witness(&self, still_open: bool) {
+        if self.unwitnessed.swap(false, Relaxed) {
+            self.dropped_at_once.store(!still_open, Relaxed);
+        }
+    }
+
+    pub(crate) fn is_dropped_at_once(&self) -> bool {
+        self.dropped_at_once.load(Relaxed)
+    }
+}

@@ -1,0 +1,197 @@
+//! Encodes one thread's events, as `docs/trace-format.md` describes.
+
+use super::event_buffer::{Appender, EventBuffer};
+use crate::record::stack::CallId;
+use crate::record::sync::Word;
+use hpc_timer_data::aggregate::CallWork;
+use hpc_timer_data::trace::definitions::WorkOrigin;
+use hpc_timer_data::trace::events::{code, float_field, head, other_head};
+use std::sync::Arc;
+
+/// A sync event lists this many of the open calls, outermost first.
+const MOST_SYNCED_CALLS: usize = 32;
+
+pub(crate) struct Tracer {
+    appender: Appender,
+    /// The tick of the latest event. Times never go back in a trace.
+    time: u64,
+    /// The work that was last written for each node in this segment, and which nodes have any.
+    work: Vec<CallWork>,
+    working_nodes: Vec<u32>,
+    /// The counters' totals as they were last written, by slot.
+    counts: Vec<u64>,
+    /// How many sync events there have been.
+    syncs: u64,
+    /// The open calls that the last sync event listed, each with the number of the first sync event
+    /// that listed it.
+    synced_calls: Vec<(CallId, u64)>,
+}
+
+/// An event that is stored, but not yet published.
+pub(crate) struct Draft {
+    units: u32,
+    now: u64,
+}
+
+impl Tracer {
+    pub(crate) fn new(buffer: EventBuffer) -> Self {
+        let (work, working_nodes, counts, synced_calls) = Default::default();
+        let appender = Appender::new(buffer);
+        Self { appender, time: 0, work, working_nodes, counts, syncs: 0, synced_calls }
+    }
+
+    pub(crate) fn events(&self) -> &Arc<EventBuffer> {
+        self.appender.buffer()
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_segment_full(&self) -> bool {
+        self.appender.is_segment_full()
+    }
+
+    /// Gives false if the buffer has no room for another segment, and so must be flushed.
+    pub(crate) fn try_begin_segment(&mut self) -> bool {
+        let has_room: bool = self.appender.has_room_for_a_segment();
+        if has_room {
+            self.appender.begin_segment();
+        }
+        has_room
+    }
+
+    /// Starts again at the front of the buffer, once the sink has taken all its events.
+    pub(crate) fn empty_buffer(&mut self) {
+        self.appender.start_again();
+    }
+
+    /// Stores an entry for the fast path, which then calls `commit`. If it fails, nothing has changed.
+    #[inline(always)]
+    pub(crate) fn draft_enter(&mut self, node: u32, now: u64) -> Option<Draft> {
+        self.draft([u64::from(node) << 2 | head::ENTER, now.wrapping_sub(self.time)], now)
+    }
+
+    /// Does as `draft_enter` for an exit. It also fails if the work differs from that of the node's
+    /// last call.
+    #[inline(always)]
+    pub(crate) fn draft_exit(
+        &mut self,
+        node: u32,
+        work: Option<&CallWork>,
+        now: u64,
+    ) -> Option<Draft> {
+        let kind: u64 = match work.filter(|work| !work.is_nothing()) {
+            Some(work) => {
+                (self.work.get(node as usize)? == work).then_some(head::EXIT_WITH_WORK)?
+            }
+            None => head::EXIT,
+        };
+        self.draft([now.wrapping_sub(self.time) << 2 | kind], now)
+    }
+
+    #[inline(always)]
+    fn draft<const N: usize>(&mut self, numbers: [u64; N], now: u64) -> Option<Draft> {
+        self.appender.store_short(numbers).map(|()| Draft { units: N as u32, now })
+    }
+
+    #[inline(always)]
+    pub(crate) fn commit(&mut self, draft: Draft) {
+        self.time = draft.now;
+        self.appender.publish(1, draft.units);
+    }
+
+    /// Moves the time on, and gives the ticks since the latest event.
+    fn advance(&mut self, now: u64) -> u64 {
+        let ticks: u64 = now.saturating_sub(self.time);
+        self.time += ticks;
+        ticks
+    }
+
+    /// Nodes are numbered from 1, and 0 stands for a flush.
+    pub(crate) fn enter(&mut self, node: u32, now: u64) {
+        let ticks: u64 = self.advance(now);
+        self.appender.append(u64::from(node != 0), |pen| {
+            pen.put(u64::from(node) << 2 | head::ENTER);
+            pen.put(ticks);
+        });
+    }
+
+    /// Records a flush, which starts no sooner than the latest event. Gives the ticks that it took.
+    pub(crate) fn flushed(&mut self, start: u64, now: u64) -> u64 {
+        let start: u64 = start.min(now).max(self.time);
+        self.enter(0, start);
+        self.end(0, head::EXIT, now);
+        self.time - start
+    }
+
+    fn end(&mut self, events: u64, kind: u64, now: u64) {
+        let ticks: u64 = self.advance(now);
+        self.appender.append(events, |pen| pen.put(ticks << 2 | kind));
+    }
+
+    /// Writes an exit. Its work is written only if it differs from that of the node's last call in
+    /// this segment.
+    pub(crate) fn exit(&mut self, node: u32, work: &CallWork, now: u64) {
+        if work.is_nothing() {
+            return self.end(1, head::EXIT, now);
+        }
+        if self.work.len() <= node as usize {
+            self.work.resize(node as usize + 1, CallWork::default());
+        }
+        let earlier: CallWork = std::mem::replace(&mut self.work[node as usize], *work);
+        if earlier != *work {
+            self.working_nodes.extend(earlier.is_nothing().then_some(node));
+            let [flops, bytes] = work.amounts.map(float_field);
+            let [of_flops, of_bytes] = work.origins.map(|it| WorkOrigin::from(it) as u64);
+            self.other(0, code::WORK, &[of_bytes << 2 | of_flops, flops, bytes]);
+        }
+        self.end(1, head::EXIT_WITH_WORK, now);
+    }
+
+    /// Writes how much each of the counters' totals has risen, if any has.
+    pub(crate) fn counts(&mut self, totals: &[Word]) {
+        self.counts.resize(totals.len(), 0);
+        if totals.iter().zip(&self.counts).any(|(total, written)| total.get() != *written) {
+            self.appender.append(0, |pen| {
+                pen.put(other_head(code::COUNTS, totals.len()));
+                for (total, written) in totals.iter().map(Word::get).zip(&mut self.counts) {
+                    pen.put(total.wrapping_sub(std::mem::replace(written, total)));
+                }
+            });
+        }
+    }
+
+    /// Writes an event whose first field is its time. `events` is what it adds to the count of events.
+    pub(crate) fn timed_event(&mut self, events: u64, code: u64, now: u64, fields: &[u64]) {
+        const MOST_FIELDS: usize = 8;
+        let mut all: [u64; MOST_FIELDS] = [self.advance(now); MOST_FIELDS];
+        all[1..].iter_mut().zip(fields).for_each(|(place, field)| *place = *field);
+        self.other(events, code, &all[..MOST_FIELDS.min(1 + fields.len())]);
+    }
+
+    fn other(&mut self, events: u64, code: u64, fields: &[u64]) {
+        self.appender.append(events, |pen| {
+            pen.put(other_head(code, fields.len()));
+            fields.iter().for_each(|&field| pen.put(field));
+        });
+    }
+
+    /// Writes the first event of a segment, from which a reader can go on after a damaged block.
+    /// `open` has the open calls with their nodes, outermost first.
+    pub(crate) fn sync(&mut self, resets: u64, mut open: impl Iterator<Item = (CallId, u32)>) {
+        self.syncs += 1;
+        for node in self.working_nodes.drain(..) {
+            self.work[node as usize] = CallWork::default();
+        }
+        let earlier: Vec<(CallId, u64)> = std::mem::take(&mut self.synced_calls);
+        let mut calls: Vec<u64> = Vec::new();
+        for (depth, (call, node)) in open.by_ref().take(MOST_SYNCED_CALLS).enumerate() {
+            let since: u64 =
+                earlier.get(depth).filter(|it| it.0 == call).map_or(self.syncs, |it| it.1);
+            self.synced_calls.push((call, since));
+            calls.extend([node.into(), since]);
+        }
+        let [listed, unlisted, slots] = [self.synced_calls.len(), open.count(), self.counts.len()];
+        let state =
+            [0, self.time, self.syncs, resets, listed as u64, unlisted as u64, slots as u64];
+        self.other(0, code::SYNC, &[&state[..], &calls, &self.counts].concat());
+    }
+}

@@ -1,0 +1,86 @@
+//! The calling thread's dispatcher, and the functions through which the rest of the crate reaches it.
+
+use crate::record::{CallId, Dispatcher, Options, Parent, Recorder, Site};
+use hpc_timer_data::aggregate::Amounts;
+
+thread_local!(static DISPATCHER: Dispatcher = const { Dispatcher::unstarted() });
+
+#[inline(always)]
+pub(crate) fn enter(site: &'static Site) -> CallId {
+    DISPATCHER.with(|thread| thread.enter(site))
+}
+
+#[inline(always)]
+pub(crate) fn enter_with(site: &'static Site, options: Options<'_>) -> CallId {
+    DISPATCHER.with(
+        #[inline(always)]
+        |thread| thread.enter_with(site, options),
+    )
+}
+
+#[inline(always)]
+pub(crate) fn exit(call: CallId) {
+    DISPATCHER.with(|thread| thread.exit(call));
+}
+
+/// Whether a probe on this thread would record now. This is false while the timer's own code runs.
+#[inline(always)]
+pub(crate) fn is_recording() -> bool {
+    DISPATCHER.with(Dispatcher::is_recording)
+}
+
+/// Gives this thread the recorder that `make` returns, unless it was started before.
+#[inline]
+pub(super) fn start(make: impl FnOnce() -> Option<Recorder>) {
+    DISPATCHER.with(|thread| thread.start(make));
+}
+
+/// Takes this thread's recorder away for good.
+pub(super) fn stop() -> Option<Recorder> {
+    DISPATCHER.with(Dispatcher::stop)
+}
+
+/// Lends this thread's recorder to `action`. Gives `None` if there is none, or if it is in use.
+#[inline]
+pub(super) fn with_recorder<T>(action: impl FnOnce(&mut Recorder) -> T) -> Option<T> {
+    DISPATCHER.with(|thread| thread.with_recorder(action))
+}
+
+pub(crate) fn declare(call: CallId, work: Amounts) {
+    with_recorder(|recorder| recorder.declare(call, work));
+}
+
+pub(crate) fn context() -> Option<Parent> {
+    with_recorder(Recorder::context)
+}
+
+/// Tells the site whether its region is still open, at the end of the statement that opened it.
+#[cold]
+pub(crate) fn witness(site: &Site) {
+    with_recorder(|recorder| site.witness(recorder.is_open(site)));
+}
+
+/// Runs the timer's own code with this thread's probes off, and its allocations not counted.
+pub(crate) fn idly<T>(action: impl FnOnce() -> T) -> T {
+    DISPATCHER.with(|thread| thread.idly(action))
+}
+
+/// Does as `idly`, for code that takes a snapshot, resets, pauses or resumes. The thread's counters are
+/// read first, and `action` is told the thread's number. Probes must be off, or a timed allocator would
+/// come back for the locks that such code holds.
+///
+/// `action` may call the user's code. If that panics, the thread still records afterwards.
+pub(crate) fn unobserved<T>(action: impl FnOnce(Option<u64>) -> T) -> T {
+    struct Unsettle;
+    impl Drop for Unsettle {
+        fn drop(&mut self) {
+            with_recorder(Recorder::unsettle_counts);
+        }
+    }
+    let thread: Option<u64> = with_recorder(|recorder| {
+        recorder.settle_counts();
+        recorder.buffer().thread
+    });
+    let _unsettle = Unsettle;
+    idly(|| action(thread))
+}

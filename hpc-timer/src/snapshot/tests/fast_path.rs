@@ -1,0 +1,103 @@
+//! The fast path is taken where it should be, and changes no figure.
+
+use super::modes::Mode;
+use super::*;
+use crate::record::{FIRST_WINDOW, Parent};
+use hpc_timer_data::profile::data::Data;
+
+#[test]
+fn random_programs_on_three_threads_give_the_same_by_the_slow_path_alone() {
+    for (number, mode) in (0..).zip(Mode::all().filter(|mode| mode.has_fast_path())) {
+        for seed in 12 * number..12 * (number + 1) {
+            let [either, slow] = [true, false].map(|allows_fast| run(mode, seed, allows_fast));
+            for (step, (either, slow)) in either.iter().zip(&slow).enumerate() {
+                assert_eq!(either, slow, "{mode:?}, seed {seed}, snapshot {step}");
+            }
+            let profile = Profile::from(either.last().unwrap().clone());
+            assert_eq!(profile.region("a").unwrap().is_estimate(), mode.budget, "{mode:?}");
+        }
+    }
+}
+
+/// The program has few regions and shallow stacks, so that most calls are on a known path.
+fn run(mode: Mode, seed: u64, allows_fast: bool) -> Vec<Data> {
+    let (rig, mut random) = (mode.rig(), fastrand::Rng::with_seed(seed));
+    let mut threads = ["main", "a", "b"].map(|name| (rig.thread(name), Vec::<CallId>::new()));
+    let (sites, mut context, mut snapshots) = (["a", "b", "c"].map(site), None, Vec::new());
+    for (thread, _) in &mut threads {
+        if !allows_fast {
+            thread.dispatcher.forbid_fast_path();
+        }
+        // Under a budget, this makes the later calls of the first site a mix of timed and untimed ones.
+        (0..FIRST_WINDOW + 50).for_each(|_| rig.call(thread, sites[0], plain(), 10));
+    }
+    for _ in 0..600 {
+        let (thread, guards) = &mut threads[random.usize(..3)];
+        let (site, work) = (sites[random.usize(..3)], [random.bool().then_some(1.0), None]);
+        let parent: Option<Parent> = context.filter(|_| random.u8(..3) == 0);
+        let options = Options { work, parent, parallel: random.u8(..5) == 0, tag: None };
+        match random.u8(..100) {
+            0..20 if guards.len() < 2 => guards.push(enter(thread, site, options)),
+            0..50 => guards.pop().into_iter().for_each(|call| exit(thread, call)),
+            50..55 => context = Some(thread.context()),
+            55 => snapshots.push(rig.registry.snapshot(None).unwrap().0),
+            _ => rig.call(thread, site, options, 10),
+        }
+    }
+    snapshots.push(rig.registry.snapshot(None).unwrap().0);
+    snapshots
+}
+
+/// Makes five like calls, and tells whether the last took the fast path in, and the fast path out.
+fn is_fast(rig: &Rig, thread: &mut Thread, options: Options) -> [bool; 2] {
+    let rows = site("rows");
+    (0..4).for_each(|_| rig.call(thread, rows, options, 10));
+    let before: [u64; 2] = thread.fast_calls();
+    rig.call(thread, rows, options, 10);
+    [0, 1].map(|kind| thread.fast_calls()[kind] > before[kind])
+}
+
+#[test]
+fn a_repeated_call_is_fast_whether_it_is_plain_adopted_or_attached() {
+    let rig = Rig::new();
+    let [mut main, mut adopted, mut attached] = ["main", "a", "b"].map(|name| rig.thread(name));
+    assert_eq!(is_fast(&rig, &mut main, plain()), [true; 2]);
+    enter(&mut main, site("step"), Options { parallel: true, ..plain() });
+    assert_eq!(is_fast(&rig, &mut adopted, plain()), [true; 2]);
+    assert_eq!(
+        is_fast(&rig, &mut attached, Options { parent: Some(main.context()), ..plain() }),
+        [true; 2]
+    );
+}
+
+#[test]
+fn thousands_of_nodes_of_one_site_stay_apart() {
+    let rig = Rig::new();
+    let (mut main, step) = (rig.thread("main"), site("step"));
+    for _ in 0..2 {
+        for tag in 0..2000 {
+            rig.call(&mut main, step, Options { tag: Some(&tag.to_string()), ..plain() }, tag);
+        }
+        rig.call(&mut main, step, plain(), 2000);
+    }
+    assert_eq!(main.with(|it| it.buffer().nodes().count()), 2001);
+    let paths = rig.registry.snapshot(None).unwrap().0.paths;
+    assert!(paths.iter().map(|path| path.exclusive_ns).eq((0..=2000).map(|ticks| 2 * ticks)));
+}
+
+#[test]
+fn in_every_mode_the_options_decide_the_path_of_a_repeated_call() {
+    let work = [Some(1.0), None];
+    for mode in Mode::all() {
+        for (options, expected) in [
+            (plain(), [true, true]),
+            (Options { work, ..plain() }, [true, true]),
+            (Options { tag: Some("1"), ..plain() }, [false, true]),
+            (Options { work, parallel: true, ..plain() }, [false, false]),
+        ] {
+            let rig = mode.rig();
+            let found = is_fast(&rig, &mut rig.thread("main"), options);
+            assert_eq!(found, expected.map(|it| it && mode.has_fast_path()), "{mode:?}");
+        }
+    }
+}

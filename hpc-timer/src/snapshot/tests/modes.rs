@@ -1,0 +1,61 @@
+//! Every mode that the dispatcher has a table for.
+
+use super::*;
+use crate::record::{Buffer, EventBuffer, SharedState, Sink};
+use std::sync::Arc;
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Mode {
+    pub(super) budget: bool,
+    pub(super) counters: bool,
+    pub(super) trace: bool,
+}
+
+impl Mode {
+    pub(super) fn all() -> impl Iterator<Item = Self> {
+        let all = (0..8).map(|it| Self {
+            budget: it & 1 != 0,
+            counters: it & 2 != 0,
+            trace: it & 4 != 0,
+        });
+        all.filter(|mode| !(mode.budget && mode.trace))
+    }
+
+    pub(super) fn has_fast_path(self) -> bool {
+        !(self.counters && self.trace)
+    }
+
+    /// Its budget is so tight that a node is estimated as soon as its first window ends.
+    pub(super) fn rig(self) -> Rig {
+        let budget = Budget {
+            share: 0.02,
+            call_cost: 50.0,
+            representative_cost: 50.0,
+            representative_bias: 0.0,
+            sparsest: 8.0,
+        };
+        let counting = Rig::counting();
+        let policy = Policy {
+            budget: self.budget.then_some(budget),
+            counters: counting.registry.shared.policy.counters.filter(|_| self.counters),
+            trace: self.trace.then_some(&Discard),
+            selection: None,
+        };
+        Rig { pmu: counting.pmu, ..Rig::with(Limits::default(), policy, Costs::default()) }
+    }
+}
+
+/// Lends buffers so small that they are often flushed, and drops their events.
+struct Discard;
+
+impl Sink for Discard {
+    fn lend(&self, _: &SharedState) -> Option<EventBuffer> {
+        EventBuffer::new(5000)
+    }
+
+    fn open(&self, _: &Arc<Buffer>, _: &Arc<EventBuffer>, _: &str) {}
+
+    fn flush(&self, _: &SharedState, _: u64, _: bool) -> bool {
+        true
+    }
+}
