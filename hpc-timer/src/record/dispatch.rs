@@ -201,12 +201,14 @@ impl Dispatcher {
         if !self.is_recording() {
             return None;
         }
-        Some(self.idly(
-            // SAFETY: by the invariant the recorder is initialised and free, and `idly` keeps every
-            // other user away until `action` returns.
-            #[inline(always)]
-            || action(unsafe { self.recorder() }),
-        ))
+        // This does not use `idly`, whose guard would cost the slow path registers. If `action` panics,
+        // the recorder may be half changed, so it is right that the dispatcher stays idle.
+        let table: &'static Table = self.table.replace(&IDLE);
+        // SAFETY: by the invariant the recorder is initialised and free, and the `IDLE` table keeps
+        // every other user away until `action` returns.
+        let result: T = action(unsafe { self.recorder() });
+        self.table.set(table);
+        Some(result)
     }
 
     /// Runs `action` with probes switched off. They come back on even if it panics.
@@ -214,7 +216,6 @@ impl Dispatcher {
     pub(crate) fn idly<T>(&self, action: impl FnOnce() -> T) -> T {
         struct Restore<'a>(&'a Dispatcher, &'static Table);
         impl Drop for Restore<'_> {
-            #[inline(always)]
             fn drop(&mut self) {
                 self.0.table.set(self.1);
             }

@@ -4,7 +4,7 @@ use super::{Mode, Recorder};
 use crate::record::budget::Turn;
 use crate::record::parents::{Adopter, Parent};
 use crate::record::site::Site;
-use crate::record::stack::{CallId, ExitTask, FreeFrame};
+use crate::record::stack::{CallId, ExitPlan, ExitTask, FreeFrame};
 use crate::record::tree::{ArenaRef, Counts, Key, Node, Scope};
 use hpc_timer_data::aggregate::{Amounts, CallWork, Incident, Nesting, PathId, RegionId};
 
@@ -81,8 +81,13 @@ impl Recorder {
         if M::BUDGETED {
             turn.take(node);
         }
-        let call: CallId =
-            frame.push(Some(node), node.inner_scope, epoch, turn == Turn::Untimed, work);
+        let call: CallId = frame.push(
+            Some(node),
+            node.inner_scope,
+            ExitPlan::new(epoch),
+            turn == Turn::Untimed,
+            work,
+        );
         open_name.set(Some(node));
         Some(call)
     }
@@ -117,25 +122,28 @@ impl Recorder {
         };
         let is_adopted: bool = options.parent.is_none() && self.stack.is_empty();
         let local = Scope::inside(self.stack.top().scope.enclosing());
-        let scope: Scope = match adopter.parent() {
-            Some(parent) if is_adopted => local.adopted_by(parent.path()),
-            Some(parent) => local.under(parent.path()),
-            None => local,
+        let attached = |parent: Parent| match is_adopted {
+            true => local.adopted_by(parent.path()),
+            false => local.under(parent.path()),
         };
+        let key = Key::new(site, adopter.parent().map_or(local, attached), tag);
         let within_limits: bool =
-            ![local.enclosing(), scope.caller()].contains(&PathId::OVER_LIMIT);
-        let key = Key::new(site, scope, tag);
+            ![local.enclosing(), key.scope.caller()].contains(&PathId::OVER_LIMIT);
         let Some(node) = within_limits.then(|| self.tree.node_to_open(site, key)).flatten() else {
             return self.count_only(site, tag, Incident::TooManyPaths);
         };
 
         let turn: Option<Turn> = self.budget.as_ref().and_then(|_| Turn::under_budget(node));
         let (epoch, untimed): (u64, bool) = (self.clock.epoch(), turn == Some(Turn::Untimed));
-        let call: CallId = self.stack.push(Some(node), node.inner_scope, epoch, untimed)?;
-        self.tree.mark_open(node);
+        let mut exit = ExitPlan::new(epoch);
         if node.nesting != Nesting::Outermost {
-            self.stack.add_exit_task(ExitTask::EndNestedCall);
+            exit.add(ExitTask::EndNestedCall);
         }
+        if turn == Some(Turn::Reviewed) {
+            exit.add(ExitTask::Review);
+        }
+        let call: CallId = self.stack.push(Some(node), node.inner_scope, exit, untimed)?;
+        self.tree.mark_open(node);
         let (stack, tree) = (&mut self.stack, &mut self.tree);
         match adopter {
             Adopter::Nobody => {}
@@ -151,10 +159,8 @@ impl Recorder {
         if options.parallel {
             self.attachments.start_adopting(&mut self.stack);
         }
-        match turn {
-            Some(Turn::Reviewed) => self.stack.add_exit_task(ExitTask::Review),
-            Some(turn) => turn.take(node),
-            None => {}
+        if let Some(turn) = turn {
+            turn.take(node);
         }
 
         let now: Option<u64> = if node.is_directly_recursive() {
@@ -214,7 +220,8 @@ impl Recorder {
             options.parent.copied().or_else(|| self.attachments.adopter(&self.stack).parent());
         let local = Scope::inside(enclosing);
         let scope: Scope = if parent.is_some() { local.redirected() } else { local };
-        let call: CallId = self.stack.push(None, scope, self.clock.epoch(), false)?;
+        let call: CallId =
+            self.stack.push(None, scope, ExitPlan::new(self.clock.epoch()), false)?;
         if let Some(parent) = parent {
             self.attachments.begin_redirection(parent);
         }
@@ -244,6 +251,6 @@ impl Recorder {
         if self.stack.top().scope == over_limit {
             return None;
         }
-        self.stack.push(None, over_limit, self.clock.epoch(), false)
+        self.stack.push(None, over_limit, ExitPlan::new(self.clock.epoch()), false)
     }
 }

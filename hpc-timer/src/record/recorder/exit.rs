@@ -94,7 +94,8 @@ impl Recorder {
     /// which is later than `now` if the trace was flushed meanwhile.
     #[inline(always)]
     fn close_top<const COUNTING_OR_TRACED: bool>(&mut self, now: u64) -> u64 {
-        let Frame { node, call, scope, exit, work } = self.stack.pop();
+        let &Frame { node, call, scope, exit, .. } = self.stack.top();
+        let work: CallWork = self.stack.pop();
         if exit.includes(ExitTask::CloseParent) {
             self.attachments.close_parent(node, call, &work, &self.stack, &mut self.tree);
         }

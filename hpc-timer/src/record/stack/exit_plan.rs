@@ -38,12 +38,12 @@ pub(crate) struct ExitPlan(u64);
 
 impl ExitPlan {
     #[inline(always)]
-    pub(super) fn new(epoch: u64) -> Self {
+    pub(crate) fn new(epoch: u64) -> Self {
         Self(epoch)
     }
 
     #[inline(always)]
-    pub(super) fn add(&mut self, task: ExitTask) {
+    pub(crate) fn add(&mut self, task: ExitTask) {
         self.0 |= task.bit();
     }
 

@@ -13,10 +13,9 @@ mod call_id;
 mod exit_plan;
 
 pub(crate) use call_id::CallId;
-pub(crate) use exit_plan::ExitTask;
+pub(crate) use exit_plan::{ExitPlan, ExitTask};
 
 use super::tree::{Node, Scope};
-use exit_plan::ExitPlan;
 use hpc_timer_data::aggregate::{Amounts, CallWork};
 
 /// An open call. It fills one cache line.
@@ -169,14 +168,14 @@ impl Stack {
         &mut self,
         node: Option<&'static Node>,
         scope: Scope,
-        epoch: u64,
+        exit: ExitPlan,
         untimed: bool,
     ) -> Option<CallId> {
         if self.top == self.last {
             // The fast path does not check the depth, so no free frame may lie past the limit.
             self.resize((2 * self.depth()).max(32).min(self.depth_limit).max(self.depth() + 1));
         }
-        Some(self.free_frame()?.push(node, scope, epoch, untimed, None))
+        Some(self.free_frame()?.push(node, scope, exit, untimed, None))
     }
 
     /// Gives the innermost call, if it is `call` and the fast path may close it in `epoch`.
@@ -195,15 +194,14 @@ impl Stack {
         Some(FastExit { node: frame.node?, with_work, frame: self.top, stack: self })
     }
 
-    /// Takes the innermost call off, and gives its frame. The first frame is only copied.
+    /// Takes the innermost call off, if there is one, and gives its work.
     #[inline(always)]
-    pub(super) fn pop(&mut self) -> Frame {
-        let frame: Frame = *self.top();
-        self.top_mut().work = CallWork::default();
+    pub(super) fn pop(&mut self) -> CallWork {
+        let work: CallWork = std::mem::take(&mut self.top_mut().work);
         if !self.is_empty() {
             self.top = self.top.wrapping_sub(1);
         }
-        frame
+        work
     }
 
     /// Gives up the frame that a call past the depth limit used, so that the fast path cannot take it.
@@ -240,15 +238,14 @@ impl FreeFrame<'_> {
         self,
         node: Option<&'static Node>,
         scope: Scope,
-        epoch: u64,
+        exit: ExitPlan,
         untimed: bool,
         work: Option<&CallWork>,
     ) -> CallId {
         let call: CallId = self.stack.latest_call.advance(untimed);
         // SAFETY: `Stack::free_frame` saw that this frame exists, and the stack is still borrowed.
         let frame: &mut Frame = unsafe { &mut *self.next };
-        (frame.node, frame.call, frame.scope, frame.exit) =
-            (node, call, scope, ExitPlan::new(epoch));
+        (frame.node, frame.call, frame.scope, frame.exit) = (node, call, scope, exit);
         if let Some(work) = work {
             frame.work = *work;
             frame.exit.add(ExitTask::AddWork);
