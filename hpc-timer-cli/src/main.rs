@@ -8,12 +8,14 @@ mod export;
 mod histogram;
 mod html;
 mod input;
+mod instrument;
 #[cfg(unix)]
 mod interrupt;
 mod machine;
 mod merge;
 mod output;
 mod percent;
+mod project;
 mod report;
 mod roofline;
 mod scaling;
@@ -59,6 +61,7 @@ enum Command {
     Counters(counters::Arguments),
     Score(score::Arguments),
     Export(export::Arguments),
+    Instrument(instrument::Arguments),
     /// Prints a shell's completion script
     #[command(after_help = "Example:\n  source <(hpc-timer completions bash)")]
     Completions {
@@ -86,6 +89,7 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::Counters(arguments) => counters::run(&arguments),
         Command::Score(arguments) => score::run(&arguments),
         Command::Export(arguments) => export::run(&arguments),
+        Command::Instrument(arguments) => instrument::run(&arguments),
         Command::Completions { shell } => completions(shell),
     }
     .map(|()| ExitCode::SUCCESS)

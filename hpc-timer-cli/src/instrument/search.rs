@@ -3,9 +3,9 @@
 //! It reads tokens rather than a syntax tree, because numeric crates define many of their functions
 //! in `macro_rules!` bodies, which do not parse.
 
-use crate::function::{self, Fragments, Function, Obstacle, ends_in_macro_name, has_attribute};
-use crate::tokens::{inside, is_group, is_punct, is_word, mentions};
-use proc_macro2::{Delimiter, LexError, TokenStream, TokenTree};
+use super::function::{self, Fragments, Function, Obstacle, ends_in_macro_name, has_attribute};
+use super::tokens::{inside, is_group, is_punct, is_word, mentions};
+use proc_macro2::{Delimiter, TokenTree};
 
 /// What holds for all the tokens of a group.
 #[derive(Clone, Default)]
@@ -21,16 +21,15 @@ impl Surroundings {
 }
 
 /// In the order of the source.
-pub fn functions(source: &str) -> Result<Vec<Function>, LexError> {
-    let tokens: Vec<TokenTree> = source.parse::<TokenStream>()?.into_iter().collect();
+pub fn functions(tokens: &[TokenTree]) -> Vec<Function> {
     let mut found: Vec<Function> = Vec::new();
-    search(&tokens, &Surroundings::default(), &mut found);
-    Ok(found)
+    search(tokens, &Surroundings::default(), &mut found);
+    found
 }
 
 fn search(tokens: &[TokenTree], around: &Surroundings, found: &mut Vec<Function>) {
-    // Whether the item that is being read has a `#[timed]`, which then speaks for its members.
-    let mut is_timed: bool = false;
+    // What keeps probes out of the members of the item that is being read, such as its own `#[timed]`.
+    let mut of_members: Option<Obstacle> = None;
     for (at, token) in tokens.iter().enumerate() {
         if let Some(function) = function::read(tokens, at, &around.fragments)
             // Without a body, `fn` in a macro's argument is only a word of that macro's own syntax.
@@ -38,12 +37,20 @@ fn search(tokens: &[TokenTree], around: &Surroundings, found: &mut Vec<Function>
                 != (Some(Obstacle::UnknownShape), Some(Obstacle::MacroArgument))
         {
             found.push(Function { obstacle: function.obstacle.or(around.obstacle), ..function });
-            is_timed = false;
+            of_members = None;
+        }
+        if matches!(&tokens[at..], [name, next, ..]
+            if is_word(name, &["GlobalAlloc"]) && is_word(next, &["for"]))
+        {
+            of_members = Some(Obstacle::Allocator);
         }
         let TokenTree::Group(group) = token else { continue };
         let members: Vec<TokenTree> = inside(group);
         match &tokens[..at] {
-            [.., hash] if is_punct(hash, '#') => is_timed |= mentions(&members, "timed"),
+            [.., hash] if is_punct(hash, '#') => {
+                let is_timed: bool = mentions(&members, "timed");
+                of_members = of_members.or(is_timed.then_some(Obstacle::AlreadyTimed));
+            }
             [before @ .., keyword, bang, _]
                 if is_word(keyword, &["macro_rules"]) && is_punct(bang, '!') =>
             {
@@ -56,9 +63,8 @@ fn search(tokens: &[TokenTree], around: &Surroundings, found: &mut Vec<Function>
                 search(&members, &around.with(Some(Obstacle::MacroArgument)), found);
             }
             _ => {
-                let timed: bool =
-                    is_group(token, Delimiter::Brace) && std::mem::take(&mut is_timed);
-                search(&members, &around.with(timed.then_some(Obstacle::AlreadyTimed)), found);
+                let is_body: bool = is_group(token, Delimiter::Brace);
+                search(&members, &around.with(of_members.take_if(|_| is_body)), found);
             }
         }
     }

@@ -25,3 +25,11 @@ pub fn mentions(tokens: &[TokenTree], word: &str) -> bool {
         _ => is_word(token, &[word]),
     })
 }
+
+/// The text of a string literal that has no escapes, as paths in the source seldom do.
+pub fn string(token: &TokenTree) -> Option<String> {
+    let TokenTree::Literal(literal) = token else { return None };
+    let written: String = literal.to_string();
+    let quoted: &str = written.trim_start_matches('r').trim_matches('#');
+    Some(quoted.strip_prefix('"')?.strip_suffix('"')?.to_owned())
+}

@@ -1,6 +1,6 @@
 //! Reads the function around one `fn` keyword.
 
-use crate::tokens::{inside, is_group, is_punct, is_word, mentions};
+use super::tokens::{inside, is_group, is_punct, is_word, mentions};
 use proc_macro2::{Delimiter, TokenTree};
 use std::collections::HashMap;
 
@@ -13,6 +13,7 @@ pub enum Obstacle {
     Const,
     Async,
     Naked,
+    Allocator,
     AlreadyTimed,
     MacroArgument,
     ExportedMacro,
@@ -25,6 +26,7 @@ impl Obstacle {
             Self::Const => "const: cannot read a clock",
             Self::Async => "async: may pause and change threads",
             Self::Naked => "naked: can hold no more code",
+            Self::Allocator => "in a global allocator: the timer itself allocates",
             Self::AlreadyTimed => "under a #[timed] already",
             Self::MacroArgument => "in a macro's argument: the macro may not accept an attribute",
             Self::ExportedMacro => "in an exported macro: its users do not depend on hpc-timer",
@@ -78,6 +80,14 @@ pub fn has_attribute(mut tokens: &[TokenTree], word: &str) -> bool {
         tokens = rest;
     }
     false
+}
+
+/// Whether `#[word]` stands anywhere among these tokens, outside their groups.
+pub fn any_attribute_is(tokens: &[TokenTree], word: &str) -> bool {
+    tokens.windows(2).any(|pair| {
+        matches!(pair, [hash, TokenTree::Group(attribute)] if is_punct(hash, '#')
+            && matches!(&inside(attribute)[..], [only] if is_word(only, &[word])))
+    })
 }
 
 fn is_definition_or_declaration(tokens: &[TokenTree]) -> bool {

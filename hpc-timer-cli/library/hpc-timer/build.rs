@@ -1,0 +1,1 @@
+../../../hpc-timer/build.rs
