@@ -1,7 +1,14 @@
 //! Decides which parts of the crate this target and these features can have.
 //!
 //! It sets `cfg(std)` where the crate uses the standard library. Without it, only the probes and the
-//! controls remain.
+//! controls remain. It sets `cfg(skip_list)` where `HPC_TIMER_SKIP` names probes to compile out.
+
+#[path = "src/probe/skip/key.rs"]
+mod key;
+#[path = "build/skip.rs"]
+mod skip;
+#[path = "build/skip_list.rs"]
+mod skip_list;
 
 use std::env;
 
@@ -10,7 +17,7 @@ const WITHOUT_STD: [&str; 3] = ["none", "cuda", "amdhsa"];
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
-    println!("cargo::rustc-check-cfg=cfg(std)");
+    println!("cargo::rustc-check-cfg=cfg(std, skip_list)");
     let is_set = |name: &str| env::var_os(name).is_some();
     let system: String = env::var("CARGO_CFG_TARGET_OS").unwrap_or_default();
 
@@ -21,6 +28,10 @@ fn main() {
              the files of Unix or Windows. Build for this target without the feature `enabled`.",
             env::var("TARGET").unwrap_or_default()
         );
+    } else if is_set("CARGO_FEATURE_ENABLED")
+        && let Err(error) = skip::pass_on()
+    {
+        println!("cargo::error={error}");
     }
     // Recording and profile files need the standard library, whatever else was asked for.
     let is_unwanted: bool =

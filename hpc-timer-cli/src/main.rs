@@ -16,6 +16,7 @@ mod merge;
 mod output;
 mod percent;
 mod project;
+mod prune;
 mod report;
 mod roofline;
 mod scaling;
@@ -59,6 +60,7 @@ enum Command {
     Machine(machine::Arguments),
     Roofline(roofline::Arguments),
     Counters(counters::Arguments),
+    Prune(prune::Arguments),
     Score(score::Arguments),
     Export(export::Arguments),
     Instrument(instrument::Arguments),
@@ -87,6 +89,7 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::Machine(arguments) => machine::run(&arguments),
         Command::Roofline(arguments) => roofline::run(&arguments),
         Command::Counters(arguments) => counters::run(&arguments),
+        Command::Prune(arguments) => prune::run(&arguments),
         Command::Score(arguments) => score::run(&arguments),
         Command::Export(arguments) => export::run(&arguments),
         Command::Instrument(arguments) => instrument::run(&arguments),

@@ -4,7 +4,7 @@ use crate::output;
 use crate::subject::Subject;
 use anyhow::Result;
 use hpc_timer_data::profile::IndexedProfile;
-use hpc_timer_data::profile::data::{Calls, Data, Grouping, Path};
+use hpc_timer_data::profile::data::{Calls, Data, Grouping, Path, Region};
 use hpc_timer_data::view::style::{Paint, grouped, size};
 use hpc_timer_data::view::table::{Column, Table};
 use std::path::PathBuf;
@@ -128,7 +128,9 @@ impl Predictor<'_> {
     /// The bytes of the status and the definitions. Each definition is in the file twice.
     fn fixed_bytes(&self) -> f64 {
         let Data { run, threads, regions, paths, .. } = self.data();
-        let names: usize = regions.iter().map(|it| 65 + it.name.len() + it.file.len()).sum();
+        let key = |region: &Region| region.skip_key.as_ref().map_or(0, |key| 14 + key.len());
+        let names: usize =
+            regions.iter().map(|it| 65 + it.name.len() + it.file.len() + key(it)).sum();
         let nodes = |path: &Path| {
             let threads: f64 = path.threads.iter().map(|share| share.thread_count() as f64).sum();
             let has_state: bool = path.on_workers || path.parallel.is_some();

@@ -3,6 +3,7 @@
 //! A group (`impl`, trait, `mod`) only appends `#[timed_member]` to its members. A member's own
 //! `#[timed]` then expands first and removes the mark, so it wins under any alias or `cfg_attr`.
 
+use crate::fingerprint;
 use crate::options::Options;
 use crate::tokens::{self, attributes_length, has_fragment, open, open_list, outline, taken_by};
 use proc_macro2::{Span, TokenStream, TokenTree};
@@ -71,11 +72,18 @@ fn instrument(
         Item::Fn(function) => match obstacle(function, body.clone()) {
             Some(error) if origin == Origin::Written => return Err(error),
             Some(_) => return Ok(()),
-            None => with_probe(function, body, &options, crate_path)?,
+            None => {
+                // The heading of a group is the better fingerprint, as it outlives edits to the body.
+                let owner: Option<u32> = options.owner.or(inherited.owner);
+                let fingerprint: u32 = owner.unwrap_or_else(|| fingerprint::of_function(item));
+                with_probe(function, body, fingerprint, &options, crate_path)?
+            }
         },
         group => {
             options.check_for_group()?;
-            with_marks(body, group, crate_path)?
+            let owner: Option<u32> =
+                (!matches!(group, Item::Mod(_))).then(|| fingerprint::of_heading(item));
+            with_marks(body, group, owner, crate_path)?
         }
     };
     tokens::set_body(item, edited);
@@ -99,7 +107,12 @@ fn attributes(item: &Item) -> Option<&[Attribute]> {
     }
 }
 
-fn with_marks(members: TokenStream, group: &Item, crate_path: &Path) -> Result<TokenStream> {
+fn with_marks(
+    members: TokenStream,
+    group: &Item,
+    owner: Option<u32>,
+    crate_path: &Path,
+) -> Result<TokenStream> {
     let is_timeable = |input: ParseStream<'_>| -> Result<bool> {
         Ok(match group {
             Item::Impl(_) => matches!(input.parse()?, ImplItem::Fn(_)),
@@ -107,7 +120,8 @@ fn with_marks(members: TokenStream, group: &Item, crate_path: &Path) -> Result<T
             _ => attributes(&input.parse()?).is_some(),
         })
     };
-    let mark = quote!(#[#crate_path::__private::timed_member(crate = #crate_path)]);
+    let owner: Option<TokenStream> = owner.map(|owner| quote!(, __owner = #owner));
+    let mark = quote!(#[#crate_path::__private::timed_member(crate = #crate_path #owner)]);
     let members: Vec<TokenTree> = open(members);
     // These are the places at which the attributes of each timeable member end.
     let find_places = |input: ParseStream<'_>| -> Result<Vec<usize>> {
@@ -187,16 +201,15 @@ fn is_naked(attribute: &Attribute) -> bool {
 fn with_probe(
     function: &ItemFn,
     body: TokenStream,
+    fingerprint: u32,
     options: &Options,
     crate_path: &Path,
 ) -> Result<TokenStream> {
     let form: TokenStream = match &options.name {
-        Some(name) => quote!(function [#crate_path::__constant_name!(#name)]),
-        None if function.attrs.is_empty() => quote!(function []),
-        // The attributes that are left expand after this one, and may move the body elsewhere.
+        Some(name) => quote!(block [#crate_path::__constant_name!(#name)]),
         None => {
             let own_name: String = function.sig.ident.unraw().to_string();
-            quote!(movable_function [#own_name])
+            quote!(function [#own_name #fingerprint])
         }
     };
     let forwarded = &options.forwarded;

@@ -3,6 +3,7 @@
 #![deny(missing_docs)]
 
 mod expand;
+mod fingerprint;
 mod options;
 mod tokens;
 

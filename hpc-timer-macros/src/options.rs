@@ -5,9 +5,10 @@ use proc_macro2::{TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::ext::IdentExt;
 use syn::parse::{Parse, ParseStream};
-use syn::{Error, Expr, Ident, Path, Result, Token};
+use syn::{Error, Expr, Ident, LitInt, Path, Result, Token};
 
 const ACCEPTED: &str = "`name`, `flops`, `bytes`, `tag`, `parent`, `parallel`, `skip` and `crate`";
+const FOR_GROUPS: [&str; 3] = ["skip", "crate", "__owner"];
 
 #[derive(Default)]
 pub(crate) struct Options {
@@ -17,13 +18,15 @@ pub(crate) struct Options {
     pub(crate) crate_path: Option<Path>,
     /// The options that are handed to the probe as written.
     pub(crate) forwarded: Vec<TokenStream>,
+    /// The fingerprint of the `impl` or trait around the function. Only a group's mark has it.
+    pub(crate) owner: Option<u32>,
     keys: Vec<Ident>,
 }
 
 impl Options {
     /// Fails on the first option that only makes sense on a single function.
     pub(crate) fn check_for_group(&self) -> Result<()> {
-        match self.keys.iter().find(|key| *key != "skip" && *key != "crate") {
+        match self.keys.iter().find(|key| !FOR_GROUPS.iter().any(|it| *key == it)) {
             Some(key) => Err(Error::new(
                 key.span(),
                 format!("`{key}` describes one function: put `#[timed({key} …)]` on that function"),
@@ -52,6 +55,7 @@ impl Options {
                 self.name = Some(assignment.into_iter().skip(1).collect());
             }
             "crate" => self.crate_path = Some(value(&key, input)?),
+            "__owner" => self.owner = Some(value::<LitInt>(&key, input)?.base10_parse()?),
             "flops" | "bytes" | "tag" | "parent" => {
                 let (_, assignment) = taken_by(|input| value::<Expr>(&key, input), input)?;
                 self.forwarded.push(quote!(#key #(#assignment)*));

@@ -200,6 +200,8 @@ pub fn finish() {
 /// What the macros expand to. None of it is stable.
 #[doc(hidden)]
 pub mod __private {
+    #[cfg(skip_list)]
+    pub use crate::probe::skip;
     pub use crate::probe::{AsWritten, Literal, Request, unrecorded_guard};
     #[cfg(feature = "enabled")]
     pub use crate::{
@@ -212,6 +214,7 @@ pub mod __private {
     pub use {crate::session::coverage::Declared, inventory};
 
     // The user's crate may give other meanings to `str` and to `::core`, but not to these paths.
+    pub use core::option::Option::{None, Some};
     pub use core::{compile_error, file, line, module_path};
     pub type Name = &'static str;
 

@@ -42,6 +42,7 @@ impl<'a> JobEvents<'a> {
             function: false,
             file: String::new(),
             line: 0,
+            skip_key: None,
             over_ranks: None,
         };
         let mut regions: Vec<&Region> = vec![&flush];

@@ -77,6 +77,10 @@ pub struct Run {
     pub filter: Option<String>,
     /// The overhead budget, as it was written.
     pub budget: Option<String>,
+    /// The list of probes that were compiled out. A merge has each different list of its runs, and
+    /// an empty one, with no file, for the runs that had none.
+    #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "Vec::is_empty"))]
+    pub skip_lists: Vec<SkipList>,
     /// The names of the counters, in the order in which they were asked for.
     #[cfg_attr(feature = "serde", serde(default))]
     pub counters: Vec<String>,
@@ -89,6 +93,18 @@ pub struct Run {
     pub mpi: Option<MpiTimes<u128>>,
     /// Which ranks were merged, and how their times vary. `None` unless ranks were merged.
     pub merged_ranks: Option<Ranks>,
+}
+
+/// The list that `HPC_TIMER_SKIP` named when the program was built.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[cfg_attr(feature = "serde", derive(Serialize, Deserialize))]
+pub struct SkipList {
+    /// Its absolute path, on the machine of the build.
+    pub file: String,
+    /// How many entries it had. One entry may stand for several probes, or for none.
+    pub entries: u64,
+    /// This is the same for lists with the same entries, whatever their order and their comments.
+    pub checksum: String,
 }
 
 /// The cost of a probe with no options, and the precision of the clock, as calibrated during the
@@ -148,6 +164,10 @@ pub struct Region {
     pub file: String,
     /// The line of the region's first site.
     pub line: u32,
+    /// For a function, how a list for `HPC_TIMER_SKIP` names that site: its module and its name,
+    /// then a space and its fingerprint.
+    #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "Option::is_none"))]
+    pub skip_key: Option<String>,
     /// In a merge of ranks, how the region's inclusive time varies over them.
     #[cfg_attr(feature = "serde", serde(skip_serializing_if = "Option::is_none"))]
     pub over_ranks: Option<OverRanks>,

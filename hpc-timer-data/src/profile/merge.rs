@@ -119,6 +119,12 @@ impl Data {
             }));
         }
         self.regions.append(&mut added);
+        // A profile from an older release has no keys.
+        for (&at, region) in found.iter().zip(theirs) {
+            if self.regions[at].skip_key.is_none() {
+                self.regions[at].skip_key.clone_from(&region.skip_key);
+            }
+        }
         found
     }
 
@@ -171,6 +177,7 @@ impl Run {
                 *ours = Some(VARIOUS.to_owned());
             }
         }
+        self.add_skip_lists(other);
         for (key, value) in &other.metadata {
             agree(self.metadata.entry(key.clone()).or_insert_with(|| value.clone()), value);
         }

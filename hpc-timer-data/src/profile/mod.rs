@@ -20,6 +20,7 @@ pub mod ranks;
 #[cfg(feature = "serde")]
 pub mod reduction;
 mod rows;
+mod skip_lists;
 mod stats;
 mod sum;
 #[cfg(all(test, feature = "serde"))]

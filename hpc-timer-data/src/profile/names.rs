@@ -231,6 +231,7 @@ mod tests {
             function: name.contains("::"),
             file: String::new(),
             line: 0,
+            skip_key: None,
             over_ranks: None,
         };
         paths.iter().map(region).collect()

@@ -61,6 +61,7 @@ pub(super) fn facts(
         }))
         .chain(run.budget.iter().map(|budget| format!("budget {budget}")))
         .chain(run.filter.iter().map(|filter| format!("filter {filter}")))
+        .chain(run.compiled_out().map(|lists| format!("probes compiled out: {lists}")))
         .chain((run.build_profile == "debug").then(|| "debug build".to_owned()))
         .chain(run.note_on_builds().map(|_| "debug and release builds".to_owned()))
         .chain(run.metadata.iter().map(|(key, value)| format!("{key} = {value}")))

@@ -1,6 +1,7 @@
 //! `region!`, `mark!`, and the hidden macros behind them and `#[timed]`.
 //!
-//! The two definitions of `__probe!` are the only place where a probe meets the `enabled` feature.
+//! The definitions of `__probe!` are the only place where a probe meets the `enabled` feature: two
+//! here, and one in `skip` for a build that compiles some probes out.
 //! A `cfg` inside an expansion would read the user's features, not ours.
 //!
 //! An expansion is resolved in the user's crate, where `str`, `file!` and even `::core` may be the
@@ -115,37 +116,29 @@ macro_rules! __region {
     }};
 }
 
-/// A probe: the expression of a `guard`, a `mark`, or the statement that opens a `block`, a
-/// `function`, or a `movable_function`, whose body another attribute may yet move.
-#[cfg(feature = "enabled")]
+/// A probe: the expression of a `guard`, a `mark`, or the statement that opens a `block` or a
+/// `function`.
+#[cfg(all(feature = "enabled", not(skip_list)))]
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __probe {
     (guard [$name:expr] $($options:tt)*) => {
-        $crate::__enter!($crate::__private::Witness($crate::__site!($name)).0, $($options)*)
+        $crate::__enter!($crate::__private::Witness($crate::__site!(true, named $name)).0, $($options)*)
     };
-    // A mark's value may have the same types as flops, so it is passed as that option.
-    (mark [$name:expr] $($value:tt)*) => {
-        $crate::__private::mark(
-            // The block keeps the static out of the scope of the user's value.
-            {
-                $crate::__define_site!(named($name));
-                &__HPC_TIMER_SITE
-            },
-            $crate::__request!($($value)*).flops,
-        );
-    };
-    (movable_function [$own_name:literal] $($options:tt)*) => {
-        let _ = &$crate::__enter!($crate::__site!(@movable $own_name), $($options)*);
+    (mark $($rest:tt)*) => {
+        $crate::__mark!($($rest)*);
     };
     // The borrow keeps the guard until the block ends, under no name that could clash.
-    ($form:ident [$($name:expr)?] $($options:tt)*) => {
-        let _ = &$crate::__enter!($crate::__site!($($name)?), $($options)*);
+    (block [$name:expr] $($options:tt)*) => {
+        let _ = &$crate::__enter!($crate::__site!(true, named $name), $($options)*);
+    };
+    (function [$($identity:tt)+] $($options:tt)*) => {
+        let _ = &$crate::__enter!($crate::__site!(true, function $($identity)+), $($options)*);
     };
 }
 
-/// A probe: the expression of a `guard`, a `mark`, or the statement that opens a `block`, a
-/// `function`, or a `movable_function`, whose body another attribute may yet move.
+/// A probe: the expression of a `guard`, a `mark`, or the statement that opens a `block` or a
+/// `function`.
 #[cfg(not(feature = "enabled"))]
 #[doc(hidden)]
 #[macro_export]
@@ -154,11 +147,27 @@ macro_rules! __probe {
         $crate::__check!($($rest)*);
         $crate::__private::unrecorded_guard()
     }};
-    (movable_function [$own_name:literal] $($options:tt)*) => {
+    (function $identity:tt $($options:tt)*) => {
         $crate::__check!([] $($options)*);
     };
     ($form:ident $($rest:tt)*) => {
         $crate::__check!($($rest)*);
+    };
+}
+
+/// A mark's value may have the same types as flops, so it is passed as that option.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __mark {
+    ([$name:expr] $($value:tt)*) => {
+        $crate::__private::mark(
+            // The block keeps the static out of the scope of the user's value.
+            {
+                $crate::__define_site!(named($name));
+                &__HPC_TIMER_SITE
+            },
+            $crate::__request!($($value)*).flops,
+        )
     };
 }
 
@@ -227,30 +236,29 @@ macro_rules! __option {
     };
 }
 
-/// The `&'static Site` of a probe: one with this name, or else that of the function around it.
+/// The `&'static Site` of a probe: one with this name, or that of the function around it. `$kept` is
+/// a constant, which is false if the probe is compiled out.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __site {
-    () => {
-        $crate::__site!(@around function())
-    };
-    (@movable $own_name:literal) => {
-        $crate::__site!(@around movable_function($crate::__private::module_path!(), $own_name))
-    };
-    (@around $constructor:ident($($argument:expr),*)) => {{
+    ($kept:tt, named $name:expr) => {{
+        $crate::__define_site!(named($name));
+        $crate::__declare!($kept);
+        &__HPC_TIMER_SITE
+    }};
+    ($kept:tt, function $own_name:literal $fingerprint:literal) => {{
         fn __hpc_timer_item() -> $crate::__private::Name {
             $crate::__private::Site::path_of(&__hpc_timer_item)
         }
-        $crate::__site!(@define $constructor(__hpc_timer_item $(, $argument)*))
-    }};
-    (@define $($constructor:tt)+) => {{
-        $crate::__define_site!($($constructor)+);
-        $crate::__declare!(__HPC_TIMER_SITE);
+        $crate::__define_site!(function(
+            __hpc_timer_item,
+            $crate::__private::module_path!(),
+            $own_name,
+            $fingerprint
+        ));
+        $crate::__declare!($kept);
         &__HPC_TIMER_SITE
     }};
-    ($name:expr) => {
-        $crate::__site!(@define named($name))
-    };
 }
 
 /// Defines the static `__HPC_TIMER_SITE` with one of the constructors of `Site`.
@@ -271,8 +279,11 @@ macro_rules! __define_site {
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __declare {
-    ($site:ident) => {
-        $crate::__private::inventory::submit!($crate::__private::Declared(&$site));
+    ($kept:tt) => {
+        $crate::__private::inventory::submit!($crate::__private::Declared::new(
+            &__HPC_TIMER_SITE,
+            $kept
+        ));
     };
 }
 
@@ -281,5 +292,5 @@ macro_rules! __declare {
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __declare {
-    ($site:ident) => {};
+    ($kept:tt) => {};
 }

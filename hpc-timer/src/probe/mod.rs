@@ -7,6 +7,8 @@ mod guard;
 mod macros;
 #[cfg(feature = "enabled")]
 mod site;
+#[cfg(skip_list)]
+pub mod skip;
 mod values;
 
 pub use context::{Context, context};

@@ -9,20 +9,17 @@ impl Site {
         Self::new(SiteName::Given(name), file, line, start_thread)
     }
 
-    /// The site of the function that holds the item which `inner_item` names.
-    pub const fn function(inner_item: fn() -> &'static str, file: &'static str, line: u32) -> Self {
-        Self::new(SiteName::OfFunction { inner_item, written: None }, file, line, start_thread)
-    }
-
-    /// The site of a function that was written as `name` in `module`, and has other attributes.
-    pub const fn movable_function(
+    /// The site of the function that was written as `name` in `module`, and whose body holds the
+    /// item which `inner_item` names.
+    pub const fn function(
         inner_item: fn() -> &'static str,
         module: &'static str,
         name: &'static str,
+        fingerprint: u32,
         file: &'static str,
         line: u32,
     ) -> Self {
-        let written: Option<Written> = Some(Written { module, name });
+        let written = Written { module, name, fingerprint };
         Self::new(SiteName::OfFunction { inner_item, written }, file, line, start_thread)
     }
 

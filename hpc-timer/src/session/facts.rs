@@ -76,6 +76,12 @@ pub(super) fn gather() -> Run {
         }),
         start_unix_s: unix_seconds(os::START.date),
         processes: 1,
+        #[cfg(skip_list)]
+        skip_lists: vec![hpc_timer_data::profile::data::SkipList {
+            file: env!("SKIP_LIST_FILE").to_owned(),
+            entries: env!("SKIP_LIST_ENTRIES").parse().unwrap_or_default(),
+            checksum: env!("SKIP_LIST_CHECKSUM").to_owned(),
+        }],
         ..Run::default()
     }
 }

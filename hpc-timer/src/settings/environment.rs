@@ -6,6 +6,8 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
 const PREFIX: &str = "HPC_TIMER_";
+/// `cargo run` hands this on to the program, which has no use for it.
+const READ_BY_THE_BUILD: &str = "HPC_TIMER_SKIP";
 
 /// The variables whose values are accepted, and a warning for each of the others.
 pub(crate) fn from_environment() -> (Assignments, Vec<String>) {
@@ -14,7 +16,7 @@ pub(crate) fn from_environment() -> (Assignments, Vec<String>) {
     let mut warnings: Vec<String> = Vec::new();
     for (key, value) in std::env::vars_os() {
         let key = key.to_string_lossy();
-        if !key.starts_with(PREFIX) {
+        if !key.starts_with(PREFIX) || key == READ_BY_THE_BUILD {
             continue;
         }
         match Settings::NAMES.into_iter().find(|name| variable(name) == key) {

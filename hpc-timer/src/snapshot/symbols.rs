@@ -23,6 +23,7 @@ pub(crate) fn region(site: &Site, tag: Option<&str>) -> Region {
         function: site.is_function(),
         file: site.file.to_owned(),
         line: site.line,
+        skip_key: site.skip_key(),
         over_ranks: None,
     }
 }

@@ -53,7 +53,7 @@ fn path(parent: Option<usize>, region: usize, times: &[u64]) -> Path {
 fn region(key: &str) -> Region {
     let (name, tag) = key.split_once(' ').map_or((key, None), |(name, tag)| (name, Some(tag)));
     let (name, tag, file) = (name.into(), tag.map(Into::into), "test.rs".into());
-    Region { name, tag, function: false, file, line: 1, over_ranks: None }
+    Region { name, tag, function: false, file, line: 1, skip_key: None, over_ranks: None }
 }
 
 fn thread(name: &str, number: u64) -> Thread {

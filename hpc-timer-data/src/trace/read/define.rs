@@ -192,7 +192,15 @@ fn has_path(symbols: &Symbols, path: PathId) -> bool {
 }
 
 fn stand_in(name: String) -> Region {
-    Region { name, tag: None, function: false, file: String::new(), line: 0, over_ranks: None }
+    Region {
+        name,
+        tag: None,
+        function: false,
+        file: String::new(),
+        line: 0,
+        skip_key: None,
+        over_ranks: None,
+    }
 }
 
 fn ensure(holds: bool, otherwise: &'static str) -> Result<(), &'static str> {

@@ -38,8 +38,7 @@ pub(crate) enum SiteName {
     OfFunction {
         /// Gives the type name of an item inside the function.
         inner_item: fn() -> &'static str,
-        /// This is given only where another attribute may have moved the function's body.
-        written: Option<Written>,
+        written: Written,
     },
 }
 
@@ -66,7 +65,7 @@ impl Site {
 
     /// The name that the user gave, or else the function's key.
     pub(crate) fn name(&self) -> &'static str {
-        let written: &Option<Written> = match &self.name {
+        let written: &Written = match &self.name {
             SiteName::Given(name) => return name,
             SiteName::OfFunction { written, .. } => written,
         };
@@ -76,7 +75,7 @@ impl Site {
         // This allocates, and a timed allocator may ask for the same name meanwhile. That would
         // deadlock inside `get_or_init`, so the key is worked out before it.
         let path: Cow<'static, str> = without_closures(self.compiled_name());
-        let own_path: Option<String> = written.as_ref().and_then(|it| it.own_path(&path));
+        let own_path: Option<String> = written.own_path(&path);
         let key: &'static str = match own_path.map_or(path, Cow::Owned) {
             Cow::Borrowed(path) => path,
             Cow::Owned(path) => path.leak(),
@@ -97,6 +96,12 @@ impl Site {
 
     pub(in crate::record) fn start_thread(&self) {
         (self.start_thread)();
+    }
+
+    /// How a list for `HPC_TIMER_SKIP` names this probe, if it is a function's.
+    pub(crate) fn skip_key(&self) -> Option<String> {
+        let SiteName::OfFunction { written, .. } = &self.name else { return None };
+        Some(format!("{}::{} {:08x}", written.module, written.name, written.fingerprint))
     }
 
     pub(crate) fn is_function(&self) -> bool {

@@ -7,6 +7,8 @@ use hpc_timer_data::profile::names::{self_type_and_trait, split_outside_brackets
 pub(crate) struct Written {
     pub(crate) module: &'static str,
     pub(crate) name: &'static str,
+    /// What tells it from other functions of this name in this module.
+    pub(crate) fingerprint: u32,
 }
 
 impl Written {

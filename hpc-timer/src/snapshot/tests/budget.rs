@@ -238,8 +238,8 @@ fn the_suggested_filter_spares_the_long_tags_of_a_name() {
 
 #[test]
 fn the_suggested_filter_spares_a_method_with_the_name_of_a_function() {
-    static FUNCTION: Site = Site::function(|| "app::dot::item", "test.rs", 1);
-    static METHOD: Site = Site::function(|| "app::Grid::dot::item", "test.rs", 2);
+    static FUNCTION: Site = Site::function(|| "app::dot::item", "app", "dot", 0, "test.rs", 1);
+    static METHOD: Site = Site::function(|| "app::Grid::dot::item", "app", "dot", 0, "test.rs", 2);
     let costs = Costs { plain: Cost { whole: 50.0, inside: 20.0 }, ..Costs::default() };
     let rig = Rig::with(Limits::default(), Policy::default(), costs);
     let mut main = rig.thread("main");

@@ -1,0 +1,53 @@
+//! What a probe expands to in a build that has a list. The rules of `probe/macros.rs` hold here too.
+
+/// A probe: the expression of a `guard`, a `mark`, or the statement that opens a `block` or a
+/// `function`.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __probe {
+    // A temporary of the scrutinee lives to the end of the user's statement, as a witness must.
+    (guard [$name:expr] $($options:tt)*) => {
+        match $crate::__private::skip::WitnessIfKept({
+            const __HPC_TIMER_KEPT: $crate::__private::skip::Answer =
+                $crate::__private::skip::keeps_region($name);
+            if __HPC_TIMER_KEPT {
+                $crate::__private::Some($crate::__site!(__HPC_TIMER_KEPT, named $name))
+            } else {
+                $crate::__private::None
+            }
+        })
+        .0
+        {
+            $crate::__private::Some(__hpc_timer_site) => {
+                $crate::__enter!(__hpc_timer_site, $($options)*)
+            }
+            $crate::__private::None => $crate::__private::unrecorded_guard(),
+        }
+    };
+    (mark $($rest:tt)*) => {
+        $crate::__mark!($($rest)*);
+    };
+    (block [$name:expr] $($options:tt)*) => {
+        $crate::__probe!(@if keeps_region($name) [named $name] $($options)*);
+    };
+    (function [$own_name:literal $fingerprint:literal] $($options:tt)*) => {
+        $crate::__probe!(
+            @if keeps_function($crate::__private::module_path!(), $own_name, $fingerprint)
+            [function $own_name $fingerprint] $($options)*
+        );
+    };
+    (@if $keeps:ident $arguments:tt [$($site:tt)+] $($options:tt)*) => {
+        let _ = &{
+            const __HPC_TIMER_KEPT: $crate::__private::skip::Answer =
+                $crate::__private::skip::$keeps $arguments;
+            if __HPC_TIMER_KEPT {
+                $crate::__private::skip::Keep::<{ __HPC_TIMER_KEPT }>::hold($crate::__enter!(
+                    $crate::__site!(__HPC_TIMER_KEPT, $($site)+),
+                    $($options)*
+                ))
+            } else {
+                $crate::__private::skip::Keep::<{ __HPC_TIMER_KEPT }>::NOTHING
+            }
+        };
+    };
+}
