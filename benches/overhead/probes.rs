@@ -3,6 +3,7 @@
 use crate::floors::floor;
 use crate::{median, percentile, seconds, shapes};
 use std::sync::Barrier;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 const REGIONS: usize = 64 * 1024;
 const ROUNDS: usize = 501;
@@ -49,7 +50,7 @@ fn measure_on(threads: usize, floor: Shape, shape: Shape) -> Figures {
 }
 
 pub fn row(name: &str, Figures { nanoseconds, ratio, quiet_ratio }: Figures) {
-    println!("  {name:<34} {nanoseconds:>6.1} ns  {ratio:>5.2}x   quiet {quiet_ratio:.2}x");
+    println!("  {name:<36} {nanoseconds:>6.1} ns  {ratio:>5.2}x   quiet {quiet_ratio:.2}x");
 }
 
 pub fn untimed(how: &str) {
@@ -57,15 +58,51 @@ pub fn untimed(how: &str) {
     if how == "paused" {
         hpc_timer::pause();
     }
-    let shapes: [(&str, Shape); 4] = [
+    let shapes: [(&str, Shape); 6] = [
         ("leaf", &shapes::leaf),
         ("8 deep", &shapes::nest),
         ("64 siblings", &shapes::siblings),
+        ("recursion, 8 deep", &shapes::recursive),
         ("with flops and bytes", &shapes::with_work),
+        ("with a tag", &shapes::with_tag),
     ];
-    for (name, shape) in &shapes[..if how == "counted" { 4 } else { 1 }] {
+    for (name, shape) in &shapes[..if how == "counted" { 6 } else { 1 }] {
         row(&format!("{how}, {name}"), measure_alone(REGIONS, &floor::<false>, shape));
     }
+    if how == "counted" {
+        row("counted, 16 in random order", in_random_order(&floor::<false>));
+    }
+}
+
+/// The cost of the regions alone, without that of choosing among them.
+fn in_random_order(floor: Shape) -> Figures {
+    let next = |state: &u64| Some(state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1));
+    let states = std::iter::successors(Some(1), next).take(REGIONS);
+    let order: Vec<u8> = states.map(|state| (state >> 56) as u8).collect();
+    let jumps: Figures = measure_alone(REGIONS, floor, &|regions| shapes::jumps(regions, &order));
+    let both: Figures =
+        measure_alone(REGIONS, floor, &|regions| shapes::in_random_order(regions, &order));
+    Figures {
+        nanoseconds: both.nanoseconds - jumps.nanoseconds,
+        ratio: both.ratio - jumps.ratio,
+        quiet_ratio: both.quiet_ratio - jumps.quiet_ratio,
+    }
+}
+
+/// The cost of a leaf inside a region of its own thread, while another thread does nothing but `beside`.
+fn leaf_beside(floor: Shape, beside: Shape) -> Figures {
+    let _guard = hpc_timer::region!("own work");
+    let is_done = AtomicBool::new(false);
+    std::thread::scope(|scope| {
+        scope.spawn(|| {
+            while !is_done.load(Relaxed) {
+                beside(100);
+            }
+        });
+        let figures: Figures = measure_alone(REGIONS, floor, &shapes::leaf);
+        is_done.store(true, Relaxed);
+        figures
+    })
 }
 
 pub fn run(clock: &str) {
@@ -76,6 +113,7 @@ pub fn run(clock: &str) {
     row("leaf", alone(&shapes::leaf));
     row("8 deep", alone(&shapes::nest));
     row("64 siblings", alone(&shapes::siblings));
+    row("16 in random order", in_random_order(floor));
     row("2 threads", measure_on(2, floor, &shapes::leaf));
     let attached = hpc_timer::region!("launch", parallel, { measure_on(2, floor, &shapes::leaf) });
     row("2 threads under a parallel region", attached);
@@ -86,7 +124,12 @@ pub fn run(clock: &str) {
     row("2 threads with parent =", given);
     row("leaf with flops and bytes", alone(&shapes::with_work));
     row("leaf with a tag", alone(&shapes::with_tag));
+    row("leaf with a text as its tag", alone(&shapes::with_text_tag));
     row("recursion, 8 deep", alone(&shapes::recursive));
+    row("parallel region", alone(&shapes::launches));
+    row("parallel region, nested", alone(&shapes::nested_launches));
+    row("leaf beside another thread's leaves", leaf_beside(floor, &shapes::leaf));
+    row("leaf beside another's launches", leaf_beside(floor, &shapes::launches));
 
     let recorded = hpc_timer::snapshot().path(&["launch", "leaf"]).map(|leaf| leaf.calls());
     assert_eq!(recorded, Some((2 * ROUNDS * REGIONS) as u64), "the regions were recorded");

@@ -33,6 +33,29 @@ pub fn siblings(regions: usize) {
     }
 }
 
+/// Sixteen siblings, in an order that no branch predictor can learn. Choosing one costs a mispredicted
+/// jump, so `jumps` does the same with no regions, for that to be taken off.
+#[inline(never)]
+pub fn in_random_order(regions: usize, order: &[u8]) {
+    macro_rules! one_of {
+        ($($number:literal)*) => { [$((|| region!(concat!("r", $number), {})) as fn()),*] };
+    }
+    call_each(regions, order, &one_of!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15));
+}
+
+#[inline(never)]
+pub fn jumps(regions: usize, order: &[u8]) {
+    macro_rules! one_of {
+        ($($number:literal)*) => { [$((|| _ = std::hint::black_box($number)) as fn()),*] };
+    }
+    call_each(regions, order, &one_of!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15));
+}
+
+fn call_each(regions: usize, order: &[u8], functions: &[fn(); 16]) {
+    let functions: &[fn(); 16] = std::hint::black_box(functions);
+    order[..regions].iter().for_each(|&number| functions[usize::from(number) % 16]());
+}
+
 #[inline(never)]
 pub fn with_parent(regions: usize, parent: hpc_timer::Context) {
     for _ in 0..regions {
@@ -51,6 +74,28 @@ pub fn with_work(regions: usize) {
 pub fn with_tag(regions: usize) {
     for count in 0..regions {
         region!("tag", tag = count % 8, {});
+    }
+}
+
+#[inline(never)]
+pub fn with_text_tag(regions: usize) {
+    let tags: [&str; 4] = std::hint::black_box(["red", "black", "interior", "boundary"]);
+    for count in 0..regions {
+        region!("text tag", tag = tags[count % 4], {});
+    }
+}
+
+#[inline(never)]
+pub fn launches(regions: usize) {
+    for _ in 0..regions {
+        region!("launch", parallel, {});
+    }
+}
+
+#[inline(never)]
+pub fn nested_launches(regions: usize) {
+    for _ in 0..regions / 2 {
+        region!("outer launch", parallel, { region!("inner launch", parallel, {}) });
     }
 }
 

@@ -52,7 +52,9 @@ pub(super) fn assemble(
             path.parent.and_then(|parent| data.paths[parent].parallel).filter(|_| path.on_workers);
         let hidden_ns: u128 =
             parallel.map_or(hidden_ns, |it| hidden_ns.min(it.capacity_ns - it.busy_ns));
-        path.outermost.error_ns = path.outermost.error_ns.map(|error_ns| error_ns + hidden_ns);
+        if let Some(error_ns) = path.calls_mut().find_map(|calls| calls.error_ns.as_mut()) {
+            *error_ns += hidden_ns;
+        }
         data.paths.push(path);
     }
     promote_lone_thread(&mut data.paths);

@@ -1,5 +1,6 @@
 //! Turns one thread's counts, which are by node and slot, into counters by call path and name.
 
+use super::cycles::Cycles;
 use super::estimates::{Enclosure, NodeAmounts};
 use super::node::{Incident, Nesting, NodePosition};
 use super::reading::NodeReading;
@@ -36,7 +37,9 @@ pub(super) fn add(
             estimate_untimed(nodes, enclosure, slot, biases.get(slot).copied().unwrap_or(0.0));
         }
     }
-    for (path, counts) in by_path(nodes, slots).into_iter().filter(|(_, counts)| counts.calls > 0) {
+    let mut paths: BTreeMap<PathId, PathCounts> = by_path(nodes, slots);
+    enclosure.inspect(|enclosure| share_out(&mut paths, &enclosure.cycles, slots));
+    for (path, counts) in paths.into_iter().filter(|(_, counts)| counts.calls > 0) {
         for wanted in counters {
             match counts.counter(wanted) {
                 Some(counter) => {
@@ -74,9 +77,21 @@ fn estimate_untimed(
     let (known, guessed) = nodes.iter().map(|(_, reading)| amounts(reading)).unzip();
     let mut amounts = NodeAmounts { known, guessed };
     enclosure.fit(&mut amounts, f64::INFINITY);
-    for (at, (_, reading)) in nodes.iter_mut().enumerate().filter(|(_, it)| it.1.untimed > 0) {
-        if let Some(counted) = &mut reading.counted {
+    for at in enclosure.estimated() {
+        if let Some(counted) = &mut nodes[at].1.counted {
             counted.sums[slot] = (amounts.known[at] + amounts.guessed[at]).round() as u64;
+        }
+    }
+}
+
+/// Shares out the self counts of the cycles whose calls were not all timed.
+fn share_out(paths: &mut BTreeMap<PathId, PathCounts>, cycles: &Cycles, slots: usize) {
+    for slot in 0..slots {
+        let own = |path: PathId| paths.get(&path).map_or(0, |it| (it.balance[slot] as i64).into());
+        for (path, share) in cycles.share_out(own) {
+            if let Some(counts) = paths.get_mut(&path) {
+                (counts.balance[slot], counts.is_estimate) = (share as u64, true);
+            }
         }
     }
 }

@@ -4,22 +4,36 @@
 //! then fitted to what is certain. For example, if `step` took 10 ms and its timed children took 4
 //! ms, the guesses for its untimed children are scaled down to at most 6 ms together.
 
+use super::cycles::Cycles;
 use super::node::{Nesting, NodePosition};
-use super::reading::NodeReading;
+use super::reading::{Estimate, NodeReading};
 use super::symbols::PathId;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
+
+/// The error allows this many standard errors, which hold 99 results in 100 where they scatter normally.
+const STANDARD_ERRORS: f64 = 2.6;
+/// A kind of call that would be timed this many times on average is missed in fewer than 1 run in 100.
+const SURE_SIGHTINGS: f64 = 5.0;
 
 /// Which of one thread's nodes lie inside which. Nodes go by their index in the thread's reading.
 pub(super) struct Enclosure {
-    /// For each path, the nodes whose calls were made directly inside it.
-    children: BTreeMap<PathId, Vec<usize>>,
-    /// For each path, the nodes that hold its own calls.
-    own: BTreeMap<PathId, Vec<usize>>,
-    /// The paths that were entered again through another region, as in `a > b > a`. Their own calls
-    /// do not bound their children's.
-    reentered: BTreeSet<PathId>,
-    /// For each node, whether any of its calls was untimed.
-    has_untimed: Vec<bool>,
+    /// The keys are paths, or the heads of cycles.
+    families: BTreeMap<PathId, Family>,
+    /// For each node, whether its time is to be estimated.
+    is_estimated: Vec<bool>,
+    pub(super) cycles: Cycles,
+}
+
+/// A path, or a whole cycle, with the calls that it makes.
+#[derive(Default)]
+struct Family {
+    /// The nodes of the calls that enter it. There are none for a root.
+    own: Vec<usize>,
+    /// The nodes of the calls that leave it. They do not overlap each other.
+    children: Vec<usize>,
+    /// The nodes of the calls from one path of a cycle to another, apart from recursive ones. They may
+    /// overlap each other and the children.
+    internal: Vec<usize>,
 }
 
 /// For each node, the ticks or counts that were measured, and those guessed for its untimed calls.
@@ -28,12 +42,14 @@ pub(super) struct NodeAmounts {
     pub(super) guessed: Vec<f64>,
 }
 
-/// How the guesses for one path's children compare with the time that the path has for them.
-struct Fit {
-    /// The path's amount, less what is known of its children.
-    room: f64,
-    /// The sum of the children's guesses, before they were capped.
-    wanted: f64,
+impl NodeAmounts {
+    /// All that a family has, or `whole` if it is a root.
+    fn of(&self, family: &Family, whole: f64) -> f64 {
+        if family.own.is_empty() {
+            return whole;
+        }
+        sum(&self.known, &family.own) + sum(&self.guessed, &family.own)
+    }
 }
 
 fn sum(values: &[f64], members: &[usize]) -> f64 {
@@ -43,21 +59,31 @@ fn sum(values: &[f64], members: &[usize]) -> f64 {
 impl Enclosure {
     /// Sorts out the nodes. `None` if every call was timed, so that there is nothing to estimate.
     pub(super) fn of(nodes: &[(NodePosition, NodeReading)]) -> Option<Self> {
-        let has_untimed: Vec<bool> = nodes.iter().map(|(_, reading)| reading.untimed > 0).collect();
-        if !has_untimed.contains(&true) {
+        if nodes.iter().all(|(_, reading)| reading.untimed == 0) {
             return None;
         }
-        let (children, own, reentered) = Default::default();
-        let mut enclosure = Self { children, own, reentered, has_untimed };
-        for (at, (node, _)) in nodes.iter().enumerate() {
-            if node.nesting != Nesting::Recursive {
-                enclosure.children.entry(node.enclosing).or_default().push(at);
-                enclosure.own.entry(node.path).or_default().push(at);
-            } else if !node.is_directly_recursive() {
-                enclosure.reentered.insert(node.path);
+        let cycles = Cycles::of(nodes);
+        let mut families: BTreeMap<PathId, Family> = BTreeMap::new();
+        let mut is_estimated: Vec<bool> = vec![false; nodes.len()];
+        for (at, (node, reading)) in nodes.iter().enumerate() {
+            if node.nesting == Nesting::Recursive {
+                continue;
+            }
+            is_estimated[at] = reading.untimed > 0;
+            let [outer, inner]: [PathId; 2] = [node.enclosing, node.path].map(|it| cycles.head(it));
+            if outer == inner {
+                families.entry(inner).or_default().internal.push(at);
+            } else {
+                families.entry(outer).or_default().children.push(at);
+                families.entry(inner).or_default().own.push(at);
             }
         }
-        Some(enclosure)
+        Some(Self { families, is_estimated, cycles })
+    }
+
+    /// The indices of the nodes whose time is to be estimated.
+    pub(super) fn estimated(&self) -> impl Iterator<Item = usize> {
+        (0..self.is_estimated.len()).filter(|&at| self.is_estimated[at])
     }
 
     /// Changes the guesses so that no node has less than its children, or more than its caller.
@@ -70,10 +96,9 @@ impl Enclosure {
     /// A call lasts at least as long as the timed calls inside it, even if it was untimed itself.
     /// So this moves that much of its guess to what is known.
     fn raise_parents(&self, NodeAmounts { known, guessed }: &mut NodeAmounts) {
-        for (path, inner) in self.children.iter().rev() {
-            let members: &[usize] = self.own.get(path).map_or(&[], Vec::as_slice);
-            let shortfall: f64 = sum(known, inner) - sum(known, members);
-            if let Some(&at) = members.iter().find(|&&at| self.has_untimed[at] && shortfall > 0.0) {
+        for Family { own, children, .. } in self.families.values().rev() {
+            let shortfall: f64 = sum(known, children) - sum(known, own);
+            if let Some(&at) = own.iter().find(|&&at| self.is_estimated[at] && shortfall > 0.0) {
                 known[at] += shortfall;
                 guessed[at] = (guessed[at] - shortfall).max(0.0);
             }
@@ -81,28 +106,17 @@ impl Enclosure {
     }
 
     /// Scales down the guesses that do not fit in their caller, from the outermost path inwards.
-    /// Returns a `Fit` for each entry of `children`.
-    fn cap_children(
-        &self,
-        NodeAmounts { known, guessed }: &mut NodeAmounts,
-        whole: f64,
-    ) -> Vec<Fit> {
-        let cap = |(path, inner): (&PathId, &Vec<usize>)| -> Fit {
-            let around = |members: &[usize]| sum(known, members) + sum(guessed, members);
-            let room: f64 =
-                (self.bounding(path).map_or(whole, around) - sum(known, inner)).max(0.0);
-            let wanted: f64 = sum(guessed, inner);
-            if wanted > room {
-                inner.iter().for_each(|&at| guessed[at] *= room / wanted);
+    fn cap_children(&self, amounts: &mut NodeAmounts, whole: f64) {
+        for family in self.families.values() {
+            let all: f64 = amounts.of(family, whole);
+            for members in family.rivals() {
+                let room: f64 = (all - sum(&amounts.known, members)).max(0.0);
+                let wanted: f64 = sum(&amounts.guessed, members);
+                if wanted > room {
+                    members.iter().for_each(|&at| amounts.guessed[at] *= room / wanted);
+                }
             }
-            Fit { room, wanted }
-        };
-        self.children.iter().map(cap).collect()
-    }
-
-    /// The nodes whose sum bounds the children of `path`, if there is such a bound.
-    fn bounding(&self, path: &PathId) -> Option<&[usize]> {
-        self.own.get(path).filter(|_| !self.reentered.contains(path)).map(Vec::as_slice)
+        }
     }
 
     /// Adds the estimates to the readings' ticks, and sets their errors.
@@ -112,35 +126,104 @@ impl Enclosure {
         let mut ticks = NodeAmounts { known, guessed };
         self.raise_parents(&mut ticks);
         let uncapped: Vec<f64> = ticks.guessed.clone();
-        let fits: Vec<Fit> = self.cap_children(&mut ticks, elapsed as f64);
+        self.cap_children(&mut ticks, elapsed as f64);
 
-        let mut errors: Vec<f64> = vec![0.0; nodes.len()];
-        for ((path, inner), Fit { room, wanted }) in self.children.iter().zip(fits) {
-            let parent_error: f64 = self.bounding(path).map_or(0.0, |it| sum(&errors, it));
-            // The time since a child's last timed call counts only while the caller is open. When
-            // the caller ended, the recorder added that time to `unexplained`.
-            let is_open =
-                self.own.get(path).is_none_or(|it| it.iter().any(|&at| nodes[at].1.open > 0));
-            for &at in inner {
-                let reading: &mut NodeReading = &mut nodes[at].1;
-                let by_chance: f64 = 2.0 * reading.untimed as f64 * reading.estimate.mean_error;
-                // A slow call that was not timed can only be hiding in the caller's self time.
-                let unexplained: f64 = reading.estimate.unexplained
-                    + if is_open { reading.since_last_timed } else { 0.0 };
-                let hidden: f64 = unexplained.min((room - wanted).max(0.0) + parent_error);
-                // One very slow timed call can suggest a huge error, but the true time still lies
-                // between zero and the room that the caller has.
-                let by_estimating: f64 =
-                    by_chance.max(uncapped[at] - ticks.guessed[at]).min(room + parent_error);
-                errors[at] = by_estimating + hidden;
-                if reading.untimed > 0 && *path != PathId::OVER_LIMIT {
-                    (reading.error_ticks, reading.hidden_ticks) =
-                        (Some(by_estimating as u64), hidden as u64);
-                }
+        // Scaling a guess down may have been unfair to it, so that counts as an error too.
+        let by_chance = |(at, (_, it)): (usize, &(NodePosition, NodeReading))| {
+            STANDARD_ERRORS * it.untimed as f64 * it.estimate.mean_error + uncapped[at]
+                - ticks.guessed[at]
+        };
+        let chance: Vec<f64> = nodes.iter().enumerate().map(by_chance).collect();
+        let mut errors = Errors { chance, hidden: vec![0.0; nodes.len()] };
+        for family in self.families.values() {
+            let caller: Caller = self.caller(family, nodes, &ticks, &errors, elapsed as f64);
+            family.rivals().for_each(|members| errors.bound(members, &caller, nodes, &ticks));
+        }
+        for at in self.estimated() {
+            let (node, reading): &mut (NodePosition, NodeReading) = &mut nodes[at];
+            reading.ticks = reading.ticks.max((ticks.known[at] + ticks.guessed[at]) as u64);
+            if node.enclosing != PathId::OVER_LIMIT {
+                reading.error_ticks = Some(errors.chance[at] as u64);
+                reading.hidden_ticks = errors.hidden[at] as u64;
             }
         }
-        for (at, (_, reading)) in nodes.iter_mut().enumerate().filter(|(_, it)| it.1.untimed > 0) {
-            reading.ticks = reading.ticks.max((ticks.known[at] + ticks.guessed[at]) as u64);
+    }
+
+    fn caller(
+        &self,
+        family: &Family,
+        nodes: &[(NodePosition, NodeReading)],
+        ticks: &NodeAmounts,
+        errors: &Errors,
+        elapsed: f64,
+    ) -> Caller {
+        let own: &[usize] = &family.own;
+        let longest = |&at: &usize| match &nodes[at].1 {
+            NodeReading { open: 0, finished: Some(finished), .. } => finished.max as f64,
+            _ => f64::INFINITY,
+        };
+        let is_measured: bool = !own.is_empty() && !own.iter().any(|&at| self.is_estimated[at]);
+        let hidden: f64 = sum(&errors.hidden, own);
+        Caller {
+            most_ticks: ticks.of(family, elapsed) + sum(&errors.chance, own) + hidden,
+            measured_ticks: is_measured.then(|| sum(&ticks.known, own)),
+            hidden,
+            longest_call: own.iter().map(longest).reduce(f64::max).unwrap_or(f64::INFINITY),
+        }
+    }
+}
+
+impl Family {
+    /// Gives the groups of nodes that have to share the family's time.
+    fn rivals(&self) -> impl Iterator<Item = &[usize]> {
+        self.internal.chunks(1).chain([&self.children[..]])
+    }
+}
+
+/// What a family tells of the calls that it makes.
+struct Caller {
+    /// The most that it can have taken, given its own error.
+    most_ticks: f64,
+    /// What it took, if all its calls were timed.
+    measured_ticks: Option<f64>,
+    /// The part of its own error that is for slow calls which were never timed.
+    hidden: f64,
+    longest_call: f64,
+}
+
+/// The two parts of each node's error.
+struct Errors {
+    /// How far the timed calls may misrepresent the others.
+    chance: Vec<f64>,
+    /// How long the slow calls that were never timed may have taken.
+    hidden: Vec<f64>,
+}
+
+impl Errors {
+    /// Narrows the errors of nodes that share their caller's time to what that time allows.
+    fn bound(
+        &mut self,
+        members: &[usize],
+        caller: &Caller,
+        nodes: &[(NodePosition, NodeReading)],
+        NodeAmounts { known, guessed }: &NodeAmounts,
+    ) {
+        let room: f64 = (caller.most_ticks - sum(known, members)).max(0.0);
+        let least = |at: usize, chance: f64| (guessed[at] - chance).max(0.0);
+        let needed: f64 = members.iter().map(|&at| least(at, self.chance[at])).sum();
+        for &at in members {
+            let reading: &NodeReading = &nodes[at].1;
+            if reading.untimed == 0 {
+                continue;
+            }
+            // The node can have had no more than its siblings leave at their least, and no less than 0.
+            let spare: f64 = (room - needed + least(at, self.chance[at]) - guessed[at]).max(0.0);
+            self.chance[at] = self.chance[at].min(spare.max(guessed[at]));
+            // Slow calls that were never timed are few, and each is shorter than a call of the caller.
+            let Estimate { weight, mark, .. } = reading.estimate;
+            let unseen_calls: f64 = SURE_SIGHTINGS * weight + reading.untimed as f64 - mark.untimed;
+            let unseen: f64 = caller.hidden + unseen_calls.max(1.0) * caller.longest_call;
+            self.hidden[at] = reading.unexplained(caller.measured_ticks).min(spare).min(unseen);
         }
     }
 }

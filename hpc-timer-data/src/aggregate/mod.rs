@@ -17,6 +17,7 @@
 mod assemble;
 mod conversion;
 mod counts;
+mod cycles;
 mod estimates;
 mod node;
 mod notes;
@@ -32,7 +33,7 @@ mod work;
 pub use conversion::Conversion;
 pub use node::{Incident, Limits, Nesting, NodePosition, NodeState};
 pub use overhead::{Cost, Costs};
-pub use reading::{Counted, Estimate, Finished, NodeReading, ThreadReading};
+pub use reading::{Counted, Estimate, Finished, GapStart, NodeReading, ThreadReading};
 pub use sum::{ThreadSum, ThreadTotals};
 pub use symbols::{PathEntry, PathId, RegionId, Symbols};
 pub use units::{CounterSlot, TickRate};

@@ -83,6 +83,12 @@ pub(super) fn notes(
             names.join(", ")
         )));
     }
+    if totals.paths.values().any(|path| path.figures.shares_self_time) {
+        notes.push(Note::plain(
+            "some regions call each other in a circle, too often to time within the budget. Only the sum \
+             of their self times is known, and it was shared out by their numbers of calls",
+        ));
+    }
     if totals.torn {
         let text = "a thread stood still in the middle of a probe, so one of its rows may be off by a call";
         notes.push(Note::plain(text));

@@ -67,13 +67,16 @@ impl Costs {
             () if reading.finished_work.is_nothing() => self.plain,
             () => self.working,
         };
-        let detour: f64 = (usual.whole - self.plain.whole).max(0.0);
+        // Only a call with no options is counted inline. Any other needs a frame, as a recursive one does.
+        let has_options: bool = node.is_tagged
+            || reading.width > 0
+            || (node.parent.is_some() && !node.is_adopted)
+            || !reading.finished_work.is_nothing();
+        let counted: f64 =
+            if has_options { self.recursive.max(self.counted) } else { self.counted };
         let each: Cost = if reading.untimed > 0 { self.general } else { usual };
         let (timed, untimed) = ((reading.calls - reading.untimed) as f64, reading.untimed as f64);
-        Cost {
-            whole: timed * each.whole + untimed * (self.counted + detour),
-            inside: timed * each.inside,
-        }
+        Cost { whole: timed * each.whole + untimed * counted, inside: timed * each.inside }
     }
 }
 

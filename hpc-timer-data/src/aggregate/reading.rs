@@ -46,7 +46,7 @@ pub struct NodeReading {
     pub outlived_ticks: u64,
     /// What the untimed calls are thought to have taken.
     pub estimate: Estimate,
-    /// The time since the last timed call that the untimed calls since then do not explain.
+    /// The ticks since the mark of the estimate.
     pub since_last_timed: f64,
     /// The part of the error that allows for a slow call which was never timed. Aggregation fills
     /// it in, so a recorder leaves it at 0.
@@ -96,26 +96,38 @@ pub struct Estimate {
     pub mean: f64,
     /// The standard error of `mean`.
     pub mean_error: f64,
+    /// How many calls one timed call stands for, taken over the calls that it stands for.
+    pub weight: f64,
     /// Time to add to the total, for calls that had turned slow before a timed call showed it.
     pub extra: f64,
-    /// Time between timed calls that the untimed ones do not account for. A rare slow call could be
-    /// hiding in it.
+    /// Time between timed calls that neither the untimed ones nor their caller's other work account
+    /// for. A rare slow call could be hiding in it. It is negative if the estimate accounts for too much.
     pub unexplained: f64,
-    /// The point up to which `unexplained` is known: the tick, the number of untimed calls by then,
-    /// and the usual ticks from one call to the next.
-    pub mark: [f64; 3],
+    /// The time from one call to the next that is accounted for.
+    pub period: f64,
+    /// The end of the last timed call, up to which `unexplained` is known.
+    pub mark: GapStart,
 }
 
-impl Estimate {
-    /// The time since [`mark`](Self::mark) that is unexplained, given the node's `untimed` calls by
-    /// `now`. Each call is allowed twice the usual time, so that ordinary jitter does not count.
-    pub fn delay_since_mark(&self, now: u64, untimed: u64) -> f64 {
-        let [then, untimed_then, period] = self.mark;
-        let skipped: f64 = untimed as f64 - untimed_then;
-        if skipped > 0.0 && then > 0.0 {
-            (now as f64 - then - 2.0 * skipped * period).max(0.0)
-        } else {
-            0.0
-        }
+/// How far a node had got at the end of a timed call.
+#[derive(Clone, Copy, Default)]
+pub struct GapStart {
+    /// The tick.
+    pub now: f64,
+    /// The ticks that the caller had had, or 0 if some of its calls were untimed.
+    pub caller_ticks: f64,
+    /// How many of the node's calls had been untimed.
+    pub untimed: f64,
+}
+
+impl NodeReading {
+    /// The unexplained time up to this reading. `caller_ticks` is all the time of the caller, if that
+    /// was measured.
+    pub(super) fn unexplained(&self, caller_ticks: Option<f64>) -> f64 {
+        let Estimate { unexplained, period, mark, .. } = self.estimate;
+        let skipped: f64 = self.untimed as f64 - mark.untimed;
+        let in_caller: f64 = caller_ticks.map_or(f64::INFINITY, |it| it - mark.caller_ticks);
+        let last_gap: f64 = self.since_last_timed.min(in_caller) - skipped * period;
+        (unexplained + if skipped > 0.0 { last_gap } else { 0.0 }).max(0.0)
     }
 }

@@ -35,7 +35,12 @@ pub(super) fn totals(reading: ThreadReading, thread: u64, conversion: &Conversio
         }
     }
     let parents: BTreeSet<PathId> = nodes.iter().map(|(node, _)| node.caller()).collect();
-    for (path, exclusive_ns) in exclusive_times(&nodes, rate) {
+    let mut self_times: BTreeMap<PathId, i128> = exclusive_times(&nodes, rate);
+    if let Some(Enclosure { cycles, .. }) = &enclosure {
+        self_times.extend(cycles.share_out(|path| self_times.get(&path).copied().unwrap_or(0)));
+        cycles.blurred_paths().for_each(|path| totals.path(path).figures.shares_self_time = true);
+    }
+    for (path, exclusive_ns) in self_times {
         let PathTotals { figures, children, .. } = totals.path(path);
         let (calls, inclusive_ns) = (figures.calls(), figures.inclusive_ns(Grouping::Path));
         let exclusive_ns: u128 = exclusive_ns.clamp(0, inclusive_ns as i128) as u128;

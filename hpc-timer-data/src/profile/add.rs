@@ -28,6 +28,7 @@ impl Path {
     /// Adds the figures of `other`, which must use the same indexes for threads and paths.
     pub(crate) fn add(&mut self, other: &Path) {
         self.on_workers |= other.on_workers;
+        self.shares_self_time |= other.shares_self_time;
         self.overhead.add(&other.overhead);
         self.outermost.add(&other.outermost);
         for (ours, theirs) in [

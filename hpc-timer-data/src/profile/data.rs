@@ -243,6 +243,10 @@ pub struct Path {
     pub parallel: Option<Parallel>,
     /// Each thread's part of the figures, in the order of [`Data::threads`].
     pub threads: Vec<ThreadShare>,
+    /// Whether the self time is a share of that of a cycle of recursion, whose calls were too frequent to
+    /// time within a budget.
+    #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "std::ops::Not::not"))]
+    pub shares_self_time: bool,
     /// The counters, by name.
     pub counters: BTreeMap<String, Counter>,
     /// How much of the times is the timer's own.

@@ -25,8 +25,8 @@ impl Stats {
             stats.has_workers |= profile.index().has_workers[at];
             let mut children =
                 profile.index().children[at].iter().map(|&it| &profile.data.paths[it]);
-            stats.encloses_estimate |=
-                children.any(|it| it.outermost.error_ns.is_some() && !it.on_workers);
+            stats.encloses_estimate |= path.shares_self_time
+                || children.any(|it| it.outermost.error_ns.is_some() && !it.on_workers);
             stats.parallel = both(stats.parallel, path.parallel, Parallel::plus);
             // A path can lie below another of the same name, with a different tag and on another
             // thread. Its time then counts, but its work has already rolled up to that ancestor.

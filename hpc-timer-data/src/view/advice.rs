@@ -78,7 +78,7 @@ fn estimates(profile: &IndexedProfile, flat: &[(usize, Stats)]) -> Option<String
         named(profile, &estimated.map(|(region, _)| *region).collect::<Vec<usize>>())?;
     Some(format!(
         "estimated to keep to the budget: {names}. Calls, flops and bytes are exact, and times marked \
-         ~ are estimates. The error is two standard errors, plus any unexplained time in which a \
+         ~ are estimates. The error allows for chance, and for any unexplained time in which a \
          rare slow call could hide."
     ))
 }

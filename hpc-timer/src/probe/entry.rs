@@ -3,17 +3,17 @@
 use super::guard::{Guard, unrecorded_guard};
 use super::values::{Request, Tag};
 use crate::backend::Call;
-use crate::record::{CallId, Options, Site};
+use crate::record::{CallId, Options, Route, Site, TagKey};
 use crate::session::{local, threads};
 use std::marker::PhantomData;
 
 /// Opens a region that has no options.
 #[inline(always)]
 pub fn enter(site: &'static Site) -> Guard {
-    if site.is_muted() {
-        return unrecorded_guard();
+    match site.gate.route() {
+        Route::Muted => unrecorded_guard(),
+        route => Guard { call: Call(local::enter(route, site)), not_send: PhantomData },
     }
-    Guard { call: Call(local::enter(site)), not_send: PhantomData }
 }
 
 /// Opens a region that has options.
@@ -25,13 +25,16 @@ pub fn enter_with(site: &'static Site, request: Request<'_>) -> Guard {
         let mut digits: [u8; Tag::LONGEST_INTEGER] = [0; Tag::LONGEST_INTEGER];
         local::enter_with(site, options(request, request.tag.map(|tag| tag.text(&mut digits))))
     }
-    if site.is_muted() {
+    if site.gate.is_muted() {
         return unrecorded_guard();
     }
     // The compiler knows whether the probe has a tag, so it keeps only one of these arms.
     let call: CallId = match request.tag {
         None => local::enter_with(site, options(&request, None)),
-        Some(_) => enter_tagged(site, &request),
+        Some(tag) => key_of(tag)
+            .filter(|_| request.parent.is_none() && !request.parallel)
+            .and_then(|key| local::try_tagged(site, key, &[request.flops, request.bytes]))
+            .unwrap_or_else(|| enter_tagged(site, &request)),
     };
     Guard { call: Call(call), not_send: PhantomData }
 }
@@ -39,7 +42,16 @@ pub fn enter_with(site: &'static Site, request: Request<'_>) -> Guard {
 #[inline(always)]
 fn options<'a>(request: &Request<'a>, tag: Option<&'a str>) -> Options<'a> {
     let Request { flops, bytes, parent, parallel, .. } = *request;
-    Options { work: [flops, bytes], tag, parent: parent.and_then(|it| it.0.as_ref()), parallel }
+    let (tag_key, parent) = (request.tag.and_then(key_of), parent.and_then(|it| it.0.as_ref()));
+    Options { work: [flops, bytes], tag, tag_key, parent, parallel }
+}
+
+#[inline(always)]
+fn key_of(tag: Tag<'_>) -> Option<TagKey> {
+    match tag {
+        Tag::Integer(is_negative, magnitude) => TagKey::of_integer(is_negative, magnitude),
+        Tag::Text(text) => TagKey::of_text(text),
+    }
 }
 
 /// Puts an instant, or a value, into the trace.
@@ -49,7 +61,7 @@ pub fn mark(site: &'static Site, value: Option<f64>) {
     fn record(site: &'static Site, value: Option<f64>) {
         threads::probe(|recorder| recorder.mark(site, value));
     }
-    if !site.is_muted() {
+    if !site.gate.is_muted() {
         record(site, value);
     }
 }

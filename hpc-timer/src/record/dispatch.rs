@@ -1,6 +1,7 @@
-//! Sends each call down the fast path or the slow path.
+//! Sends each call down the inline path, the fast path or the slow path.
 //!
-//! A probe calls through its thread's [`Table`] of entry points. [`Table::for_recording`] chooses
+//! A probe first offers its call to the thread's [`Cursor`], if the site has a token. Failing that, it
+//! calls through its thread's [`Table`] of entry points. [`Table::for_recording`] chooses
 //! the table once, when the thread starts, so that no probe has to test the thread's state, its
 //! clock or its mode. An entry point tries the recorder's fast path. If that refuses the call, the
 //! entry point takes the slow path, which can handle any call.
@@ -8,15 +9,17 @@
 //! Invariant: a dispatcher's table has the state `Recording` exactly while its recorder is
 //! initialised and nobody is using it. The slow path allocates, and the allocator may hold a probe,
 //! so the slow path switches to the `IDLE` table while it runs. The fast path calls nothing that
-//! could hold a probe, and so need not switch.
+//! could hold a probe, and so need not switch. The cursor counts only while the state is `Recording`.
 
 #![allow(unsafe_code)]
 
+use super::inline::Cursor;
 use super::parents::Parent;
-use super::recorder::{Mode, ModeOf, Options, Recorder};
+use super::recorder::{Mode, ModeOf, Options, Recorder, Target};
 use super::shared::{Policy, SharedState};
-use super::site::Site;
+use super::site::{Route, Site};
 use super::stack::CallId;
+use super::tree::TagKey;
 use crate::clock::Clock;
 use hpc_timer_data::aggregate::{Amounts, CallWork};
 use std::cell::{Cell, UnsafeCell};
@@ -29,6 +32,7 @@ use std::num::NonZeroU64;
 /// instruction. The owner calls [`Dispatcher::stop`] to get the recorder back.
 #[repr(C)]
 pub(crate) struct Dispatcher {
+    cursor: Cursor,
     table: Cell<&'static Table>,
     recorder: UnsafeCell<MaybeUninit<Recorder>>,
     /// How many entries, and how many exits, took the slow path.
@@ -44,6 +48,9 @@ struct Table {
     enter: unsafe extern "C" fn(&Dispatcher, &'static Site) -> CallId,
     enter_under: unsafe extern "C" fn(&Dispatcher, &'static Site, &Parent) -> CallId,
     enter_working: unsafe extern "C" fn(&Dispatcher, &'static Site, &Amounts) -> CallId,
+    /// Gives `CallId::NONE` if the fast path refuses the call.
+    try_tagged:
+        unsafe extern "C" fn(&Dispatcher, &'static Site, TagKey, Option<&Amounts>) -> CallId,
     exit: unsafe extern "C" fn(&Dispatcher, CallId),
     state: State,
 }
@@ -92,6 +99,7 @@ impl Table {
                 enter: fast::enter::<M>,
                 enter_under: fast::enter_under::<M>,
                 enter_working: fast::enter_working::<M>,
+                try_tagged: fast::try_tagged::<M>,
                 exit: fast::exit::<M>,
                 state: State::Recording,
             }
@@ -103,6 +111,7 @@ impl Table {
             enter: slow::enter,
             enter_under: slow::enter_under,
             enter_working: slow::enter_working,
+            try_tagged: slow::refuse_tagged,
             exit: slow::exit,
             state,
         }
@@ -112,6 +121,7 @@ impl Table {
 impl Dispatcher {
     pub(crate) const fn unstarted() -> Self {
         Self {
+            cursor: Cursor::parked(),
             table: Cell::new(&UNSTARTED),
             recorder: UnsafeCell::new(MaybeUninit::uninit()),
             #[cfg(test)]
@@ -142,10 +152,15 @@ impl Dispatcher {
 
     /// Takes the recorder out, if there is one and it is not in use. Probes then do nothing.
     pub(crate) fn stop(&self) -> Option<Recorder> {
+        if self.table.replace(&IDLE).state != State::Recording {
+            return None;
+        }
         // SAFETY: by the invariant, the recorder is initialised and free. The table stays `IDLE`, so
         // nothing reads the place again.
-        let read = || unsafe { self.recorder.get().read().assume_init() };
-        (self.table.replace(&IDLE).state == State::Recording).then(read)
+        let mut recorder: Recorder = unsafe { self.recorder.get().read().assume_init() };
+        // This parks the cursor, which points into the recorder's memory.
+        recorder.take_over_from(&self.cursor);
+        Some(recorder)
     }
 
     /// Makes every call take the slow path, so that a test can compare the two paths.
@@ -156,26 +171,57 @@ impl Dispatcher {
         }
     }
 
-    /// Opens a call that has no options.
+    /// Opens a call that has no options. `route` is what the site's gate said.
     #[inline(always)]
-    pub(crate) fn enter(&self, site: &'static Site) -> CallId {
+    pub(crate) fn enter_by(&self, route: Route, site: &'static Site) -> CallId {
+        if let Route::Inline(token) = route
+            && let Some(call) = self.cursor.try_enter(token)
+        {
+            return call;
+        }
         // SAFETY: the entry point is from the current table.
         unsafe { (self.table.get().enter)(self, site) }
     }
 
-    /// Opens a call that may have options. Only a parent alone, or work alone, has a fast path. The
+    /// Opens a call that has no options.
+    #[inline(always)]
+    pub(crate) fn enter(&self, site: &'static Site) -> CallId {
+        self.enter_by(site.gate.route(), site)
+    }
+
+    /// Opens a call with a tag by the fast path, if that can. Its tag need not be written as text yet.
+    #[inline(always)]
+    pub(crate) fn try_tagged(
+        &self,
+        site: &'static Site,
+        tag: TagKey,
+        work: &Amounts,
+    ) -> Option<CallId> {
+        let work: Option<&Amounts> = Some(work).filter(|work| !matches!(work, [None, None]));
+        // SAFETY: the entry point is from the current table.
+        let call: CallId = unsafe { (self.table.get().try_tagged)(self, site, tag, work) };
+        (call != CallId::NONE).then_some(call)
+    }
+
+    /// Opens a call that may have options. Only a parent alone, or work alone, has a fast path here. The
     /// compiler knows which options a probe has, so it keeps only the arms that the probe can reach.
     #[inline(always)]
     pub(crate) fn enter_with(&self, site: &'static Site, options: Options<'_>) -> CallId {
         match options {
-            Options { work: [None, None], parent: None, tag: None, parallel: false } => {
+            Options { work: [None, None], parent: None, tag: None, parallel: false, .. } => {
                 self.enter(site)
             }
-            Options { work: [None, None], parent: Some(parent), tag: None, parallel: false } => {
+            Options {
+                work: [None, None],
+                parent: Some(parent),
+                tag: None,
+                parallel: false,
+                ..
+            } => {
                 // SAFETY: the entry point is from the current table.
                 unsafe { (self.table.get().enter_under)(self, site, parent) }
             }
-            Options { work, parent: None, tag: None, parallel: false } => {
+            Options { work, parent: None, tag: None, parallel: false, .. } => {
                 // SAFETY: the entry point is from the current table.
                 unsafe { (self.table.get().enter_working)(self, site, &work) }
             }
@@ -185,8 +231,10 @@ impl Dispatcher {
 
     #[inline(always)]
     pub(crate) fn exit(&self, call: CallId) {
-        // SAFETY: the entry point is from the current table.
-        unsafe { (self.table.get().exit)(self, call) };
+        if !self.cursor.try_exit(call) {
+            // SAFETY: the entry point is from the current table.
+            unsafe { (self.table.get().exit)(self, call) };
+        }
     }
 
     /// Whether a probe would record now. This is false while the timer's own code runs.
@@ -206,7 +254,14 @@ impl Dispatcher {
         let table: &'static Table = self.table.replace(&IDLE);
         // SAFETY: by the invariant the recorder is initialised and free, and the `IDLE` table keeps
         // every other user away until `action` returns.
-        let result: T = action(unsafe { self.recorder() });
+        let recorder: &mut Recorder = unsafe { self.recorder() };
+        if recorder.has_inline_path() {
+            recorder.take_over_from(&self.cursor);
+        }
+        let result: T = action(recorder);
+        if recorder.has_inline_path() {
+            recorder.hand_back_to(&self.cursor);
+        }
         self.table.set(table);
         Some(result)
     }
@@ -221,7 +276,7 @@ impl Dispatcher {
             }
         }
         let _restore = Restore(self, self.table.replace(&IDLE));
-        action()
+        self.cursor.held(action)
     }
 
     /// # Safety
@@ -244,12 +299,50 @@ impl Dispatcher {
 mod fast {
     use super::*;
 
+    /// Opens a call by the fast path. Under a budget, the cursor must be in step before and after.
+    #[inline(always)]
+    unsafe fn try_enter<M: Mode>(
+        thread: &Dispatcher,
+        site: &'static Site,
+        target: Target<'_>,
+        work: Option<&CallWork>,
+    ) -> Option<CallId> {
+        // SAFETY: the caller promises that the state is `Recording`.
+        let recorder: &mut Recorder = unsafe { thread.recorder() };
+        if M::BUDGETED && !thread.cursor.is_at_base() {
+            return None;
+        }
+        let call: CallId = recorder.enter_fast::<M>(site, target, work)?;
+        if M::BUDGETED {
+            recorder.show_position_to(&thread.cursor);
+        }
+        Some(call)
+    }
+
+    /// Closes a call as `try_enter` opens one.
+    #[inline(always)]
+    unsafe fn try_exit<M: Mode, const WORKING: bool>(
+        thread: &Dispatcher,
+        call: CallId,
+    ) -> Result<(), Option<NonZeroU64>> {
+        // SAFETY: the caller promises that the state is `Recording`.
+        let recorder: &mut Recorder = unsafe { thread.recorder() };
+        if M::BUDGETED && !thread.cursor.is_at_base() {
+            return Err(None);
+        }
+        recorder.exit_fast::<M, WORKING>(call)?;
+        if M::BUDGETED {
+            recorder.show_position_to(&thread.cursor);
+        }
+        Ok(())
+    }
+
     pub(super) unsafe extern "C" fn enter<M: Mode>(
         thread: &Dispatcher,
         site: &'static Site,
     ) -> CallId {
         // SAFETY: the caller promises that the state is `Recording`.
-        let call: Option<CallId> = unsafe { thread.recorder() }.enter_fast::<M>(site, None, None);
+        let call: Option<CallId> = unsafe { try_enter::<M>(thread, site, Target::Plain, None) };
         call.unwrap_or_else(|| slow::enter(thread, site))
     }
 
@@ -259,7 +352,7 @@ mod fast {
         parent: &Parent,
     ) -> CallId {
         // SAFETY: the caller promises that the state is `Recording`.
-        let call = unsafe { thread.recorder() }.enter_fast::<M>(site, Some(parent), None);
+        let call = unsafe { try_enter::<M>(thread, site, Target::Under(parent), None) };
         call.unwrap_or_else(|| slow::enter_under(thread, site, parent))
     }
 
@@ -271,17 +364,32 @@ mod fast {
         let mut work = CallWork::default();
         if work.declare(*amounts)
             // SAFETY: the caller promises that the state is `Recording`.
-            && let Some(call) = unsafe { thread.recorder() }.enter_fast::<M>(site, None, Some(&work))
+            && let Some(call) = unsafe { try_enter::<M>(thread, site, Target::Plain, Some(&work)) }
         {
             return call;
         }
         slow::enter_working(thread, site, amounts)
     }
 
+    pub(super) unsafe extern "C" fn try_tagged<M: Mode>(
+        thread: &Dispatcher,
+        site: &'static Site,
+        tag: TagKey,
+        amounts: Option<&Amounts>,
+    ) -> CallId {
+        let mut work = CallWork::default();
+        if amounts.is_some_and(|amounts| !work.declare(*amounts)) {
+            return CallId::NONE;
+        }
+        let work: Option<&CallWork> = amounts.and(Some(&work));
+        // SAFETY: the caller promises that the state is `Recording`.
+        unsafe { try_enter::<M>(thread, site, Target::Tagged(tag), work) }.unwrap_or(CallId::NONE)
+    }
+
     pub(super) unsafe extern "C" fn exit<M: Mode>(thread: &Dispatcher, call: CallId) {
-        // SAFETY: the caller promises that the state is `Recording`, and `exit_fast` leaves it so.
+        // SAFETY: the caller promises that the state is `Recording`, and `try_exit` leaves it so.
         unsafe {
-            if let Err(now) = thread.recorder().exit_fast::<M, false>(call) {
+            if let Err(now) = try_exit::<M, false>(thread, call) {
                 exit_after_refusal::<M>(thread, call, now);
             }
         }
@@ -308,7 +416,7 @@ mod fast {
     #[inline(never)]
     unsafe extern "C" fn exit_working<M: Mode>(thread: &Dispatcher, call: CallId) {
         // SAFETY: the caller promises that the state is `Recording`.
-        if let Err(now) = unsafe { thread.recorder() }.exit_fast::<M, true>(call) {
+        if let Err(now) = unsafe { try_exit::<M, true>(thread, call) } {
             slow::exit_at::<true>(thread, call, now);
         }
     }
@@ -341,6 +449,15 @@ mod slow {
         work: &Amounts,
     ) -> CallId {
         enter_with(thread, site, &Options { work: *work, ..Options::default() })
+    }
+
+    pub(super) extern "C" fn refuse_tagged(
+        _: &Dispatcher,
+        _: &'static Site,
+        _: TagKey,
+        _: Option<&Amounts>,
+    ) -> CallId {
+        CallId::NONE
     }
 
     #[inline(never)]

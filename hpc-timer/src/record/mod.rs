@@ -1,8 +1,8 @@
 //! Records calls into one call tree for each thread. It deals in clock ticks, and makes no profile
 //! and no text.
 //!
-//! A probe calls its thread's [`Dispatcher`], which chooses between the fast path and the slow path
-//! of the thread's [`Recorder`]. The recorder keeps a stack of open calls, and writes their times
+//! A probe calls its thread's [`Dispatcher`], which counts the call inline if a budget allows
+//! that, and otherwise chooses between the fast path and the slow path of the thread's [`Recorder`]. The recorder keeps a stack of open calls, and writes their times
 //! into the nodes of its [`Buffer`], which any thread may read. The recorders of a process have one
 //! [`SharedState`].
 //!
@@ -15,6 +15,7 @@
 //! | `reading` | copies a buffer into plain data while its thread runs |
 //! | `shared` | holds what the threads share |
 //! | `trace` | encodes events into a buffer |
+//! | `inline` | counts calls inside the probe itself, without frames |
 //! | `budget` | chooses which calls to time, and estimates the others |
 //! | `counters` | reads the hardware and software counters |
 //! | `parents` | attaches calls to parents on other threads |
@@ -22,11 +23,13 @@
 //! | `tree` | makes, finds and stores the nodes |
 //! | `time` | applies resets and pauses, and keeps the epoch |
 //! | `names` | numbers the regions and the paths, and applies the filter |
-//! | `site`, `sync` | describe one probe in the source, and wrap atomics and locks |
+//! | `site`, `sync`, `mix` | describe one probe in the source, wrap atomics and locks, and scramble numbers |
 
 mod budget;
 mod counters;
 mod dispatch;
+mod inline;
+mod mix;
 mod names;
 mod parents;
 mod reading;
@@ -39,15 +42,15 @@ mod time;
 mod trace;
 mod tree;
 
-pub(crate) use budget::{Budget, FIRST_WINDOW};
+pub(crate) use budget::Budget;
 pub(crate) use dispatch::Dispatcher;
 pub(crate) use names::{Listing, Selection};
 pub use parents::Parent;
 pub(crate) use recorder::{Options, Recorder};
 pub(crate) use shared::{Policy, SharedState, Sink};
 pub use site::Site;
-pub(crate) use site::{SiteName, Written};
+pub(crate) use site::{Route, SiteName, Written};
 pub(crate) use stack::CallId;
 pub(crate) use time::TimeBase;
 pub(crate) use trace::EventBuffer;
-pub(crate) use tree::Buffer;
+pub(crate) use tree::{Buffer, TagKey};

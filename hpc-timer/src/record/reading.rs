@@ -91,7 +91,7 @@ impl Reader<'_> {
             reading.declarations = WorkDeclarations(details.declarations.get());
             reading.estimate = details.estimate.get();
             reading.counted = details.counts.get().map(|counts| self.retry(|| counts.try_copy()));
-            reading.since_last_timed = reading.estimate.delay_since_mark(now, reading.untimed);
+            reading.since_last_timed = now as f64 - reading.estimate.mark.now;
             reading.incidents = details.incidents.each_ref().map(Word::get);
         }
         // The open call has outlived its parent only if that had ended before the copy was taken, and

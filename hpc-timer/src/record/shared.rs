@@ -2,7 +2,7 @@
 
 use super::budget::Budget;
 use super::names::{Catalog, Listing, Selection};
-use super::parents::ParentSlots;
+use super::parents::{OpenRoots, ParentSlots};
 use super::sync::Lock;
 use super::time::Control;
 use super::trace::EventBuffer;
@@ -43,6 +43,7 @@ pub(crate) struct SharedState {
     pub(crate) limits: Limits,
     pub(crate) control: Control,
     pub(super) parents: ParentSlots,
+    pub(super) open_roots: OpenRoots,
     pub(super) catalog: Lock<Catalog>,
 }
 
@@ -54,6 +55,7 @@ impl SharedState {
             limits,
             control: Control::new(clock),
             parents: ParentSlots::new(),
+            open_roots: OpenRoots::default(),
             catalog: Lock::new(Catalog::new(limits)),
         }
     }

@@ -2,8 +2,8 @@
 
 use crate::clock::Clock;
 use crate::record::{
-    Budget, Buffer, CallId, Dispatcher, EventBuffer, FIRST_WINDOW, Options, Policy, Recorder,
-    SharedState, Sink, Site, SiteName,
+    Budget, Buffer, CallId, Dispatcher, EventBuffer, Options, Policy, Recorder, SharedState, Sink,
+    Site, SiteName,
 };
 use hpc_timer_data::aggregate::{Cost, Costs, Limits};
 use std::hint::black_box;
@@ -17,6 +17,7 @@ const CALLS: u32 = 64;
 // These sites only meet dispatchers that have their recorders, so they have no thread to start.
 static OUTER: Site = Site::new(SiteName::Given("outer"), file!(), line!(), || {});
 static INNER: Site = Site::new(SiteName::Given("inner"), file!(), line!(), || {});
+static COUNTED: Site = Site::new(SiteName::Given("counted"), file!(), line!(), || {});
 
 /// A few dozen nanoseconds of arithmetic. Around nothing at all, probes would only wait for each
 /// other, which is not what they do in a program.
@@ -91,16 +92,11 @@ fn measure(clock: Clock, Policy { counters, trace, .. }: Policy) -> Costs {
             cost(clock, thread, |thread| thread.enter(&OUTER)),
         )
     });
-    // No timing fits this budget, so after the first window nearly every call is only counted.
-    let hopeless = Budget {
-        share: 1e-9,
-        call_cost: 1e3,
-        representative_cost: 1e3,
-        representative_bias: 0.0,
-        sparsest: 256.0,
-    };
-    let counted: Cost = apart(recorder(Some(hopeless)), |thread| {
-        (0..FIRST_WINDOW + 100).for_each(|_| thread.exit(enter(thread)));
+    let counted: Cost = apart(recorder(Some(Budget::hopeless())), |thread| {
+        thread.enter(&OUTER);
+        let enter = |thread: &Dispatcher| thread.enter(&COUNTED);
+        // A node's representatives get sparser as its calls grow in number.
+        (0..2000).for_each(|_| thread.exit(enter(thread)));
         cost(clock, thread, enter)
     });
     Costs {

@@ -1,13 +1,24 @@
 //! The calling thread's dispatcher, and the functions through which the rest of the crate reaches it.
 
-use crate::record::{CallId, Dispatcher, Options, Parent, Recorder, Site};
+use crate::record::{CallId, Dispatcher, Options, Parent, Recorder, Route, Site, TagKey};
 use hpc_timer_data::aggregate::Amounts;
 
 thread_local!(static DISPATCHER: Dispatcher = const { Dispatcher::unstarted() });
 
 #[inline(always)]
-pub(crate) fn enter(site: &'static Site) -> CallId {
-    DISPATCHER.with(|thread| thread.enter(site))
+pub(crate) fn enter(route: Route, site: &'static Site) -> CallId {
+    DISPATCHER.with(
+        #[inline(always)]
+        |thread| thread.enter_by(route, site),
+    )
+}
+
+#[inline(always)]
+pub(crate) fn try_tagged(site: &'static Site, tag: TagKey, work: &Amounts) -> Option<CallId> {
+    DISPATCHER.with(
+        #[inline(always)]
+        |thread| thread.try_tagged(site, tag, work),
+    )
 }
 
 #[inline(always)]
@@ -20,7 +31,10 @@ pub(crate) fn enter_with(site: &'static Site, options: Options<'_>) -> CallId {
 
 #[inline(always)]
 pub(crate) fn exit(call: CallId) {
-    DISPATCHER.with(|thread| thread.exit(call));
+    DISPATCHER.with(
+        #[inline(always)]
+        |thread| thread.exit(call),
+    );
 }
 
 /// Whether a probe on this thread would record now. This is false while the timer's own code runs.

@@ -1,16 +1,18 @@
 //! One thread's part in attaching: it offers its calls as parents, and attaches its calls to others.
 
+use super::open_roots::OpenRoots;
 use super::slots::{Adopter, Parent, ParentId, ParentSlots};
 use crate::record::stack::{CallId, ExitTask, Stack};
 use crate::record::sync::Word;
-use crate::record::time::Control;
-use crate::record::tree::{Details, Node, Scope, TreeBuilder};
+use crate::record::tree::{Buffer, Details, Node, Position, Scope, TreeBuilder};
 use hpc_timer_data::aggregate::{CallWork, Incident, PathId, WorkDeclarations};
 use rustc_hash::FxHashMap;
+use std::sync::Arc;
 
 pub(in crate::record) struct Attachments {
     slots: &'static ParentSlots,
-    control: &'static Control,
+    /// This is `None` without a budget, since no call is then counted inline.
+    open_roots: Option<&'static OpenRoots>,
     thread: u64,
     /// The slots that this thread has used and keeps for its next parents, to avoid a lock.
     spare_slots: Vec<u16>,
@@ -29,12 +31,12 @@ pub(in crate::record) struct Attachments {
 impl Attachments {
     pub(in crate::record) fn new(
         slots: &'static ParentSlots,
-        control: &'static Control,
+        open_roots: Option<&'static OpenRoots>,
         thread: u64,
     ) -> Self {
         Self {
             slots,
-            control,
+            open_roots,
             thread,
             spare_slots: Vec::new(),
             open_parents: Vec::new(),
@@ -45,8 +47,9 @@ impl Attachments {
         }
     }
 
-    /// Gives the spare slots back for other threads to use, as this one ends.
-    pub(in crate::record) fn return_slots(&mut self) {
+    /// Gives back what the thread holds in the shared tables, as it ends.
+    pub(in crate::record) fn end(&mut self) {
+        self.open_roots.inspect(|roots| roots.remove(self.thread));
         self.slots.return_slots(&mut self.spare_slots);
     }
 
@@ -61,23 +64,35 @@ impl Attachments {
 
     /// Tells who takes a call that begins now on this thread, and names no parent.
     #[inline(always)]
-    pub(in crate::record) fn adopter(&mut self, stack: &Stack) -> Adopter {
+    pub(in crate::record) fn adopter(&mut self, stack: &mut Stack) -> Adopter {
         if !stack.is_empty() {
             return self.redirection(stack).map_or(Adopter::Nobody, Adopter::One);
         }
         let adopters: u64 = self.slots.adopters();
         if adopters != self.cached_adopter.0 {
             self.cached_adopter = (adopters, self.slots.adopter(adopters));
+            self.forget_adopter(stack);
         }
         self.cached_adopter.1
     }
 
-    /// Runs at each new epoch, since the adopter may have changed. If any `parallel` call is open, the
-    /// thread's next outermost call takes the slow path, and asks again.
+    /// Whether no `parallel` call has begun or ended since the thread last asked for its adopter.
+    #[inline(always)]
+    pub(in crate::record) fn knows_adopter(&self) -> bool {
+        self.slots.adopters() == self.cached_adopter.0
+    }
+
+    /// Lets the thread count its outermost calls inline, until the adopter changes.
+    pub(in crate::record) fn open_root(&self, root: &'static Position, buffer: &Arc<Buffer>) {
+        self.open_roots.inspect(|roots| roots.open(root, buffer, || self.knows_adopter()));
+    }
+
+    /// If any `parallel` call is open, this sends the thread's outermost calls down the slow path, until
+    /// one has been attached.
     pub(in crate::record) fn forget_adopter(&self, stack: &mut Stack) {
         stack.change_root_scope(|scope| {
             let root = Scope::inside(scope.enclosing());
-            if self.slots.adopters() == 0 { root } else { root.redirected() }
+            if self.cached_adopter.0 == 0 { root } else { root.redirected() }
         });
     }
 
@@ -100,9 +115,12 @@ impl Attachments {
         let Some(id) = self.open_parent(stack) else { return };
         let outer: Option<ParentId> = self.adopting.last().copied();
         self.adopting.push(id);
-        self.slots.replace_adopter(outer, Some(id));
-        // The fast path never looks for an adopter, so the other threads must be sent down the slow one.
-        self.control.advance_epoch();
+        self.replace_adopter(outer, Some(id));
+    }
+
+    fn replace_adopter(&self, old: Option<ParentId>, new: Option<ParentId>) {
+        self.slots.replace_adopter(old, new);
+        self.open_roots.inspect(|roots| roots.close_all());
     }
 
     /// Makes the innermost call a parent, if it is not one yet. Gives `None` if no call is open, or if
@@ -135,18 +153,15 @@ impl Attachments {
         tree: &mut TreeBuilder,
     ) {
         let Some((_, id)) = self.open_parents.pop() else { return };
-        let was_adopting: bool = self.adopting.pop_if(|innermost| *innermost == id).is_some();
-        if was_adopting {
-            self.slots.replace_adopter(Some(id), self.adopting.last().copied());
+        if self.adopting.pop_if(|innermost| *innermost == id).is_some() {
+            self.replace_adopter(Some(id), self.adopting.last().copied());
         }
         let joined: u64 = self.slots.close(id);
-        if was_adopting || joined > 0 {
-            // An attached call that is still open then exits by the slow path, which reports it.
-            self.control.advance_epoch();
-        }
         self.spare_slots.push(id.slot());
         // This thread shared in the work if it began any call inside the parent.
         let took_part: bool = stack.latest_call() > call;
+        // A call that is counted inline would not show in that, so the first in each parent gets a frame.
+        node.inspect(|node| node.last_step.forget());
         if let Some(node) = node.filter(|_| joined > 0 || took_part) {
             let seen: &Word = &node.details(tree.arena()).declarations;
             seen.set(seen.get() | WorkDeclarations::of(work).0);
@@ -157,62 +172,55 @@ impl Attachments {
         }
     }
 
-    /// Attaches the innermost call, whose node is `node`, to `parent`.
+    /// Attaches a call of `node` to `parent`.
     #[inline(always)]
     pub(in crate::record) fn attach(
         &mut self,
         node: &Node,
         parent: Parent,
-        epoch: u64,
-        stack: &mut Stack,
         tree: &mut TreeBuilder,
     ) {
-        if !parent.was_checked_for(node, epoch) {
-            self.join(node, parent, epoch, stack, tree);
+        if !parent.was_checked_for(node) {
+            self.join(node, parent, tree);
         }
     }
 
-    /// Attaches the thread's only open call to the parent that adopted it. Until the next epoch, the
-    /// thread's outermost calls then find their nodes under that parent by the fast path.
+    /// Attaches the thread's only open call to the parent that adopted it. Until the adopter changes,
+    /// the thread's outermost calls then find their nodes under that parent by the fast path.
     #[inline(never)]
     pub(in crate::record) fn attach_adopted(
         &mut self,
         node: &Node,
         parent: Parent,
-        epoch: u64,
         stack: &mut Stack,
         tree: &mut TreeBuilder,
     ) {
         tree.buffer().adopter.release(ParentId::bits(parent.id));
-        self.attach(node, parent, epoch, stack, tree);
-        if node.checked_parent.get() != 0 && !node.folded {
+        self.attach(node, parent, tree);
+        if !node.folded && stack.frames()[0].scope != node.key.scope.ordinary() {
             stack.change_root_scope(|scope| scope.adopted_by(parent.path));
         }
     }
 
-    /// Checks that the parent is still open, and counts this thread among those that work for it.
+    /// Counts this thread among those that work for the parent, if that is still open.
     #[inline(never)]
-    fn join(
-        &mut self,
-        node: &Node,
-        parent: Parent,
-        epoch: u64,
-        stack: &mut Stack,
-        tree: &mut TreeBuilder,
-    ) {
+    fn join(&mut self, node: &Node, parent: Parent, tree: &mut TreeBuilder) {
         let details: &Details = node.details(tree.arena());
         let crosses: bool = parent.thread != self.thread;
         details.parent_id.release(ParentId::bits(parent.id));
         details.crossed.set(details.crossed.get() | u64::from(crosses));
-        let is_open: bool = parent.id.is_none_or(|id| self.slots.is_open(id));
-        if let Some(id) = parent.id.filter(|_| crosses && is_open && !node.folded) {
+        if let Some(id) = parent.id.filter(|&id| crosses && !node.folded && self.slots.is_open(id))
+        {
             let is_new: bool = self.joined.insert(id.slot(), id) != Some(id);
             details.joined.set(details.joined.get().max(self.slots.join(id, is_new.into())));
         }
-        node.checked_parent.set(if is_open { parent.fingerprint(epoch) } else { 0 });
-        if !is_open {
-            stack.add_exit_task(ExitTask::ReportEndedParent);
-        }
+        node.checked_parent.set(parent.fingerprint());
+    }
+
+    /// Whether the parent of the latest call of an attached node has ended.
+    #[inline(always)]
+    pub(in crate::record) fn has_parent_ended(&self, node: &Node, buffer: &Buffer) -> bool {
+        ParentId::of_latest_call(node, buffer).is_some_and(|id| !self.slots.is_open(id))
     }
 
     /// Records it if an attached call, which has just ended after `ticks`, outlived its parent.
@@ -223,7 +231,7 @@ impl Attachments {
         ticks: u64,
         tree: &mut TreeBuilder,
     ) {
-        if ParentId::of_latest_call(node, tree.buffer()).is_some_and(|id| !self.slots.is_open(id)) {
+        if self.has_parent_ended(node, tree.buffer()) {
             tree.count_incident(node, Incident::OutlivedParent);
             node.details(tree.arena()).outlived_ticks.add(ticks);
         }

@@ -4,8 +4,10 @@
 //! the outermost call of its thread while a `parallel` call is open on another, which *adopts* it.
 
 mod attachments;
+mod open_roots;
 mod slots;
 
 pub(super) use attachments::Attachments;
+pub(super) use open_roots::OpenRoots;
 pub use slots::Parent;
 pub(super) use slots::{Adopter, ParentId, ParentSlots};

@@ -32,17 +32,17 @@ impl Parent {
         self.path
     }
 
-    /// Whether the slow path has already attached `node` to this parent in this epoch, and found the
-    /// parent open. There is then nothing to do for a further call.
+    /// Whether the slow path has already attached `node` to this parent. There is then nothing to do
+    /// when a further call begins.
     #[inline(always)]
-    pub(in crate::record) fn was_checked_for(&self, node: &Node, epoch: u64) -> bool {
-        node.checked_parent.get() == self.fingerprint(epoch)
+    pub(in crate::record) fn was_checked_for(&self, node: &Node) -> bool {
+        node.checked_parent.get() == self.fingerprint()
     }
 
-    /// Packs this parent's id and the epoch into one word, which is never 0.
+    /// Packs this parent's id and thread into one word, which is never 0.
     #[inline(always)]
-    pub(super) fn fingerprint(&self, epoch: u64) -> u64 {
-        !(ParentId::bits(self.id) | epoch << (ID_BITS + 1))
+    pub(super) fn fingerprint(&self) -> u64 {
+        !(ParentId::bits(self.id) | self.thread << (ID_BITS + 1))
     }
 }
 
@@ -53,7 +53,7 @@ pub(crate) struct ParentId(NonZeroU64);
 impl ParentId {
     /// Gives the parent of the node's latest call. Recursive calls do not count towards a parent's
     /// efficiency, so for them it gives `None`.
-    #[inline]
+    #[inline(always)]
     pub(in crate::record) fn of_latest_call(node: &Node, buffer: &Buffer) -> Option<Self> {
         if node.folded || node.nesting == Nesting::Recursive {
             return None;
@@ -136,7 +136,7 @@ impl ParentSlots {
         Self { adopters: Padded::default(), blocks, pool: Lock::default() }
     }
 
-    #[inline]
+    #[inline(always)]
     fn slot(&self, number: u16) -> Option<&Slot> {
         let number = usize::from(number);
         Some(&self.blocks.get(number / SLOTS_PER_BLOCK)?.get()?[number % SLOTS_PER_BLOCK])
@@ -176,7 +176,7 @@ impl ParentSlots {
         u64::from(state as u32)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn is_open(&self, id: ParentId) -> bool {
         self.slot(id.slot()).is_some_and(|it| it.state.load(Acquire) >> 32 == id.generation())
     }
@@ -259,11 +259,10 @@ mod tests {
     }
 
     #[test]
-    fn a_fingerprint_is_never_0_and_differs_with_the_id_and_the_epoch() {
+    fn a_fingerprint_is_never_0_and_differs_with_the_id_and_the_thread() {
         let ids = [0, 1, 1 << (ID_BITS - 1)].map(ParentId::from_bits);
-        let parents = ids.map(|id| Parent { path: PathId::MAIN, id, thread: 0 });
-        let fingerprints =
-            parents.into_iter().flat_map(|it| [0, 1, 2].map(|epoch| it.fingerprint(epoch)));
+        let parents = |id| [0, 1, 2].map(|thread| Parent { path: PathId::MAIN, id, thread });
+        let fingerprints = ids.into_iter().flat_map(parents).map(|it| it.fingerprint());
         assert_eq!(std::collections::BTreeSet::from_iter(fingerprints.chain([0])).len(), 10);
     }
 }

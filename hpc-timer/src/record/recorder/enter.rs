@@ -5,7 +5,7 @@ use crate::record::budget::Turn;
 use crate::record::parents::{Adopter, Parent};
 use crate::record::site::Site;
 use crate::record::stack::{CallId, ExitPlan, ExitTask, FreeFrame};
-use crate::record::tree::{ArenaRef, Counts, Key, Node, Scope};
+use crate::record::tree::{ArenaRef, Counts, Key, Node, Scope, TagKey};
 use hpc_timer_data::aggregate::{Amounts, CallWork, Incident, Nesting, PathId, RegionId};
 
 /// The options that a probe was given.
@@ -13,6 +13,8 @@ use hpc_timer_data::aggregate::{Amounts, CallWork, Incident, Nesting, PathId, Re
 pub(crate) struct Options<'a> {
     pub(crate) work: Amounts,
     pub(crate) tag: Option<&'a str>,
+    /// The same tag in the form that the fast path looks for, if it has such a form.
+    pub(crate) tag_key: Option<TagKey>,
     pub(crate) parent: Option<&'a Parent>,
     pub(crate) parallel: bool,
 }
@@ -21,6 +23,18 @@ impl Options<'_> {
     fn involves_other_threads(&self) -> bool {
         self.parallel || self.parent.is_some()
     }
+
+    fn are_none(&self) -> bool {
+        self.work == [None; 2] && self.tag.is_none() && !self.involves_other_threads()
+    }
+}
+
+/// What the fast path finds a call's node by, besides its site and its scope.
+#[derive(Clone, Copy)]
+pub(in crate::record) enum Target<'a> {
+    Plain,
+    Under(&'a Parent),
+    Tagged(TagKey),
 }
 
 impl Recorder {
@@ -33,17 +47,23 @@ impl Recorder {
     pub(in crate::record) fn enter_fast<M: Mode>(
         &mut self,
         site: &'static Site,
-        parent: Option<&Parent>,
+        target: Target<'_>,
         work: Option<&CallWork>,
     ) -> Option<CallId> {
+        // Only an outermost call can be adopted, so only that needs to hear of a launch.
+        let may_be_adopted: bool = !matches!(target, Target::Under(_)) && self.stack.is_empty();
+        if may_be_adopted && !self.attachments.knows_adopter() {
+            return None;
+        }
         let scope: Scope = self.stack.top().scope;
         let frame: FreeFrame<'_> = self.stack.free_frame()?;
         let epoch: u64 = self.clock.fast_epoch()?;
-        let node: &'static Node = match parent {
-            None => self.tree.find(Key::new(site, scope, None))?,
-            Some(parent) => {
+        let node: &'static Node = match target {
+            Target::Plain => self.tree.find(Key::new(site, scope, None))?,
+            Target::Tagged(tag) => self.tree.find_tagged(site, scope, tag)?,
+            Target::Under(parent) => {
                 let node = self.tree.find(Key::new(site, scope.under(parent.path()), None))?;
-                parent.was_checked_for(node, epoch).then_some(node)?
+                parent.was_checked_for(node).then_some(node)?
             }
         };
         let open_name: &ArenaRef<Node> = node.open_name;
@@ -61,6 +81,12 @@ impl Recorder {
             _ => None,
         };
         match turn {
+            // The slow path links the call, so that the next one is counted inline.
+            Turn::Untimed
+                if matches!((target, work), (Target::Plain, None)) && node.wants_inline() =>
+            {
+                return None;
+            }
             Turn::Untimed => {}
             Turn::Timed => {
                 let now: u64 = self.clock.now_unpaused(M::clock(self.clock.source()));
@@ -89,6 +115,9 @@ impl Recorder {
             work,
         );
         open_name.set(Some(node));
+        if M::BUDGETED {
+            self.stack.recall_position();
+        }
         Some(call)
     }
 
@@ -118,7 +147,7 @@ impl Recorder {
 
         let adopter: Adopter = match options.parent {
             Some(parent) => Adopter::One(*parent),
-            None => self.attachments.adopter(&self.stack),
+            None => self.attachments.adopter(&mut self.stack),
         };
         let is_adopted: bool = options.parent.is_none() && self.stack.is_empty();
         let local = Scope::inside(self.stack.top().scope.enclosing());
@@ -126,6 +155,7 @@ impl Recorder {
             true => local.adopted_by(parent.path()),
             false => local.under(parent.path()),
         };
+        // Most calls have no parent, so their key is just the site and the enclosing path.
         let key = Key::new(site, adopter.parent().map_or(local, attached), tag);
         let within_limits: bool =
             ![local.enclosing(), key.scope.caller()].contains(&PathId::OVER_LIMIT);
@@ -133,25 +163,28 @@ impl Recorder {
             return self.count_only(site, tag, Incident::TooManyPaths);
         };
 
-        let turn: Option<Turn> = self.budget.as_ref().and_then(|_| Turn::under_budget(node));
-        let (epoch, untimed): (u64, bool) = (self.clock.epoch(), turn == Some(Turn::Untimed));
-        let mut exit = ExitPlan::new(epoch);
+        let turn: Option<Turn> = self.budget.as_ref().map(|_| Turn::of_any_call(node));
+        let untimed: bool = turn == Some(Turn::Untimed);
+        let mut exit = ExitPlan::new(self.clock.epoch());
         if node.nesting != Nesting::Outermost {
             exit.add(ExitTask::EndNestedCall);
         }
         if turn == Some(Turn::Reviewed) {
             exit.add(ExitTask::Review);
         }
-        let call: CallId = self.stack.push(Some(node), node.inner_scope, exit, untimed)?;
+        let call: CallId = self.push(Some(node), node.inner_scope, exit, untimed)?;
         self.tree.mark_open(node);
         let (stack, tree) = (&mut self.stack, &mut self.tree);
         match adopter {
             Adopter::Nobody => {}
             Adopter::One(parent) if is_adopted => {
-                self.attachments.attach_adopted(node, parent, epoch, stack, tree);
+                self.attachments.attach_adopted(node, parent, stack, tree);
             }
-            Adopter::One(parent) => self.attachments.attach(node, parent, epoch, stack, tree),
+            Adopter::One(parent) => self.attachments.attach(node, parent, tree),
             Adopter::Ambiguous => tree.count_incident(node, Incident::AmbiguousParent),
+        }
+        if let Some(tag) = options.tag_key {
+            self.tree.remember_tag(tag, node);
         }
         if options.work != [None; 2] {
             self.declare_at(self.stack.depth(), options.work);
@@ -163,16 +196,36 @@ impl Recorder {
             turn.take(node);
         }
 
-        let now: Option<u64> = if node.is_directly_recursive() {
-            node.timings.reenter(0);
+        if untimed && options.are_none() && node.wants_inline() {
+            self.link_top(node);
+        }
+
+        let now: Option<u64> = if untimed {
             None
-        } else if untimed {
+        } else if node.is_directly_recursive() {
+            node.timings.reenter(0);
             None
         } else {
             Some(self.start_timing(node, turn))
         };
         if self.tracer.is_some() {
             self.trace_enter(node, now);
+        }
+        Some(call)
+    }
+
+    /// Gives a call that begins now its frame.
+    #[inline(always)]
+    fn push(
+        &mut self,
+        node: Option<&'static Node>,
+        scope: Scope,
+        exit: ExitPlan,
+        untimed: bool,
+    ) -> Option<CallId> {
+        let call: CallId = self.stack.push(node, scope, exit, untimed)?;
+        if self.has_inline_path() {
+            self.stack.recall_position();
         }
         Some(call)
     }
@@ -201,7 +254,7 @@ impl Recorder {
     #[inline(never)]
     fn leave_out_site(&mut self, site: &Site, options: &Options<'_>) -> Option<CallId> {
         if !options.involves_other_threads() {
-            site.set_muted(true);
+            site.gate.mute();
         }
         self.leave_out(options)
     }
@@ -217,11 +270,10 @@ impl Recorder {
             return None;
         }
         let parent: Option<Parent> =
-            options.parent.copied().or_else(|| self.attachments.adopter(&self.stack).parent());
+            options.parent.copied().or_else(|| self.attachments.adopter(&mut self.stack).parent());
         let local = Scope::inside(enclosing);
         let scope: Scope = if parent.is_some() { local.redirected() } else { local };
-        let call: CallId =
-            self.stack.push(None, scope, ExitPlan::new(self.clock.epoch()), false)?;
+        let call: CallId = self.push(None, scope, ExitPlan::new(self.clock.epoch()), false)?;
         if let Some(parent) = parent {
             self.attachments.begin_redirection(parent);
         }
@@ -251,6 +303,6 @@ impl Recorder {
         if self.stack.top().scope == over_limit {
             return None;
         }
-        self.stack.push(None, over_limit, ExitPlan::new(self.clock.epoch()), false)
+        self.push(None, over_limit, ExitPlan::new(self.clock.epoch()), false)
     }
 }

@@ -22,6 +22,9 @@ impl Recorder {
         let exit: FastExit<'_> =
             self.stack.fast_exit(call, WORKING, self.clock.current_epoch()).ok_or(None)?;
         let node: &Node = exit.node();
+        if node.parent().is_some() && self.attachments.has_parent_ended(node, self.tree.buffer()) {
+            return Err(None);
+        }
         let work: Option<&CallWork> = WORKING.then_some(exit.work());
         if M::BUDGETED && call.is_untimed() {
             work.inspect(|work| node.timings.finish_untimed(work));
@@ -60,6 +63,9 @@ impl Recorder {
         call: CallId,
         now: Option<NonZeroU64>,
     ) {
+        let framed: Option<CallId> =
+            if call.is_inline() { self.linker.take_frame_of(call) } else { Some(call) };
+        let Some(call) = framed else { return };
         let top: &Frame = self.stack.top();
         let is_top: bool = top.call == call;
         let needs_no_clock: bool =
@@ -115,14 +121,10 @@ impl Recorder {
         }
         let ticks: u64 = self.stop_timing(node, call, &work, now);
         self.tree.mark_closed(node);
-        if let Some(budget) = &mut self.budget {
-            let end: Option<u64> = Some(now).filter(|&now| now != 0 && !call.is_untimed());
-            if exit.includes(ExitTask::CloseGaps) {
-                budget.close_gaps(call, end, &self.stack, self.tree.arena());
-            }
-            if let Some(end) = end.filter(|_| exit.includes(ExitTask::Review)) {
-                budget.review(node, ticks, end, &mut self.stack, self.tree.arena());
-            }
+        if exit.includes(ExitTask::Review)
+            && let Some(budget) = &mut self.budget
+        {
+            budget.review(node, ticks, now, self.stack.top().node, self.tree.arena());
         }
         // The work of an attached call belongs to its parent, not to the call around it on this thread.
         if node.parent().is_some() {
@@ -139,12 +141,12 @@ impl Recorder {
     /// Ends the call in its node. Gives its duration, or 0 for a recursive or an untimed call.
     #[inline(always)]
     fn stop_timing(&mut self, node: &Node, call: CallId, work: &CallWork, now: u64) -> u64 {
-        if node.nesting == Nesting::Recursive {
-            node.timings.finish_reentry(now, work);
-            return 0;
-        }
         if call.is_untimed() {
             node.timings.finish_untimed(work);
+            return 0;
+        }
+        if node.nesting == Nesting::Recursive {
+            node.timings.finish_reentry(now, work);
             return 0;
         }
         let ticks: u64 = now.checked_sub(node.timings.start()).unwrap_or_else(|| {

@@ -1,19 +1,23 @@
 //! One thread's recorder. Its parts each own their state, and its methods drive them in order.
 //!
-//! `enter` and `exit` open and close calls, and `trace` writes the events that need several parts.
+//! `enter` and `exit` open and close calls, `inline` takes calls over from the inline path, and `trace`
+//! writes the events that need several parts.
 
 mod enter;
 mod exit;
+mod inline;
 mod mode;
 #[cfg(all(test, not(loom)))]
 mod tests;
 mod trace;
 
 pub(crate) use enter::Options;
+pub(super) use enter::Target;
 pub(crate) use mode::{Mode, ModeOf};
 
 use super::budget::BudgetSchedule;
 use super::counters::ThreadCounters;
+use super::inline::Linker;
 use super::names::RegionCache;
 use super::parents::{Attachments, Parent};
 use super::shared::SharedState;
@@ -33,20 +37,21 @@ pub(crate) struct Recorder {
     tree: TreeBuilder,
     counters: Option<Box<ThreadCounters>>,
     tracer: Option<Tracer>,
-    budget: Option<BudgetSchedule>,
-    regions: RegionCache,
     attachments: Attachments,
+    budget: Option<BudgetSchedule>,
+    linker: Linker,
+    regions: RegionCache,
     shared: &'static SharedState,
 }
 
 impl Recorder {
     /// `thread` is the thread's number, which is 0 for the main thread.
     pub(crate) fn new(shared: &'static SharedState, thread: u64) -> Self {
-        let SharedState { policy, limits, control, parents, catalog, .. } = shared;
+        let SharedState { policy, limits, control, parents, open_roots, catalog, .. } = shared;
         let root: PathId = if thread == 0 { PathId::MAIN } else { PathId::UNATTACHED };
-        // SAFETY: the builder's references are stored only in its own nodes and in the other parts
-        // of this recorder. Those parts are dropped together with it, and follow no reference as they
-        // are dropped. No method of the recorder that is visible outside `record` returns one.
+        // SAFETY: the builder's references are stored only in its own nodes, in the other parts of
+        // this recorder, and in the dispatcher's cursor. Those parts are dropped together with it, and
+        // follow no reference as they are dropped, and the cursor is parked before that. No method of the recorder that is visible outside `record` returns one.
         #[expect(unsafe_code)]
         let mut tree = unsafe { TreeBuilder::new(thread, catalog, limits.paths) };
         let tracer = policy.trace.and_then(|sink| sink.lend(shared)).map(Tracer::new);
@@ -56,7 +61,8 @@ impl Recorder {
             tracer,
             budget: policy.budget.map(|budget| BudgetSchedule::new(budget, thread)),
             regions: RegionCache::new(catalog, policy.selection, limits.tags),
-            attachments: Attachments::new(parents, control, thread),
+            attachments: Attachments::new(parents, policy.budget.and(Some(open_roots)), thread),
+            linker: Linker::default(),
             counters: policy.counters.map(|it| Box::new(ThreadCounters::new(it, tree.arena()))),
             tree,
             shared,
@@ -79,7 +85,7 @@ impl Recorder {
         let now: u64 = self.now();
         self.abandon_above(0, now);
         self.close_trace();
-        self.attachments.return_slots();
+        self.attachments.end();
         *self.clock.base()
     }
 
@@ -91,7 +97,9 @@ impl Recorder {
     /// Adds flops and bytes to a call, if it is still open.
     pub(crate) fn declare(&mut self, call: CallId, amounts: Amounts) {
         self.catch_up();
-        if let Some(depth) = self.stack.depth_of(call) {
+        let framed: Option<CallId> =
+            if call.is_inline() { self.linker.frame_of(call) } else { Some(call) };
+        if let Some(depth) = framed.and_then(|call| self.stack.depth_of(call)) {
             self.declare_at(depth, amounts);
         }
     }
@@ -172,7 +180,8 @@ impl Recorder {
         if was_reset {
             self.stack.forget_work();
             self.budget.iter_mut().for_each(BudgetSchedule::restart);
-            self.buffer().restart(base.reset_at, base.resets);
+            let untimed = self.stack.frames().iter().filter(|frame| frame.call.is_untimed());
+            self.buffer().restart(base.reset_at, base.resets, untimed.filter_map(|it| it.node));
         }
         if let Some(counters) = self.counters.as_mut().filter(|_| !base.measures_as(earlier))
             && counters.discard_latest()

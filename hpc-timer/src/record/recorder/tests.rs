@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::clock::Clock;
-use crate::record::{Budget, Policy};
+use crate::record::Policy;
 use hpc_timer_counters::Plan;
 use hpc_timer_data::aggregate::Limits;
 use std::sync::atomic::AtomicU64;
@@ -14,30 +14,6 @@ fn recorder(policy: Policy) -> Recorder {
     static TICKS: AtomicU64 = AtomicU64::new(1);
     let shared = SharedState::new(Clock::Mock(&TICKS), Limits::default(), policy);
     Recorder::new(Box::leak(Box::new(shared)), 0)
-}
-
-#[test]
-fn an_estimated_node_is_watched_once_and_only_while_it_has_a_caller() {
-    let budget = Budget {
-        share: 0.02,
-        call_cost: 50.0,
-        representative_cost: 0.0,
-        representative_bias: 0.0,
-        sparsest: 2.0,
-    };
-    let mut recorder = recorder(Policy { budget: Some(budget), ..Policy::default() });
-    let watched_after = |recorder: &mut Recorder, calls: usize| {
-        for _ in 0..calls {
-            let call = recorder.enter_slow(&SITES[1], &Options::default()).unwrap();
-            recorder.exit_slow::<false>(call, None);
-        }
-        recorder.budget.as_ref().unwrap().watched_nodes()
-    };
-    assert_eq!(watched_after(&mut recorder, 2000), 0);
-    let call = recorder.enter_slow(&SITES[0], &Options::default()).unwrap();
-    assert_eq!([10, 2000].map(|calls| watched_after(&mut recorder, calls)), [0, 1]);
-    recorder.exit_slow::<false>(call, None);
-    assert_eq!(watched_after(&mut recorder, 0), 0);
 }
 
 #[test]

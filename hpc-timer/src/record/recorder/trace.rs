@@ -62,7 +62,7 @@ impl Recorder {
     pub(crate) fn mark(&mut self, site: &'static Site, value: Option<f64>) {
         site.mark_run();
         if self.tracer.is_none() {
-            site.set_muted(true);
+            site.gate.mute();
             return;
         }
         self.catch_up();
@@ -70,7 +70,7 @@ impl Recorder {
             return self.shared.control.mute_while_paused(site);
         }
         if !self.regions.may_keep(site, false) {
-            site.set_muted(true);
+            site.gate.mute();
             return;
         }
         let Some(region) = self.regions.of_mark(site) else { return };

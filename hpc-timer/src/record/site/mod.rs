@@ -1,7 +1,9 @@
 //! One probe in the source.
 
+mod gate;
 mod moved_body;
 
+pub(crate) use gate::{Gate, Route};
 pub(crate) use moved_body::Written;
 
 use hpc_timer_data::profile::names::without_closures;
@@ -12,8 +14,7 @@ use std::sync::atomic::{AtomicBool, AtomicU8, Ordering::Relaxed};
 /// What each probe keeps in a `static`. Its address is its identity.
 #[derive(Debug)]
 pub struct Site {
-    /// Probes test this inline: while it is set, they do nothing else.
-    muted: AtomicBool,
+    pub(crate) gate: Gate,
     ran: AtomicBool,
     /// This is 0 until the filter has been asked, and then 1 if the site is left out or 2 if it is
     /// kept.
@@ -50,7 +51,7 @@ impl Site {
         start_thread: fn(),
     ) -> Self {
         Self {
-            muted: AtomicBool::new(false),
+            gate: Gate::new(),
             ran: AtomicBool::new(false),
             kept: AtomicU8::new(0),
             unwitnessed: AtomicBool::new(false),
@@ -106,16 +107,6 @@ impl Site {
 
     pub(crate) fn is_function(&self) -> bool {
         matches!(self.name, SiteName::OfFunction { .. })
-    }
-
-    #[inline(always)]
-    pub(crate) fn is_muted(&self) -> bool {
-        self.muted.load(Relaxed)
-    }
-
-    /// Gives whether the site was muted before.
-    pub(in crate::record) fn set_muted(&self, muted: bool) -> bool {
-        self.muted.swap(muted, Relaxed)
     }
 
     pub(in crate::record) fn is_kept(&self, ask: impl FnOnce() -> bool) -> bool {

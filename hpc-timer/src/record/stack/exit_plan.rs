@@ -3,6 +3,9 @@
 //! A call may exit by the fast path if the epoch is still the one in which it began, and it has no
 //! exit task other than its work. One word holds both the epoch and the tasks, so the fast path
 //! checks the whole rule with one comparison.
+//!
+//! The fast path may still refuse a call that this rule allows: if its parent has ended, or if
+//! `Timings::try_finish` has a new shortest or longest call to record.
 
 /// Something that must be done when a call ends, beside stopping its timer.
 #[derive(Clone, Copy)]
@@ -14,12 +17,8 @@ pub(crate) enum ExitTask {
     EndNestedCall,
     /// Other calls may be attached to this one, because it is `parallel` or gave out a context.
     CloseParent,
-    /// The call was attached to a parent that had already ended, which the profile must report.
-    ReportEndedParent,
     /// The budget wants to see this call's duration.
     Review,
-    /// The call has estimated children, whose estimators want to know when it ends.
-    CloseGaps,
 }
 
 impl ExitTask {
@@ -82,7 +81,7 @@ mod tests {
         assert_eq!(allowed(&[], 8), [false; 3]);
         assert_eq!(allowed(&[AddWork], 7), [false, true, true]);
         assert_eq!(allowed(&[AddWork], 8), [false, false, true]);
-        for task in [EndNestedCall, CloseParent, ReportEndedParent, Review, CloseGaps] {
+        for task in [EndNestedCall, CloseParent, Review] {
             assert_eq!([allowed(&[task], 7), allowed(&[task, AddWork], 7)], [[false; 3]; 2]);
         }
     }

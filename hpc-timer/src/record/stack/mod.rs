@@ -15,7 +15,7 @@ mod exit_plan;
 pub(crate) use call_id::CallId;
 pub(crate) use exit_plan::{ExitPlan, ExitTask};
 
-use super::tree::{Node, Scope};
+use super::tree::{Node, Position, Scope};
 use hpc_timer_data::aggregate::{Amounts, CallWork};
 
 /// An open call. It fills one cache line.
@@ -30,6 +30,8 @@ pub(super) struct Frame {
     pub(super) exit: ExitPlan,
     /// Frames above the top have no work, so that a push need not clear it.
     pub(super) work: CallWork,
+    /// Where the inline path starts for calls inside this one. It is kept only under a budget.
+    pub(super) position: &'static Position,
 }
 
 #[repr(C)]
@@ -47,9 +49,18 @@ impl Stack {
     /// `root` is the scope of the thread's outermost calls.
     pub(super) fn new(root: Scope, depth_limit: usize) -> Self {
         let (call, exit, work) = (CallId::NONE, ExitPlan::new(0), CallWork::default());
-        let mut frames: Vec<Frame> = vec![Frame { node: None, call, scope: root, exit, work }];
+        let position: &Position = Position::unknown();
+        let mut frames: Vec<Frame> =
+            vec![Frame { node: None, call, scope: root, exit, work, position }];
         let first: *mut Frame = frames.as_mut_ptr();
-        Self { top: first, last: first, latest_call: CallId::NONE, first, depth_limit, frames }
+        Self {
+            top: first,
+            last: first,
+            latest_call: CallId::BEFORE_FIRST,
+            first,
+            depth_limit,
+            frames,
+        }
     }
 
     /// How many calls are open.
@@ -68,7 +79,7 @@ impl Stack {
         self.depth() >= self.depth_limit
     }
 
-    /// The call that began last, whether or not it is still open.
+    /// The call that got a frame last, whether or not it is still open.
     #[inline(always)]
     pub(super) fn latest_call(&self) -> CallId {
         self.latest_call
@@ -115,8 +126,21 @@ impl Stack {
 
     /// Changes the scope in which the thread's outermost calls look for their nodes.
     pub(super) fn change_root_scope(&mut self, change: impl FnOnce(Scope) -> Scope) {
-        let root: &mut Scope = &mut self.frames_mut()[0].scope;
-        *root = change(*root);
+        let root: &mut Frame = &mut self.frames_mut()[0];
+        (root.scope, root.position) = (change(root.scope), Position::unknown());
+    }
+
+    pub(super) fn set_position(&mut self, depth: usize, position: &'static Position) {
+        self.frames_mut()[depth].position = position;
+    }
+
+    /// Gives the call that was just pushed its position, if its node remembers that.
+    #[inline(always)]
+    pub(super) fn recall_position(&mut self) {
+        if let [.., caller, callee] = self.frames_mut() {
+            let recalled = callee.node.and_then(|node| node.last_step.after(caller.position));
+            callee.position = recalled.unwrap_or(Position::unknown());
+        }
     }
 
     /// Gives the innermost call a task for its exit.

@@ -6,7 +6,7 @@
 
 use crate::clock::Clock;
 use crate::record::site::Site;
-use crate::record::sync::{Acquire, AtomicU64, Lock, Release, Word};
+use crate::record::sync::{Acquire, AtomicU64, Lock, Release};
 
 /// Turns the clock's ticks into recorded time, which leaves out the pauses, and tells of the last
 /// reset.
@@ -34,12 +34,9 @@ impl TimeBase {
 }
 
 pub(crate) struct Control {
-    /// Rises whenever something happens that the fast path does not check for: a reset, a pause, a
-    /// resume, or the start or end of a parent call. A thread that sees a new epoch takes the slow
-    /// path once.
+    /// A copy of the time base's version, which a thread can check without the lock. A thread that
+    /// sees a new epoch takes the slow path once.
     epoch: AtomicU64,
-    /// A copy of the time base's version, which a thread can check without the lock.
-    version: Word,
     clock: Clock,
     state: Lock<State>,
 }
@@ -49,25 +46,19 @@ struct State {
     base: TimeBase,
     /// The sites that were muted during this pause, for `resume` to unmute.
     muted: Vec<&'static Site>,
+    /// The sites that have a token of this version. The inline path does not read the epoch, so each
+    /// change takes their tokens away.
+    with_tokens: Vec<&'static Site>,
 }
 
 impl Control {
     pub(in crate::record) fn new(clock: Clock) -> Self {
-        Self { epoch: AtomicU64::new(0), version: Word::default(), clock, state: Lock::default() }
+        Self { epoch: AtomicU64::new(0), clock, state: Lock::default() }
     }
 
     #[inline(always)]
     pub(in crate::record) fn epoch(&self) -> u64 {
         self.epoch.load(Acquire)
-    }
-
-    pub(in crate::record) fn advance_epoch(&self) {
-        self.epoch.fetch_add(1, Release);
-    }
-
-    /// Gives the time base, if it has changed since `known` was taken.
-    pub(super) fn time_base_after(&self, known: &TimeBase) -> Option<TimeBase> {
-        (self.version.get() != known.version).then(|| self.time_base())?
     }
 
     /// Gives `None` in a forked child.
@@ -96,7 +87,7 @@ impl Control {
                 pause = Some([paused_at, state.base.paused_ticks]);
             }
             for site in state.muted.drain(..) {
-                site.set_muted(false);
+                site.gate.reopen();
             }
         });
         pause
@@ -108,10 +99,22 @@ impl Control {
         site.mark_run();
         if let Some(mut state) = self.state.lock()
             && state.base.paused_at.is_some()
-            && !site.set_muted(true)
+            && !site.gate.mute()
         {
             state.muted.push(site);
         }
+    }
+
+    /// Gives the token by which a site's calls are counted inline. Gives `None` if the time base has
+    /// changed since `known` was taken.
+    pub(in crate::record) fn token(&self, site: &'static Site, known: &TimeBase) -> Option<u64> {
+        site.gate.token_of(known.version).or_else(|| {
+            let mut state = self.state.lock()?;
+            if state.base.version == known.version && site.gate.issue_token(known.version) {
+                state.with_tokens.push(site);
+            }
+            site.gate.token_of(known.version)
+        })
     }
 
     fn change(&self, change: impl FnOnce(&mut State, u64)) {
@@ -119,8 +122,8 @@ impl Control {
         // The epoch advances before the clock is read. A thread whose own read comes later then
         // sees the new epoch, and waits on the lock for the new time base.
         state.base.version += 1;
-        self.version.set(state.base.version);
-        self.advance_epoch();
+        self.epoch.swap(state.base.version, Release);
+        state.with_tokens.drain(..).for_each(|site| site.gate.reopen());
         let now: u64 = state.base.now(self.clock);
         change(&mut state, now);
     }

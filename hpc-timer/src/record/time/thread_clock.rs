@@ -72,9 +72,9 @@ impl ThreadClock {
         Some(self.control.epoch()).filter(|&epoch| epoch != self.epoch)
     }
 
-    /// Catches up with `epoch`. If the time base has changed, it gives the earlier one.
+    /// Catches up with `epoch`, and gives the earlier time base. Gives `None` in a forked child.
     pub(crate) fn begin_epoch(&mut self, epoch: u64) -> Option<TimeBase> {
-        let newer: Option<TimeBase> = self.control.time_base_after(&self.base);
+        let newer: Option<TimeBase> = self.control.time_base();
         let earlier: Option<TimeBase> = newer.map(|base| std::mem::replace(&mut self.base, base));
         self.epoch = epoch;
         self.fast_epoch = if self.is_paused() { NO_EPOCH } else { epoch };

@@ -67,7 +67,7 @@ impl<'memory> Arena<'memory> {
     }
 
     /// Moves `value` into the arena. Its destructor never runs.
-    pub(super) fn keep<T: Sync>(&mut self, value: T) -> &'memory T {
+    pub(in crate::record) fn keep<T: Sync>(&mut self, value: T) -> &'memory T {
         const { assert!(size_of::<T>() <= CHUNK.size() && align_of::<T>() <= ALIGN) };
         let place: *mut T = self.take(Layout::new::<T>()).cast();
         // SAFETY: `take` gives a place that suits the layout, and gives it only once.
@@ -77,14 +77,20 @@ impl<'memory> Arena<'memory> {
         }
     }
 
-    /// Gives `count` words that are 0. The slice is empty if they would not fit in one chunk.
+    /// Gives `count` words that are 0.
     pub(crate) fn keep_zeros(&mut self, count: usize) -> &'memory [Word] {
+        self.keep_slice(count, Word::default)
+    }
+
+    /// Gives `count` values from `make`. The slice is empty if they would not fit in one chunk.
+    pub(crate) fn keep_slice<T: Sync>(&mut self, count: usize, make: fn() -> T) -> &'memory [T] {
+        const { assert!(align_of::<T>() <= ALIGN) };
         let fits = |layout: &Layout| (1..=CHUNK.size()).contains(&layout.size());
-        let Some(layout) = Layout::array::<Word>(count).ok().filter(fits) else { return &[] };
-        let first: *mut Word = self.take(layout).cast();
+        let Some(layout) = Layout::array::<T>(count).ok().filter(fits) else { return &[] };
+        let first: *mut T = self.take(layout).cast();
         // SAFETY: `take` gives a place that suits the layout, and gives it only once.
         unsafe {
-            (0..count).for_each(|at| first.add(at).write(Word::default()));
+            (0..count).for_each(|at| first.add(at).write(make()));
             std::slice::from_raw_parts(first, count)
         }
     }

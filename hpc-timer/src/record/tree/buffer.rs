@@ -2,6 +2,7 @@
 
 use super::arena::{ArenaRef, Memory};
 use super::node::Node;
+use super::position::Position;
 use crate::record::site::Site;
 use crate::record::sync::Word;
 use std::sync::Arc;
@@ -18,13 +19,15 @@ pub(crate) struct Buffer {
     pub(in crate::record) adopter: Word,
     /// The time at which the thread began to record.
     pub(in crate::record) since: Word,
+    /// The position outside every call, while a launch has to close it.
+    pub(in crate::record) open_root: ArenaRef<Position>,
     pub(super) memory: Arc<Memory>,
 }
 
 impl Buffer {
     pub(super) fn new(thread: u64) -> Self {
-        let (newest, resets, adopter, since, memory) = Default::default();
-        Self { thread, newest, resets, adopter, since, memory }
+        let (newest, resets, adopter, since, open_root, memory) = Default::default();
+        Self { thread, newest, resets, adopter, since, open_root, memory }
     }
 
     /// Gives the newest node first, so children come before their parents. The references borrow the
@@ -37,9 +40,16 @@ impl Buffer {
         self.nodes().filter(move |node| std::ptr::eq(node.site, site))
     }
 
-    /// Applies a reset that came at `instant`, and is the run's `resets`th.
-    pub(in crate::record) fn restart(&self, instant: u64, resets: u64) {
+    /// Applies a reset that came at `instant`, and is the run's `resets`th. The open calls still count
+    /// afterwards, and `open_untimed` gives the node of each that is not timed.
+    pub(in crate::record) fn restart<'a>(
+        &self,
+        instant: u64,
+        resets: u64,
+        open_untimed: impl Iterator<Item = &'a Node>,
+    ) {
         self.nodes().for_each(|node| node.restart(instant));
+        open_untimed.for_each(|node| node.untimed.add(1));
         self.resets.release(resets);
     }
 }

@@ -7,10 +7,12 @@ use super::buffer::Buffer;
 use super::key::{Key, Scope};
 use super::lookup::Lookup;
 use super::node::Node;
+use super::position::Step;
+use super::tags::{TagCache, TagKey};
 use super::timings::Timings;
 use crate::record::names::Catalog;
 use crate::record::site::Site;
-use crate::record::sync::{AtomicI32, Lock, Word};
+use crate::record::sync::{AtomicU32, Lock, Word};
 use hpc_timer_data::aggregate::{Incident, Nesting, PathId, RegionId};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::sync::Arc;
@@ -42,6 +44,7 @@ impl Open {
 #[repr(C)]
 pub(in crate::record) struct TreeBuilder {
     lookup: Lookup,
+    tags: TagCache,
     nested: FxHashSet<Open>,
     /// The places that `Node::open_name` refers to, in groups by the number of the name.
     open_names: FxHashMap<usize, &'static [ArenaRef<Node>; NAMES_PER_CACHE_LINE]>,
@@ -70,6 +73,7 @@ impl TreeBuilder {
         let buffer = Arc::new(Buffer::new(thread));
         Self {
             lookup: Lookup::new(),
+            tags: TagCache::default(),
             nested: FxHashSet::default(),
             open_names: FxHashMap::default(),
             catalog,
@@ -100,6 +104,24 @@ impl TreeBuilder {
     #[inline(always)]
     pub(in crate::record) fn find(&self, key: Key) -> Option<&'static Node> {
         self.lookup.find(key)
+    }
+
+    /// Gives the node of an outermost call with this tag, if `remember_tag` was told of it lately.
+    #[inline(always)]
+    pub(in crate::record) fn find_tagged(
+        &self,
+        site: &Site,
+        scope: Scope,
+        tag: TagKey,
+    ) -> Option<&'static Node> {
+        self.tags.find(site, scope, tag)
+    }
+
+    #[inline]
+    pub(in crate::record) fn remember_tag(&mut self, tag: TagKey, node: &'static Node) {
+        if node.nesting == Nesting::Outermost {
+            self.tags.insert(tag, node);
+        }
     }
 
     /// Finds or makes the node for a call that begins now, whose nesting depends on which calls are
@@ -191,7 +213,10 @@ impl TreeBuilder {
             site,
             nesting,
             folded: placement.folded,
-            countdown: AtomicI32::new(0),
+            window: AtomicU32::new(0),
+            untimed_limit: Word::default(),
+            inline_after: Word::default(),
+            last_step: Step::default(),
             details: ArenaRef::default(),
             older: self.buffer.newest.get(),
             number: self.lookup.len() as u32 + 1,

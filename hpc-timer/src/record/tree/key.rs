@@ -5,7 +5,7 @@ use hpc_timer_data::aggregate::{Nesting, PathId, RegionId};
 
 /// Says where a call is made from. The high half is the path that encloses it on its own thread.
 /// The low half is the path of its parent, if it is attached to one.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct Scope(u64);
 
 impl Scope {
@@ -34,6 +34,12 @@ impl Scope {
     #[inline(always)]
     pub(crate) fn is_adopted(self) -> bool {
         self.0 & Self::ADOPTED != 0
+    }
+
+    /// Takes off the mark that a key with a tag or a nesting has.
+    #[inline(always)]
+    pub(crate) fn ordinary(self) -> Self {
+        Self(self.0 & !Self::SPECIAL)
     }
 
     pub(crate) fn redirected(self) -> Self {
@@ -95,6 +101,12 @@ impl Key {
         self.site == other.site
             && self.scope == other.scope
             && (self.variant == 0 || self.variant == other.variant)
+    }
+
+    /// Whether this key is `plain` with a tag or a nesting.
+    #[inline(always)]
+    pub(super) fn has_site_and_scope_of(&self, plain: Key) -> bool {
+        self.site == plain.site && self.scope.ordinary() == plain.scope
     }
 
     #[inline(always)]

@@ -10,7 +10,7 @@ use super::node::Node;
 
 /// This is 2⁶⁴ over the golden ratio. It spreads evenly spaced keys, such as neighbouring sites,
 /// evenly.
-const SPREAD: u64 = 0x9e37_79b9_7f4a_7c15;
+pub(super) const SPREAD: u64 = 0x9e37_79b9_7f4a_7c15;
 
 /// An open-addressed table, so sparse that the first slot is nearly always right.
 pub(super) struct Lookup {

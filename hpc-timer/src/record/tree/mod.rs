@@ -13,6 +13,8 @@ mod histogram;
 mod key;
 mod lookup;
 mod node;
+mod position;
+mod tags;
 mod timings;
 mod work;
 
@@ -22,4 +24,6 @@ pub(super) use builder::TreeBuilder;
 pub(super) use counts::Counts;
 pub(super) use key::{Key, Scope};
 pub(super) use node::{Details, Node};
+pub(super) use position::Position;
+pub(crate) use tags::TagKey;
 pub(super) use timings::{Timings, TimingsCopy};

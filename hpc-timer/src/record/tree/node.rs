@@ -4,9 +4,10 @@ use super::arena::{Arena, ArenaRef};
 use super::counts::Counts;
 use super::estimate::SharedEstimate;
 use super::key::{Key, Scope};
+use super::position::Step;
 use super::timings::Timings;
 use crate::record::site::Site;
-use crate::record::sync::{AtomicI32, Relaxed, Word};
+use crate::record::sync::{AtomicU32, Relaxed, Word};
 use hpc_timer_data::aggregate::{Estimate, Incident, Nesting, PathId, RegionId};
 
 /// The fields are in an order that lets a plain call touch only the second and third cache lines.
@@ -18,16 +19,16 @@ pub(crate) struct Node {
     pub(crate) nesting: Nesting,
     /// Whether recursion was folded here, so that `path` is the caller's own or an ancestor of it.
     pub(crate) folded: bool,
-    /// Under a budget, this many more calls are only counted. If it is negative, as many are timed.
-    pub(in crate::record) countdown: AtomicI32,
+    /// Under a budget, this many more calls are timed before the next review.
+    pub(in crate::record) window: AtomicU32,
     pub(in crate::record) details: ArenaRef<Details>,
-    /// The next node in the buffer's list.
-    pub(super) older: Option<&'static Node>,
-    /// The fingerprint of the parent that the slow path last found open for this node, or 0. A call
+    /// The fingerprint of the parent that the slow path last attached this node to, or 0. A call
     /// under a parent with the same fingerprint may take the fast path.
     pub(in crate::record) checked_parent: Word,
     /// How many calls were counted but not timed.
     pub(in crate::record) untimed: Word,
+    /// Under a budget, calls are only counted until `untimed` reaches this.
+    pub(in crate::record) untimed_limit: Word,
     pub(in crate::record) key: Key,
     /// The scope of the calls that are made inside this node's.
     pub(in crate::record) inner_scope: Scope,
@@ -37,6 +38,11 @@ pub(crate) struct Node {
     pub(in crate::record) timings: Timings,
     /// Names the node in a trace. A thread numbers its nodes from 1, as it makes them.
     pub(crate) number: u32,
+    /// The next node in the buffer's list.
+    pub(super) older: Option<&'static Node>,
+    /// Until `untimed` reaches this, counted calls get frames, since counting them inline did not work.
+    pub(in crate::record) inline_after: Word,
+    pub(in crate::record) last_step: Step,
 }
 
 /// A node's figures on parents, estimates, counters and incidents. Most nodes have none of them, so
@@ -74,6 +80,12 @@ impl Node {
         self.nesting == Nesting::Recursive && self.path == self.key.scope.enclosing()
     }
 
+    /// Whether it is worth trying to count this node's untimed calls inline.
+    #[inline(always)]
+    pub(in crate::record) fn wants_inline(&self) -> bool {
+        self.untimed.get() >= self.inline_after.get()
+    }
+
     pub(in crate::record) fn has_open_untimed_call(&self) -> bool {
         self.timings.start() == 0
             && self.open_name.get().is_some_and(|open| std::ptr::eq(open, self))
@@ -93,8 +105,11 @@ impl Node {
     /// Forgets the finished calls, and restarts the open ones at `instant`.
     pub(super) fn restart(&self, instant: u64) {
         self.timings.restart(instant);
-        self.untimed.set(u64::from(self.has_open_untimed_call()));
-        self.countdown.store(0, Relaxed);
+        self.untimed.set(0);
+        self.window.store(0, Relaxed);
+        for word in [&self.untimed_limit, &self.inline_after, &self.checked_parent] {
+            word.set(0);
+        }
         if let Some(details) = self.details.get() {
             details.estimate.set(Estimate::default());
             details.counts.get().into_iter().for_each(Counts::restart);

@@ -9,8 +9,8 @@ use super::work::SharedWork;
 use crate::record::sync::{Acquire, Release, Word, fence};
 use hpc_timer_data::aggregate::{CallWork, Finished};
 
-/// `latest` holds this before any call has finished. The fast path refuses so long a duration, and
-/// so needs no separate test for a first call.
+/// `latest` holds this before any call has finished. No histogram has a page for so long a duration,
+/// so the fast path refuses a node's first call without a test of its own.
 const NO_DURATION: u64 = 1 << 62;
 
 /// The fields that the fast path uses come first, so that they fill few cache lines.

@@ -6,9 +6,9 @@ use hpc_timer_data::aggregate::Cost;
 
 /// Timing costs 50 ns, so that calls of 5 µs and more are long under a budget of 2%. The mock clock
 /// shows none of it inside a region.
-fn budgeted() -> Rig {
+pub(super) fn budgeted() -> Rig {
     let cost = Cost { whole: 50.0, inside: 0.0 };
-    let costs = Costs { plain: cost, general: cost, ..Costs::default() };
+    let costs = Costs { plain: cost, general: cost, counted: 2.0, ..Costs::default() };
     Rig::with(
         Limits::default(),
         Policy { budget: Some(Budget::new(&costs, 0.02)), ..Policy::default() },
@@ -64,7 +64,7 @@ fn short_calls_are_counted_exactly_and_timed_within_the_budget() {
 
 #[test]
 fn long_calls_and_rare_calls_stay_exact() {
-    for (ticks, idle) in [(5_000, 0), (20, 2_600), (20, 10_000)] {
+    for (ticks, idle) in [(5_500, 0), (20, 5_600), (20, 10_000)] {
         let (_, step, total) = run(plain(), idle, (0..5_000).map(|_| ticks));
         assert_eq!(
             (step.is_estimate(), step.error_bound(), step.inclusive()),
@@ -173,7 +173,7 @@ fn estimated_calls_nest_stay_open_and_are_reset() {
     );
 
     let call = enter(&mut main, outer, plain());
-    assert!(rig.profile().region("outer").unwrap().is_open());
+    assert!(main.settled(|| rig.profile()).region("outer").unwrap().is_open());
     rig.registry.shared.control.reset();
     exit(&mut main, call);
     rig.call(&mut main, outer, plain(), 7);
@@ -261,12 +261,12 @@ fn a_reset_forgets_the_representatives() {
 }
 
 #[test]
-fn mutual_recursion_is_always_timed() {
+fn mutual_recursion_is_timed_while_the_thread_can_afford_it() {
     let rig = budgeted();
     let (mut main, [even, odd]) = (rig.thread("main"), ["even", "odd"].map(site));
     enter(&mut main, even, plain());
     enter(&mut main, odd, plain());
-    (0..3000).for_each(|at| rig.call(&mut main, even, plain(), at % 2));
+    (0..3000).for_each(|at| rig.call(&mut main, even, plain(), at % 2 * 20_000));
     let even = rig.profile().region("even").unwrap();
-    assert_eq!((even.calls(), even.exclusive(), even.is_estimate()), (3001, ns(1500), false));
+    assert_eq!((even.calls(), even.exclusive(), even.is_estimate()), (3001, ns(30_000_000), false));
 }

@@ -1,6 +1,6 @@
 //! Calls a thread's dispatcher as probes do, so that the tests take the same paths as a program.
 
-use crate::record::{self, CallId, Dispatcher, Parent, Recorder, Site};
+use crate::record::{self, CallId, Dispatcher, Parent, Recorder, Site, TagKey};
 use hpc_timer_data::aggregate::Amounts;
 
 /// A probe's options. Unlike the recorder's, they own their parent, which keeps the tests short.
@@ -16,11 +16,13 @@ pub(super) struct Thread {
     pub(super) dispatcher: Dispatcher,
     /// How many entries, and how many exits, went to the dispatcher.
     calls: [u64; 2],
+    /// How many calls were counted inline.
+    pub(super) inline_calls: u64,
 }
 
 impl Thread {
     pub(super) fn new(recorder: Recorder) -> Self {
-        Self { dispatcher: Dispatcher::with(recorder), calls: [0; 2] }
+        Self { dispatcher: Dispatcher::with(recorder), calls: [0; 2], inline_calls: 0 }
     }
 
     /// How many entries, and how many exits, have taken the fast path.
@@ -60,14 +62,21 @@ impl Drop for Thread {
 }
 
 pub(super) fn enter(thread: &mut Thread, site: &'static Site, options: Options) -> CallId {
-    if site.is_muted() {
+    if site.gate.is_muted() {
         return CallId::NONE;
     }
     thread.calls[0] += 1;
     let Options { work, tag, ref parent, parallel } = options;
-    thread
-        .dispatcher
-        .enter_with(site, record::Options { work, tag, parent: parent.as_ref(), parallel })
+    let (tag_key, parent) = (tag.and_then(TagKey::of_text), parent.as_ref());
+    let fast = tag_key.filter(|_| parent.is_none() && !parallel);
+    let call =
+        fast.and_then(|key| thread.dispatcher.try_tagged(site, key, &work)).unwrap_or_else(|| {
+            thread
+                .dispatcher
+                .enter_with(site, record::Options { work, tag, tag_key, parent, parallel })
+        });
+    thread.inline_calls += u64::from(call != CallId::NONE && call.is_inline());
+    call
 }
 
 pub(super) fn exit(thread: &mut Thread, call: CallId) {

@@ -29,9 +29,8 @@ fn an_estimated_region_has_at_least_what_was_timed_inside_it() {
 }
 
 #[test]
-fn a_caller_bounds_the_estimate_unless_it_is_entered_again_from_below() {
-    // Without the caller's bound, there is still the thread's time, less that in `other`.
-    for (between, expected) in [("outer", 310), ("other", 1100)] {
+fn a_caller_bounds_the_estimate_even_if_it_is_entered_again_from_below() {
+    for between in ["outer", "other"] {
         let rig = Rig::new();
         let mut main = rig.thread("main");
         rig.nest(&mut main, &[("outer", 100), (between, 100), ("outer", 100), ("sampled", 10)]);
@@ -39,14 +38,15 @@ fn a_caller_bounds_the_estimate_unless_it_is_entered_again_from_below() {
         let mut readings = rig.readings(&main);
         add_untimed(&mut readings.nodes[0].1, 100, 100.0);
         let sampled = rig.profile_of([readings], NANOSECONDS).region("sampled").unwrap();
-        assert_eq!(sampled.inclusive(), ns(expected), "{between}");
+        assert_eq!(sampled.inclusive(), ns(310), "{between}");
     }
 }
 
 #[test]
 fn an_error_holds_chance_and_hidden_time_as_far_as_the_caller_and_its_own_error_allow() {
-    // `middle` comes to 2,000 ± 100, which leaves 1,500 for the untimed calls of `inner`.
-    for (mean, mean_error, error) in [(140.0, 0.0, 200), (140.0, 1e3, 1800), (170.0, 0.0, 300)] {
+    // `middle` comes to 2,000 ± 100, so the untimed calls of `inner` took at most 1,600. An estimate
+    // that was cut down to 1,500 may be off by as much as was cut.
+    for (mean, mean_error, error) in [(140.0, 0.0, 200), (140.0, 1e3, 1600), (170.0, 0.0, 300)] {
         let rig = Rig::new();
         let mut main = rig.thread("main");
         rig.nest(&mut main, &[("outer", 10_000), ("middle", 500), ("inner", 500)]);
@@ -54,9 +54,7 @@ fn an_error_holds_chance_and_hidden_time_as_far_as_the_caller_and_its_own_error_
             let mut readings = rig.readings(&main);
             let [(_, inner), (_, middle), _] = &mut readings.nodes[..] else { unreachable!() };
             add_untimed(middle, 10, 100.0);
-            (middle.estimate.mean_error, middle.estimate.unexplained) = (3.0, 40.0);
-            // Its caller has ended, and has accounted for that time.
-            middle.since_last_timed = 1000.0;
+            (middle.estimate.mean_error, middle.estimate.unexplained) = (2.5, 35.0);
             add_untimed(inner, 10, mean);
             (inner.estimate.mean_error, inner.estimate.unexplained) = (mean_error, 1e6);
             readings

@@ -2,7 +2,7 @@
 
 use super::modes::Mode;
 use super::*;
-use crate::record::{FIRST_WINDOW, Parent};
+use crate::record::Parent;
 use hpc_timer_data::profile::data::Data;
 
 #[test]
@@ -29,7 +29,7 @@ fn run(mode: Mode, seed: u64, allows_fast: bool) -> Vec<Data> {
             thread.dispatcher.forbid_fast_path();
         }
         // Under a budget, this makes the later calls of the first site a mix of timed and untimed ones.
-        (0..FIRST_WINDOW + 50).for_each(|_| rig.call(thread, sites[0], plain(), 10));
+        (0..100).for_each(|_| rig.call(thread, sites[0], plain(), 10));
     }
     for _ in 0..600 {
         let (thread, guards) = &mut threads[random.usize(..3)];
@@ -92,7 +92,9 @@ fn in_every_mode_the_options_decide_the_path_of_a_repeated_call() {
         for (options, expected) in [
             (plain(), [true, true]),
             (Options { work, ..plain() }, [true, true]),
-            (Options { tag: Some("1"), ..plain() }, [false, true]),
+            (Options { tag: Some("1"), ..plain() }, [true, true]),
+            (Options { tag: Some("1"), work, ..plain() }, [true, true]),
+            (Options { tag: Some("sixteen letters."), ..plain() }, [false, true]),
             (Options { work, parallel: true, ..plain() }, [false, false]),
         ] {
             let rig = mode.rig();
@@ -100,4 +102,22 @@ fn in_every_mode_the_options_decide_the_path_of_a_repeated_call() {
             assert_eq!(found, expected.map(|it| it && mode.has_fast_path()), "{mode:?}");
         }
     }
+}
+
+#[test]
+fn a_launch_costs_nothing_to_threads_that_it_does_not_adopt() {
+    let rig = Rig::new();
+    let [mut main, mut busy, mut attached] = ["main", "a", "b"].map(|name| rig.thread(name));
+    let [launch, rows] = ["launch", "rows"].map(site);
+    enter(&mut busy, site("own work"), plain());
+    let under = Options { parent: Some(busy.context()), ..plain() };
+    let mut round = || {
+        let calls = [enter(&mut busy, rows, plain()), enter(&mut attached, rows, under)];
+        rig.call(&mut main, launch, Options { parallel: true, ..plain() }, 10);
+        exit(&mut busy, calls[0]);
+        exit(&mut attached, calls[1]);
+        [busy.fast_calls(), attached.fast_calls()]
+    };
+    let [.., before, after] = [(); 5].map(|()| round());
+    assert_eq!(after, before.map(|calls| calls.map(|it| it + 1)));
 }

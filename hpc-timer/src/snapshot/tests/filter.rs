@@ -43,7 +43,7 @@ fn a_site_is_muted_only_if_no_tag_of_it_can_be_kept() {
             sites.iter().for_each(|site| rig.call(&mut main, site, Options { tag, ..plain() }, 1));
         }
         assert_eq!(tree(&rig), expected);
-        assert_eq!(sites.map(Site::is_muted), [false, !names_tags]);
+        assert_eq!(sites.map(|it| it.gate.is_muted()), [false, !names_tags]);
         assert_eq!(sites.map(Site::has_run), [true; 2]);
     }
 }

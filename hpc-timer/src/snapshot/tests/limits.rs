@@ -164,12 +164,12 @@ fn a_call_that_began_just_after_a_pause_did_loses_no_later_time() {
     rig.advance(-3);
     control.pause();
     rig.call(&mut main, hidden, plain(), 100);
-    assert!(hidden.is_muted() && hidden.has_run());
+    assert!(hidden.gate.is_muted() && hidden.has_run());
     control.resume();
     rig.advance(5);
     exit(&mut main, call);
     assert_eq!(
-        (rig.profile().region("step").unwrap().inclusive(), hidden.is_muted()),
+        (rig.profile().region("step").unwrap().inclusive(), hidden.gate.is_muted()),
         (ns(5), false)
     );
 }

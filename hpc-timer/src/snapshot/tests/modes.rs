@@ -27,13 +27,11 @@ impl Mode {
 
     /// Its budget is so tight that a node is estimated as soon as its first window ends.
     pub(super) fn rig(self) -> Rig {
-        let budget = Budget {
-            share: 0.02,
-            call_cost: 50.0,
-            representative_cost: 50.0,
-            representative_bias: 0.0,
-            sparsest: 8.0,
-        };
+        self.rig_with_credit(0.0)
+    }
+
+    pub(super) fn rig_with_credit(self, credit: f64) -> Rig {
+        let budget = Budget { sparsest: 8.0, credit, ..Budget::hopeless() };
         let counting = Rig::counting();
         let policy = Policy {
             budget: self.budget.then_some(budget),

@@ -1,8 +1,8 @@
 //! Random programs, with recursion, tags, work, resets, pauses and misused guards, must give
 //! exactly the oracle's figures in every mode.
 //!
-//! The programs are shorter than a budget's first window, so all their calls are timed. The oracle
-//! cannot know an estimate; `fast_path` compares longer programs, whose calls are estimated.
+//! The oracle cannot know an estimate, so the budget has credit enough to time every call.
+//! `inline_path` and `fast_path` compare programs whose calls are estimated.
 
 use super::modes::Mode;
 use super::oracle::{Call, Figures, Oracle, Region};
@@ -28,7 +28,7 @@ fn random_programs_match_the_oracle_in_every_mode() {
 /// Gives how many entries and exits took the fast path.
 fn run(mode: Mode, seed: u64) -> [u64; 2] {
     let mut random = fastrand::Rng::with_seed(seed);
-    let (rig, mut oracle) = (mode.rig(), Oracle::default());
+    let (rig, mut oracle) = (mode.rig_with_credit(1e15), Oracle::default());
     let (mut thread, control) = (rig.thread("main"), &rig.registry.shared.control);
     let sites = NAMES.map(site);
     let mut guards: Vec<(CallId, Option<usize>)> = Vec::new();

@@ -7,8 +7,11 @@ const BUDGET: Budget = Budget {
     share: 0.02,
     call_cost: 50.0,
     representative_cost: 100.0,
-    representative_bias: 5.0,
+    counting_cost: 0.0,
+    framing_cost: 0.0,
+    representative_bias: 4.0,
     sparsest: 256.0,
+    credit: 0.0,
 };
 
 struct Node {
@@ -17,71 +20,76 @@ struct Node {
 }
 
 impl Node {
-    fn after_its_first_call() -> Self {
-        let progress =
-            Progress { now: 70_000, timed: 1, timed_ticks: 900, untimed: 0, thread_calls: 800 };
-        let mut estimator = Estimator::default();
-        assert_eq!(estimator.review(&BUDGET, 900, progress, 0.5), -FIRST_WINDOW);
-        Self { estimator, progress }
+    /// It has had so many calls that their number does not limit how sparsely they are timed.
+    fn well_known() -> Self {
+        let moment = Moment { now: 70_000, caller: None };
+        let progress = Progress { moment, timed: 1 << 20, timed_ticks: 900, untimed: 0 };
+        let mut node = Self { estimator: Estimator::default(), progress };
+        assert_eq!(node.review(900, true), Next::Time(FIRST_WINDOW));
+        node
     }
 
     /// Its calls take 200 ticks, and come every 250.
     fn estimated() -> Self {
-        let mut node = Self::after_its_first_call();
-        node.window(200, 50, 0);
+        let mut node = Self::well_known();
+        node.window(200, 50, true);
         node
     }
 
-    /// Times 100 calls, each with `idle` ticks and `others` calls beside it. Gives the countdown.
-    fn window(&mut self, ticks: u64, idle: u64, others: u64) -> i32 {
-        self.progress.now += 100 * (ticks + idle);
-        self.progress.timed += 100;
-        self.progress.timed_ticks += 100 * ticks;
-        self.progress.thread_calls += 100 * (1 + others);
-        self.estimator.review(&BUDGET, ticks, self.progress, 0.5)
+    /// The account's costs are so small beside its allowance that it has no thrift.
+    fn review(&mut self, ticks: u64, is_in_debt: bool) -> Next {
+        let tiny =
+            Budget { share: 0.02e-9, call_cost: 50e-9, representative_cost: 100e-9, ..BUDGET };
+        let mut account =
+            Account::new(Budget { credit: if is_in_debt { 0.0 } else { 1.0 }, ..tiny });
+        self.estimator.review(&mut account, ticks, self.progress, 0.5)
     }
 
-    /// Skips nine calls, which take `elapsed` in all, and times one.
-    fn representative(&mut self, elapsed: u64, ticks: u64) -> i32 {
-        self.progress.now += elapsed + ticks;
+    /// Times 100 calls, each with `idle` ticks after it.
+    fn window(&mut self, ticks: u64, idle: u64, is_in_debt: bool) -> Next {
+        self.progress.moment.now += 100 * (ticks + idle);
+        self.progress.timed += 100;
+        self.progress.timed_ticks += 100 * ticks;
+        self.review(ticks, is_in_debt)
+    }
+
+    /// Skips nine calls, and times one. All that takes `elapsed`, besides the timed call.
+    fn representative(&mut self, elapsed: u64, ticks: u64) -> Next {
+        self.progress.moment.now += elapsed + ticks;
         self.progress.untimed += 9;
-        self.estimator.review(&BUDGET, ticks, self.progress, 0.5)
+        self.review(ticks, true)
     }
 
     fn estimate(&self) -> Estimate {
-        self.estimator.estimate(&BUDGET)
-    }
-
-    fn delay_after(&self, ticks: u64, calls: u64) -> f64 {
-        self.estimate().delay_since_mark(self.progress.now + ticks, self.progress.untimed + calls)
+        self.estimator.estimate(&BUDGET).unwrap()
     }
 }
 
 #[test]
-fn only_short_calls_on_a_thread_over_budget_are_estimated_and_shorter_ones_more_sparsely() {
+fn only_short_frequent_calls_on_a_thread_in_debt_are_estimated_and_shorter_ones_more_sparsely() {
     // The median number of calls to skip, if one in so many is timed.
-    let median = |calls: f64| (0.5_f64.ln() / (1.0 - 1.0 / calls).ln()) as i32;
-    for (ticks, idle, others, countdown) in [
-        (200, 2301, 0, -WINDOW),
-        (200, 2299, 0, median(100.0)),
-        (10, 0, 0, median(256.0)),
-        (4999, 0, 10, median(4.0)),
-        (5000, 0, 10, -WINDOW),
+    let median = |calls: f64| Next::Skip((0.5_f64.ln() / (1.0 - 1.0 / calls).ln()) as u64);
+    for (ticks, idle, is_in_debt, next) in [
+        (200, 0, false, Next::Time(LONGEST_WINDOW)),
+        (200, 0, true, median(100.0)),
+        (10, 0, true, median(256.0)),
+        (4990, 0, true, median(4.0)),
+        (5010, 0, true, Next::Time(LONGEST_WINDOW)),
+        (10, 256 * 1000, true, median(20.0)),
+        (10, 256 * 5010, true, Next::Time(LONGEST_WINDOW)),
     ] {
-        let mut node = Node::after_its_first_call();
-        assert_eq!(node.window(ticks, idle, others), countdown, "{ticks} {idle}");
-        assert_eq!(node.estimator.is_estimating(), countdown >= 0);
+        assert_eq!(Node::well_known().window(ticks, idle, is_in_debt), next, "{ticks} {idle}");
     }
 }
 
 #[test]
 fn each_representative_weighs_as_much_as_the_calls_that_it_stands_for() {
     let mut node = Node::estimated();
-    assert_eq!((node.estimate().mean, node.estimate().mean_error), (195.0, 200.0));
-    // The first representative moves the usual duration a sixteenth of the way, to 250.
-    node.representative(2250, 1000);
-    node.representative(2250, 100);
-    let representatives: [(f64, f64); 3] = [(1.0, 200.0), (99.0, 1000.0), (79.0, 100.0)];
+    assert_eq!((node.estimate().mean, node.estimate().mean_error), (196.0, 201.0));
+    // The first representative moves the usual duration an eighth of the way, to 250.
+    node.representative(2300, 600);
+    node.representative(2300, 100);
+    let representatives: [(f64, f64); 3] = [(1.0, 200.0), (99.0, 600.0), (79.0, 100.0)];
     let sum = |term: &dyn Fn(f64, f64) -> f64| -> f64 {
         representatives.iter().map(|&(weight, ticks)| term(weight / 179.0, ticks)).sum()
     };
@@ -89,48 +97,29 @@ fn each_representative_weighs_as_much_as_the_calls_that_it_stands_for() {
     let error: f64 = sum(&|share, ticks| (share * (ticks - mean)).powi(2)).sqrt()
         + mean * sum(&|share, _| share * share);
     let found: Estimate = node.estimate();
-    assert!((found.mean - (mean - 5.0)).abs() < 1e-9 && (found.mean_error - error).abs() < 1e-9);
+    assert!(
+        (found.mean - (mean - 4.0)).abs() < 0.01 && (found.mean_error - error - 1.0).abs() < 0.01
+    );
 }
 
 #[test]
-fn a_gap_is_unexplained_past_twice_its_usual_length_and_moves_that_only_a_little() {
-    for (elapsed, unexplained, pull) in
-        [(3600, 0.0, 150.0), (5000, 0.0, 251.0), (7500, 5000.0, 251.0)]
-    {
-        let mut node = Node::estimated();
-        node.representative(elapsed, 200);
-        assert_eq!(node.estimate().unexplained, unexplained);
-        let period: f64 = 250.0 + pull / 16.0;
-        assert_eq!(node.delay_after(10_000, 10), 10_000.0 - 2.0 * 10.0 * period);
-        assert_eq!([node.delay_after(10_000, 0), node.delay_after(100, 10)], [0.0; 2]);
-    }
-    assert_eq!(Estimate::default().delay_since_mark(10_000, 10), 0.0);
+fn slow_calls_stay_unexplained_however_many_gaps_have_one() {
+    let mut node = Node::estimated();
+    (0..100).for_each(|_| _ = node.representative(2300 + 7000, 200));
+    // The estimate leaves out the 4 ticks of the probe in each of the 900 untimed calls.
+    assert!((node.estimate().unexplained - (100.0 * 7000.0 + 900.0 * 4.0)).abs() < 0.01);
 }
 
 #[test]
 fn a_long_representative_gives_way_to_the_clock_only_if_the_calls_stay_about_as_long() {
-    assert_eq!(Node::estimated().representative(2250, 5000), -SUSPICIOUS_WINDOW);
+    assert_eq!(Node::estimated().representative(2300, 5010), Next::Time(SUSPICIOUS_WINDOW));
     for (afterwards, has_turned_slow) in [(25_000, true), (24_999, false), (200, false)] {
         let mut node = Node::estimated();
-        node.representative(7500, 200);
-        assert_eq!(node.representative(2_000_000, 100_000), -SUSPICIOUS_WINDOW);
+        assert_eq!(node.representative(2_000_000, 100_000), Next::Time(SUSPICIOUS_WINDOW));
         let before: Estimate = node.estimate();
-        node.window(afterwards, 0, 0);
-        let after: Estimate = node.estimate();
+        node.window(afterwards, 0, true);
         // The nine untimed calls are given no more than the long representative took.
-        let (mean, extra) = if has_turned_slow { (195.0, 900_000.0) } else { (before.mean, 0.0) };
-        assert_eq!(
-            (after.mean, after.extra, after.unexplained),
-            (mean, extra, before.unexplained - extra)
-        );
+        let expected = if has_turned_slow { (196.0, 900_000.0) } else { (before.mean, 0.0) };
+        assert_eq!((node.estimate().mean, node.estimate().extra), expected);
     }
-}
-
-#[test]
-fn calls_that_turn_slow_do_not_explain_an_earlier_delay() {
-    let mut node = Node::estimated();
-    node.representative(7500, 200);
-    node.representative(4000, 100_000);
-    node.window(100_000, 0, 0);
-    assert_eq!(node.estimate().unexplained, 5000.0);
 }
