@@ -73,6 +73,10 @@ impl Reader<'_> {
 
         reading.untimed = node.untimed.get();
         reading.calls += copy.finished.count + reading.untimed;
+        // A timed call that ends meanwhile looks for a moment like an open untimed one.
+        if open == 0 || node.nesting == Nesting::Recursive {
+            reading.open += node.open_untimed_calls().min(reading.untimed);
+        }
         reading.finished_work = copy.finished_work;
         let so_far: u64 = if copy.start == 0 { 0 } else { now.saturating_sub(copy.start) };
         if node.nesting == Nesting::Recursive {
@@ -81,7 +85,6 @@ impl Reader<'_> {
             node.timings.complete(&mut copy);
             reading.ticks = copy.finished.sum.wrapping_add(so_far);
             reading.finished = (copy.finished.count > 0).then_some(copy.finished);
-            reading.open |= u64::from(reading.untimed > 0 && node.has_open_untimed_call());
             reading.open_work = if reading.open > 0 { copy.open_work } else { CallWork::default() };
         }
         // The owner may have made the details since the first look, for the calls just counted.

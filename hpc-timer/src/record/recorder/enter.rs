@@ -173,7 +173,7 @@ impl Recorder {
             exit.add(ExitTask::Review);
         }
         let call: CallId = self.push(Some(node), node.inner_scope, exit, untimed)?;
-        self.tree.mark_open(node);
+        self.tree.mark_open(node, untimed);
         let (stack, tree) = (&mut self.stack, &mut self.tree);
         match adopter {
             Adopter::Nobody => {}

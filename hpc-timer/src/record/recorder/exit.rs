@@ -120,7 +120,7 @@ impl Recorder {
             counters.end_call(node, !self.clock.is_paused());
         }
         let ticks: u64 = self.stop_timing(node, call, &work, now);
-        self.tree.mark_closed(node);
+        self.tree.mark_closed(node, call.is_untimed());
         if exit.includes(ExitTask::Review)
             && let Some(budget) = &mut self.budget
         {

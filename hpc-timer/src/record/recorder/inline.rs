@@ -24,7 +24,7 @@ impl Recorder {
                 return;
             };
             self.stack.set_position(self.stack.depth(), position);
-            self.tree.mark_open(node);
+            self.tree.mark_open(node, true);
             self.linker.add_framed(inline, call);
             position.count_framing(node);
             self.budget.iter_mut().for_each(|budget| budget.charge_framing());

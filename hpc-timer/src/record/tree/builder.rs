@@ -146,7 +146,10 @@ impl TreeBuilder {
     }
 
     #[inline(always)]
-    pub(in crate::record) fn mark_open(&mut self, node: &'static Node) {
+    pub(in crate::record) fn mark_open(&mut self, node: &'static Node, is_untimed: bool) {
+        if is_untimed && node.nesting != Nesting::Outermost {
+            node.open_nested_untimed.add(1);
+        }
         match node.nesting {
             Nesting::Outermost => node.open_name.set(Some(node)),
             Nesting::Recursive => {}
@@ -155,7 +158,10 @@ impl TreeBuilder {
     }
 
     #[inline(always)]
-    pub(in crate::record) fn mark_closed(&mut self, node: &Node) {
+    pub(in crate::record) fn mark_closed(&mut self, node: &Node, is_untimed: bool) {
+        if is_untimed && node.nesting != Nesting::Outermost {
+            node.open_nested_untimed.add(1_u64.wrapping_neg());
+        }
         match node.nesting {
             Nesting::Outermost => node.open_name.set(None),
             _ => Open::opened_by(node).for_each(|open| _ = self.nested.remove(&open)),
@@ -217,6 +223,7 @@ impl TreeBuilder {
             untimed_limit: Word::default(),
             inline_after: Word::default(),
             last_step: Step::default(),
+            open_nested_untimed: Word::default(),
             details: ArenaRef::default(),
             older: self.buffer.newest.get(),
             number: self.lookup.len() as u32 + 1,

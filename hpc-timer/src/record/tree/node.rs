@@ -43,6 +43,8 @@ pub(crate) struct Node {
     /// Until `untimed` reaches this, counted calls get frames, since counting them inline did not work.
     pub(in crate::record) inline_after: Word,
     pub(in crate::record) last_step: Step,
+    /// Unless the node is outermost, how many of its untimed calls are open and have frames.
+    pub(super) open_nested_untimed: Word,
 }
 
 /// A node's figures on parents, estimates, counters and incidents. Most nodes have none of them, so
@@ -86,9 +88,10 @@ impl Node {
         self.untimed.get() >= self.inline_after.get()
     }
 
-    pub(in crate::record) fn has_open_untimed_call(&self) -> bool {
-        self.timings.start() == 0
-            && self.open_name.get().is_some_and(|open| std::ptr::eq(open, self))
+    /// Gives how many untimed calls are open, apart from those on the inline path.
+    pub(in crate::record) fn open_untimed_calls(&self) -> u64 {
+        let is_open: bool = self.open_name.get().is_some_and(|open| std::ptr::eq(open, self));
+        self.open_nested_untimed.get() + u64::from(is_open && self.timings.start() == 0)
     }
 
     /// Gives the details, and makes them in the tree's arena if there are none yet.

@@ -60,13 +60,15 @@ fn run_random_program(rig: &Rig, seed: u64) -> (Vec<Vec<String>>, u64) {
             }
             80 if seed % 2 == 0 => control.pause(),
             81..100 => _ = control.resume(),
-            100 if random.u8(..8) == 0 => control.reset(),
-            101 => {
-                // Another thread cannot see which inline calls are open, or pass their work up.
+            choice @ (100 | 101) => {
+                // Another thread cannot see which inline calls are open, so each thread shows them.
                 threads.iter().for_each(|(thread, _)| {
                     thread.settled(|| thread.declare(CallId::NONE, [None; 2]))
                 });
                 figures.push(exact_figures(rig));
+                if choice == 100 && random.u8(..8) == 0 {
+                    control.reset();
+                }
                 continue;
             }
             _ => {}
@@ -101,7 +103,7 @@ fn random_programs_have_the_same_calls_and_work_as_when_every_call_is_timed() {
         }
         inline_calls += inline;
     }
-    assert!(inline_calls > 15_000, "{inline_calls}");
+    assert!(inline_calls > 10_000, "{inline_calls}");
 }
 
 /// Repeats `round`, and gives the share of its `calls` that were counted inline in the end.
