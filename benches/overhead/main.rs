@@ -50,6 +50,12 @@ fn child(arguments: &[&str], settings: &[(&str, &str)]) {
     assert!(status.success(), "{arguments:?} failed");
 }
 
+/// Runs a child that prints one number.
+fn figure_from(arguments: &[&str], settings: &[(&str, &str)]) -> f64 {
+    let output = child_command(arguments, settings).output().expect("the child starts");
+    String::from_utf8_lossy(&output.stdout).trim().parse().expect("it prints a number")
+}
+
 fn child_command(arguments: &[&str], settings: &[(&str, &str)]) -> Command {
     let mut command = Command::new(std::env::current_exe().expect("the benchmark has a path"));
     command.arg("child").args(arguments).env("HPC_TIMER_REPORT", "off");
@@ -112,6 +118,7 @@ fn main() {
         ["child", "counters", setting] => counters::run(setting),
         ["child", "traced"] => trace::serve(),
         ["child", "short threads", how] => trace::short_threads(how),
+        ["child", "among paths", side] => trace::after_paths(number(side)),
         ["child", "memory"] => scale::memory(),
         ["child", "snapshot", threads, paths, state] => {
             scale::snapshot(number(threads), number(paths), state)

@@ -5,7 +5,8 @@
 use crate::command::{read_trace, scratch};
 use crate::floors::floor;
 use crate::scale::megabytes;
-use crate::{child, child_command, median, seconds, shapes};
+use crate::{child, child_command, figure_from, median, seconds, shapes};
+use hpc_timer::region;
 use std::io::{BufRead, BufReader, Write};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
@@ -16,12 +17,21 @@ const ROUNDS: usize = 31;
 
 type Shape = (&'static str, fn(usize));
 
-const SHAPES: [Shape; 4] = [
+const SHAPES: [Shape; 5] = [
     ("leaf", shapes::leaf),
     ("8 deep", shapes::nest),
     ("64 siblings", shapes::siblings),
     ("with changing flops", shapes::with_work),
+    ("with fractional work", with_fractions),
 ];
+
+/// Amounts that use all the bits of a float take the most room in a trace.
+#[inline(never)]
+fn with_fractions(regions: usize) {
+    for count in 0..regions {
+        region!("fractions", flops = count as f64 * 0.1, bytes = count as f64 * 0.3, {});
+    }
+}
 
 /// Answers each line, a shape and a number of regions, with the seconds and the peak megabytes.
 pub fn serve() {
@@ -85,12 +95,35 @@ pub fn run() {
             );
         }
     }
+    among_paths();
     let folder = scratch();
     for (how, trace) in [("untraced", ""), ("traced", folder.path().to_str().expect("it is text"))]
     {
         child(&["short threads", how], &[("TRACE", trace)]);
     }
     exports();
+}
+
+/// Compares a traced region in a process that has made 100,000 call paths with one that has made few.
+fn among_paths() {
+    let run = |side: &str| -> f64 {
+        let folder = scratch();
+        let settings = [("TRACE", folder.path().to_str().expect("it is text"))];
+        figure_from(&["among paths", side], &settings)
+    };
+    let rounds: Vec<[f64; 2]> = (0..5).map(|_| ["1", "316"].map(run)).collect();
+    println!(
+        "A traced region among 100,000 paths, over one among few: {:.2}x",
+        median(rounds.iter().map(|[few, many]| many / few))
+    );
+}
+
+/// Makes `side` times `side` call paths, and then prints the seconds that many calls of one more take.
+pub fn after_paths(side: usize) {
+    for row in 0..side {
+        region!("row", tag = row, { (0..side).for_each(|at| region!("column", tag = at, {})) });
+    }
+    println!("{}", seconds(|| shapes::leaf(5_000_000)));
 }
 
 /// Threads that live for one region, one after another.

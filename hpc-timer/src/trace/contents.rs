@@ -17,6 +17,9 @@ use std::time::Instant;
 /// All the events that follow a block of definitions depend on it, so each is written a second time:
 /// this many bytes further on, or at the end of the run.
 const BYTES_BEFORE_COPIES: u64 = 256 << 10;
+/// A thread with more nodes than this has their states checked only once in this many events for each
+/// node, and whenever the file is completed. So a flush's cost follows its events, not the nodes.
+const EVENTS_FOR_A_CHECK: u64 = 256;
 
 /// One instant: on the recording's clock, on the monotonic one, and in the job's time.
 #[derive(Clone, Copy)]
@@ -65,6 +68,8 @@ struct Thread {
     /// The state of each of its nodes in the file, and how many resets those are as of.
     states: Vec<NodeState>,
     resets: u64,
+    /// How many events it has had since the states of all its nodes were checked.
+    unchecked_events: u64,
 }
 
 impl Contents {
@@ -101,7 +106,8 @@ impl Contents {
         buffer: Arc<Buffer>,
         events: Arc<EventBuffer>,
     ) {
-        let thread = Thread { name, buffer, events, blocks: 0, states: Vec::new(), resets: 0 };
+        let (blocks, states, resets, unchecked_events) = Default::default();
+        let thread = Thread { name, buffer, events, blocks, states, resets, unchecked_events };
         self.threads.insert(thread.buffer.thread, thread);
     }
 
@@ -136,9 +142,9 @@ impl Contents {
         self.write_status(shared, None);
     }
 
-    /// Writes one thread's events.
-    pub(super) fn flush(&mut self, shared: &SharedState, number: u64) {
-        self.write_events(shared, number);
+    /// Writes one thread's events. `is_last` says that the thread has ended.
+    pub(super) fn flush(&mut self, shared: &SharedState, number: u64, is_last: bool) {
+        self.write_events(shared, number, is_last);
         self.write_status(shared, None);
     }
 
@@ -152,7 +158,7 @@ impl Contents {
     ) {
         self.waiting.run = Some(run);
         for thread in Vec::from_iter(self.threads.keys().copied()) {
-            self.write_events(shared, thread);
+            self.write_events(shared, thread, true);
         }
         self.write_definitions(shared, None);
         self.write_status(shared, end);
@@ -162,24 +168,26 @@ impl Contents {
         }
     }
 
-    fn write_events(&mut self, shared: &SharedState, number: u64) {
+    /// With `is_complete`, the file gets the present state of every node of the thread.
+    fn write_events(&mut self, shared: &SharedState, number: u64, is_complete: bool) {
         let Some(mut thread) = self.threads.remove(&number) else { return };
         let mut has_events: bool = false;
         thread.events.clone().take(|stretches| {
             // The events were published before this, so all that they refer to gets defined.
             has_events = true;
             let is_first: bool = thread.blocks == 0;
-            self.write_definitions(shared, thread.news(shared, is_first));
+            let events: u64 = stretches.iter().map(|it| u64::from(it.events)).sum();
+            thread.unchecked_events += events;
+            self.write_definitions(shared, thread.news(shared, is_first, is_complete));
             let blocks = (thread.blocks..).zip(stretches).map(|(sequence, it)| {
                 (Head { kind: kind::EVENTS, thread: number, sequence, events: it.events }, it.bytes)
             });
             let is_written: bool = self.output.append(&Vec::from_iter(blocks));
-            let events: u64 = stretches.iter().map(|it| u64::from(it.events)).sum();
             *(if is_written { &mut self.status.events } else { &mut self.status.lost }) += events;
             thread.blocks += stretches.len() as u64;
         });
         if !has_events {
-            self.write_definitions(shared, thread.news(shared, false));
+            self.write_definitions(shared, thread.news(shared, false, is_complete));
         }
         self.threads.insert(number, thread);
     }
@@ -274,25 +282,39 @@ impl Contents {
 
 impl Thread {
     /// What the file does not say of this thread yet. Before its first events, that is at least its name.
-    fn news(&mut self, shared: &SharedState, is_first: bool) -> Option<definitions::Thread> {
-        let resets: u64 = self.buffer.resets.acquire();
-        let (known, mut nodes) = (self.states.len(), Vec::from_iter(self.buffer.nodes()));
+    fn news(
+        &mut self,
+        shared: &SharedState,
+        is_first: bool,
+        is_complete: bool,
+    ) -> Option<definitions::Thread> {
+        let (known, resets): (usize, u64) = (self.states.len(), self.buffer.resets.acquire());
+        let is_reset: bool = std::mem::replace(&mut self.resets, resets) != resets;
+        let checks_all: bool = is_complete
+            || is_reset
+            || known as u64 <= EVENTS_FOR_A_CHECK.max(self.unchecked_events / EVENTS_FOR_A_CHECK);
+        if checks_all {
+            self.unchecked_events = 0;
+        }
+        let skipped: usize = if checks_all { 0 } else { known };
+        let mut nodes =
+            Vec::from_iter(self.buffer.nodes().take_while(|it| it.number as usize > skipped));
         nodes.reverse();
-        self.states.resize(nodes.len(), NodeState::default());
-        let changed = nodes.iter().zip(&mut self.states).filter_map(|(node, written)| {
-            let state: NodeState = node.state(&self.buffer, shared);
-            (std::mem::replace(written, state.clone()) != state)
-                .then(|| (node.number, state.into()))
-        });
+        self.states.resize(skipped + nodes.len(), NodeState::default());
+        let changed =
+            nodes.iter().zip(&mut self.states[skipped..]).filter_map(|(node, written)| {
+                let state: NodeState = node.state(&self.buffer, shared);
+                (std::mem::replace(written, state.clone()) != state)
+                    .then(|| (node.number, state.into()))
+            });
         let news = definitions::Thread {
             number: self.buffer.thread,
             name: self.name.clone(),
             earlier_nodes: Some(known),
             states: changed.collect(),
-            nodes: nodes[known..].iter().map(|node| node.position().into()).collect(),
+            nodes: nodes[known - skipped..].iter().map(|node| node.position().into()).collect(),
             resets,
         };
-        let is_reset: bool = std::mem::replace(&mut self.resets, resets) != resets;
         (is_first || is_reset || news.states.len() + news.nodes.len() > 0).then_some(news)
     }
 }

@@ -166,7 +166,7 @@ impl Sink for Writer {
 
     fn flush(&'static self, shared: &'static SharedState, number: u64, is_last: bool) -> bool {
         let write = move |state: &mut Contents| {
-            state.flush(shared, number);
+            state.flush(shared, number, is_last);
             if is_last && let Some(events) = state.remove_thread(number) {
                 self.buffers.take_back(events);
             }

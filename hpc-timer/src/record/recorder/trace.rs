@@ -26,7 +26,11 @@ impl Recorder {
         let now: u64 = now.unwrap_or_else(|| self.clock.now());
         self.trace_counts();
         self.tracer.iter_mut().for_each(|tracer| tracer.enter(node.number, now));
-        self.flush_if_full(Some(now));
+        if self.tracer.as_mut().is_some_and(|tracer| tracer.is_flush_due_at(node.number)) {
+            self.flush(Some(now));
+        } else {
+            self.flush_if_full(Some(now));
+        }
     }
 
     /// Gives the time, which is later than `now` if the buffer had to be flushed.

@@ -183,6 +183,7 @@ impl Appender {
 
     /// Stores and publishes what `write` puts. `events` is 0 for a record that only adds to the
     /// next event.
+    #[inline(always)]
     pub(super) fn append(&mut self, events: u64, write: impl FnOnce(&mut Pen<'_>)) {
         let mut pen = Pen { units: &self.buffer.units, next: self.next as usize };
         write(&mut pen);

@@ -10,6 +10,9 @@ use std::sync::Arc;
 
 /// A sync event lists this many of the open calls, outermost first.
 const MOST_SYNCED_CALLS: usize = 32;
+/// A thread flushes whenever it has made this many new nodes. Their definitions would otherwise pile up,
+/// and hold up some later region for a long time.
+const NODES_BETWEEN_FLUSHES: u32 = 4096;
 
 pub(crate) struct Tracer {
     appender: Appender,
@@ -25,6 +28,8 @@ pub(crate) struct Tracer {
     /// The open calls that the last sync event listed, each with the number of the first sync event
     /// that listed it.
     synced_calls: Vec<(CallId, u64)>,
+    /// The number of the node whose first call brings a flush.
+    flushing_node: u32,
 }
 
 /// An event that is stored, but not yet published.
@@ -37,7 +42,17 @@ impl Tracer {
     pub(crate) fn new(buffer: EventBuffer) -> Self {
         let (work, working_nodes, counts, synced_calls) = Default::default();
         let appender = Appender::new(buffer);
-        Self { appender, time: 0, work, working_nodes, counts, syncs: 0, synced_calls }
+        let flushing_node: u32 = NODES_BETWEEN_FLUSHES;
+        Self {
+            appender,
+            time: 0,
+            work,
+            working_nodes,
+            counts,
+            syncs: 0,
+            synced_calls,
+            flushing_node,
+        }
     }
 
     pub(crate) fn events(&self) -> &Arc<EventBuffer> {
@@ -47,6 +62,15 @@ impl Tracer {
     #[inline(always)]
     pub(crate) fn is_segment_full(&self) -> bool {
         self.appender.is_segment_full()
+    }
+
+    /// Whether the call of this node should bring a flush, since so many nodes are new.
+    pub(crate) fn is_flush_due_at(&mut self, node: u32) -> bool {
+        let is_due: bool = node >= self.flushing_node;
+        if is_due {
+            self.flushing_node = node.saturating_add(NODES_BETWEEN_FLUSHES);
+        }
+        is_due
     }
 
     /// Gives false if the buffer has no room for another segment, and so must be flushed.
@@ -69,8 +93,8 @@ impl Tracer {
         self.draft([u64::from(node) << 2 | head::ENTER, now.wrapping_sub(self.time)], now)
     }
 
-    /// Does as `draft_enter` for an exit. It also fails if the work differs from that of the node's
-    /// last call.
+    /// Does as `draft_enter` for an exit. Work that differs from that of the node's last call is
+    /// written even if the draft then fails. The slow path would write it too, and now need not.
     #[inline(always)]
     pub(crate) fn draft_exit(
         &mut self,
@@ -80,7 +104,16 @@ impl Tracer {
     ) -> Option<Draft> {
         let kind: u64 = match work.filter(|work| !work.is_nothing()) {
             Some(work) => {
-                (self.work.get(node as usize)? == work).then_some(head::EXIT_WITH_WORK)?
+                let earlier: &mut CallWork = self.work.get_mut(node as usize)?;
+                if earlier != work {
+                    // A node's first work in a segment must join a list, which may have to grow.
+                    if earlier.is_nothing() || self.appender.is_segment_full() {
+                        return None;
+                    }
+                    *earlier = *work;
+                    self.write_work(work);
+                }
+                head::EXIT_WITH_WORK
             }
             None => head::EXIT,
         };
@@ -139,11 +172,24 @@ impl Tracer {
         let earlier: CallWork = std::mem::replace(&mut self.work[node as usize], *work);
         if earlier != *work {
             self.working_nodes.extend(earlier.is_nothing().then_some(node));
-            let [flops, bytes] = work.amounts.map(float_field);
-            let [of_flops, of_bytes] = work.origins.map(|it| WorkOrigin::from(it) as u64);
-            self.other(0, code::WORK, &[of_bytes << 2 | of_flops, flops, bytes]);
+            self.write_work(work);
         }
         self.end(1, head::EXIT_WITH_WORK, now);
+    }
+
+    #[inline(always)]
+    fn write_work(&mut self, CallWork { amounts, origins }: &CallWork) {
+        let origin = |kind: usize| WorkOrigin::from(origins[kind]) as u64;
+        self.appender.append(
+            0,
+            #[inline(always)]
+            |pen| {
+                pen.put(other_head(code::WORK, 3));
+                pen.put(origin(1) << 2 | origin(0));
+                pen.put(float_field(amounts[0]));
+                pen.put(float_field(amounts[1]));
+            },
+        );
     }
 
     /// Writes how much each of the counters' totals has risen, if any has.

@@ -64,3 +64,63 @@ fn an_open_call_whose_work_overflows_leaves_the_trace_readable() {
     traced.finish();
     assert_eq!(rebuilt(&traced.open(), &WHOLE).region("solve").unwrap().flops(), Some(f64::MAX));
 }
+
+#[test]
+fn work_that_changes_at_each_call_takes_the_fast_path_and_is_all_in_the_trace() {
+    let traced = Traced::new(false, u64::MAX);
+    let (mut main, rows) = (traced.rig.thread("main"), site("rows"));
+    for call in 0..1000 {
+        let work = [Some(f64::from(call)), Some(f64::from(call) / 7.0)];
+        // Every tenth call is too long for a short exit, which fails after the work is written.
+        let ticks = if call % 10 == 0 { 100_000 } else { 10 };
+        traced.rig.call(&mut main, rows, Options { work, ..plain() }, ticks);
+    }
+    let [_, fast_exits] = main.fast_calls();
+    assert!(fast_exits > 700, "{fast_exits}");
+
+    let live = Profile::from(traced.finish().0).region("rows").unwrap();
+    let read = rebuilt(&traced.open(), &WHOLE).region("rows").unwrap();
+    assert_eq!((read.flops(), read.bytes()), (Some(499_500.0), live.bytes()));
+}
+
+/// Makes a node for each of these tags.
+fn call_tags(traced: &Traced, thread: &mut Thread, tags: std::ops::Range<u32>) {
+    let step = site("step");
+    for tag in tags.map(|tag| tag.to_string()) {
+        traced.rig.call(thread, step, Options { tag: Some(&tag), ..plain() }, 10);
+    }
+}
+
+#[test]
+fn among_many_nodes_a_changed_state_waits_for_enough_events_or_for_the_end() {
+    for calls_afterwards in [2000, 100_000] {
+        let traced = Traced::new(false, u64::MAX);
+        let (rig, mut main, early, hot) =
+            (&traced.rig, traced.rig.thread("main"), site("early"), site("hot"));
+        rig.call(&mut main, early, plain(), 10);
+        call_tags(&traced, &mut main, 0..600);
+        (0..2000).for_each(|_| rig.call(&mut main, hot, plain(), 10));
+        rig.call(&mut main, early, Options { work: [Some(-1.0), None], ..plain() }, 10);
+        (0..calls_afterwards).for_each(|_| rig.call(&mut main, hot, plain(), 10));
+
+        let is_noted =
+            || rebuilt(&traced.open(), &WHOLE).notes().iter().any(|it| it.starts_with("early "));
+        assert_eq!(is_noted(), calls_afterwards == 100_000);
+        traced.finish();
+        assert!(is_noted());
+    }
+}
+
+#[test]
+fn new_nodes_are_defined_in_batches_long_before_the_buffer_is_full() {
+    let traced = Traced::with_buffers(1_000_000, false, u64::MAX);
+    let mut main = traced.rig.thread("main");
+    (0..5).for_each(|batch| {
+        let outer = enter(&mut main, site(["a", "b", "c", "d", "e"][batch]), plain());
+        call_tags(&traced, &mut main, 0..900);
+        exit(&mut main, outer);
+    });
+    assert_eq!(rebuilt(&traced.open(), &WHOLE).tree_rows().len(), 4096);
+    traced.finish();
+    assert_eq!(rebuilt(&traced.open(), &WHOLE).tree_rows().len(), 4505);
+}

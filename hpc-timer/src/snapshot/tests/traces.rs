@@ -36,6 +36,10 @@ pub(super) struct Traced {
 impl Traced {
     /// Its buffers are as small as they can be.
     pub(super) fn new(counts: bool, limit: u64) -> Self {
+        Self::with_buffers(4000, counts, limit)
+    }
+
+    pub(super) fn with_buffers(bytes: u64, counts: bool, limit: u64) -> Self {
         let (Rig { registry, ticks, pmu }, folder) =
             (Rig::counting(), tempfile::tempdir().unwrap());
         let (clock, counters) =
@@ -48,7 +52,7 @@ impl Traced {
             counters: counters.map_or(vec![], |plan| plan.counters.clone()),
             anchor,
         };
-        let writer = Writer::create(folder.path(), [4000, limit], clock, header).unwrap();
+        let writer = Writer::create(folder.path(), [bytes, limit], clock, header).unwrap();
         let slow: &Slow = Box::leak(Box::new(Slow(writer, ticks)));
         // The same instant twice, so that a tick is a nanosecond of the job's time too.
         slow.0.align(anchor);
