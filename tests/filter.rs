@@ -113,6 +113,26 @@ fn the_probes_are_measured_and_the_header_gives_their_share() {
 }
 
 #[test]
+fn the_set_up_is_part_of_the_overhead_until_a_reset() {
+    isolated(|| {
+        let figures = || {
+            let profile = snapshot();
+            let run = &profile.indexed().data.run;
+            (run.setup_ns.unwrap(), run.overhead_ns.unwrap())
+        };
+        region!("first", {});
+        let (setup_ns, overhead_ns) = figures();
+        assert!(setup_ns > 0 && overhead_ns > setup_ns);
+
+        // During a pause, a new thread's set-up is no more counted than the run's time is.
+        hpc_timer::pause();
+        hpc_timer::reset();
+        std::thread::spawn(|| region!("paused", {})).join().unwrap();
+        assert_eq!(figures(), (0, 0));
+    });
+}
+
+#[test]
 fn short_regions_on_the_unfenced_clock_get_a_note_that_extends_the_filter() {
     let edit = |json: &mut serde_json::Value| {
         json["run"]["clock"] = "tsc, fast".into();

@@ -10,18 +10,20 @@ mod footprint;
 mod kernels;
 mod probes;
 mod scale;
+mod setup;
 mod shapes;
 mod trace;
 
 use std::process::Command;
 use std::time::Instant;
 
-const PARTS: [&str; 9] = [
+const PARTS: [&str; 10] = [
     "probes",
     "estimate",
     "budget",
     "counters",
     "trace",
+    "setup",
     "memory",
     "snapshots",
     "footprint",
@@ -92,6 +94,7 @@ fn part(name: &str) {
             );
         }
         "trace" => trace::run(),
+        "setup" => setup::run(),
         "memory" => child(&["memory"], &[]),
         "snapshots" => {
             println!("A snapshot");
@@ -119,6 +122,7 @@ fn main() {
         ["child", "traced"] => trace::serve(),
         ["child", "short threads", how] => trace::short_threads(how),
         ["child", "among paths", side] => trace::after_paths(number(side)),
+        ["child", "first probe"] => setup::first_probe(),
         ["child", "memory"] => scale::memory(),
         ["child", "snapshot", threads, paths, state] => {
             scale::snapshot(number(threads), number(paths), state)

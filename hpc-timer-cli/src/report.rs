@@ -111,6 +111,9 @@ fn views(profile: &Profile, arguments: &Arguments) -> Result<String> {
         .depth(arguments.depth.map_or(usize::MAX, NonZeroUsize::get))
         .width(arguments.width.into())
         .without_overhead(arguments.without_overhead)
+        .saved_in(
+            arguments.inputs.first().filter(|_| arguments.inputs.len() == 1).map(AsRef::as_ref),
+        )
         .color(output::style().color);
     if let Some(key) = arguments.sort {
         view = view.sort_by(match key {

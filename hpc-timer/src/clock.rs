@@ -1,18 +1,21 @@
 //! Timestamps in ticks, and their conversion to nanoseconds.
 //!
-//! quanta calibrates the processor's counter and reads it. On x86-64 the read is inlined here,
-//! which keeps every call out of the hot path. The only `unsafe` is single instructions that touch
-//! no memory.
+//! The processor's counter is read inline, which keeps every call out of the hot path. The only `unsafe`
+//! is single instructions that touch no memory.
 
 #![allow(unsafe_code)]
 
 use crate::settings::ClockKind;
 use hpc_timer_data::aggregate::TickRate;
-use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{LazyLock, OnceLock};
 use std::time::{Duration, Instant};
 
-static QUANTA: LazyLock<quanta::Clock> = LazyLock::new(quanta::Clock::new);
+/// The first rate is measured over at least this long. Setting up takes longer, so there is seldom a wait.
+const FIRST_BASELINE: Duration = Duration::from_micros(100);
+
+/// The counter and the OS clock, when the counter was chosen. Its rate is measured from there.
+static COUNTER_ORIGIN: OnceLock<(u64, Instant)> = OnceLock::new();
 static OS_ORIGIN: LazyLock<Instant> = LazyLock::new(Instant::now);
 
 /// A timestamp is never 0, which rows take to mean "not open".
@@ -39,8 +42,7 @@ impl Clock {
         } else if !has_steady_counter() {
             (Self::Os, Some("the processor has no steady counter"))
         } else {
-            // quanta calibrates on first use, which must not fall inside a timed interval.
-            LazyLock::force(&QUANTA);
+            counter.origin();
             (counter, None)
         }
     }
@@ -54,6 +56,10 @@ impl Clock {
             #[cfg(test)]
             Self::Mock(_) => "mock".to_owned(),
         }
+    }
+
+    fn origin(self) -> (u64, Instant) {
+        *COUNTER_ORIGIN.get_or_init(|| self.paired_reading())
     }
 
     /// Both clocks at one instant: the tightest of a few tries, since any one may be interrupted.
@@ -78,8 +84,15 @@ impl Clock {
         #[cfg(target_arch = "x86_64")]
         // SAFETY: every x86-64 processor has `rdtsc`.
         return unsafe { std::arch::x86_64::_rdtsc() };
-        #[cfg(not(target_arch = "x86_64"))]
-        return QUANTA.raw();
+        #[cfg(target_arch = "aarch64")]
+        // SAFETY: it only reads a register, which programs may read wherever this clock is chosen.
+        return unsafe {
+            let ticks: u64;
+            std::arch::asm!("mrs {}, cntvct_el0", out(reg) ticks, options(nostack, preserves_flags));
+            ticks
+        };
+        #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+        return os_now();
     }
 }
 
@@ -102,9 +115,7 @@ fn fence() {
     }
 }
 
-/// Whether quanta uses the processor's counter. Where it does not, it silently gives the OS clock's
-/// nanoseconds, and it has no method that tells which it chose, so this repeats its conditions.
-/// The rate cannot tell the two apart: from Armv8.6 on, the counter itself runs at 1 GHz.
+/// Whether the processor has a counter of constant rate that `Clock::now` can read.
 fn has_steady_counter() -> bool {
     #[cfg(target_arch = "x86_64")]
     {
@@ -113,21 +124,18 @@ fn has_steady_counter() -> bool {
         let cpuid = |leaf: u32| unsafe { std::arch::x86_64::__cpuid(leaf) };
         cfg!(target_feature = "sse2") && has_steady_tsc(cpuid)
     }
-    // Every aarch64 processor has a counter of constant rate, but quanta does not read it on iOS.
+    // Every aarch64 processor has a counter of constant rate, but iOS does not promise access to it.
     #[cfg(not(target_arch = "x86_64"))]
     cfg!(all(target_arch = "aarch64", not(target_os = "ios")))
 }
 
-/// quanta wants a TSC whose rate is invariant, and the `rdtscp` instruction.
+/// Whether the processor declares that its TSC runs at one rate in every power state.
 #[cfg(target_arch = "x86_64")]
 fn has_steady_tsc(cpuid: impl Fn(u32) -> std::arch::x86_64::CpuidResult) -> bool {
-    // Each feature is a leaf of `cpuid`, and a bit of that leaf's `edx`.
-    const RDTSCP: (u32, u32) = (0x8000_0001, 27);
-    const INVARIANT_TSC: (u32, u32) = (0x8000_0007, 8);
+    const POWER_MANAGEMENT: u32 = 0x8000_0007;
+    const INVARIANT_TSC: u32 = 1 << 8;
     // A leaf past the last one may answer with another leaf's bits.
-    let last_leaf: u32 = cpuid(0x8000_0000).eax;
-    let has = |(leaf, bit): (u32, u32)| leaf <= last_leaf && cpuid(leaf).edx & (1 << bit) != 0;
-    has(RDTSCP) && has(INVARIANT_TSC)
+    cpuid(0x8000_0000).eax >= POWER_MANAGEMENT && cpuid(POWER_MANAGEMENT).edx & INVARIANT_TSC != 0
 }
 
 /// Linux takes a TSC that it finds unsteady off the list. Where there is no list, trust it.
@@ -135,7 +143,20 @@ fn trusts_tsc(available_sources: Option<&str>) -> bool {
     available_sources.is_none_or(|sources| sources.split_whitespace().any(|name| name == "tsc"))
 }
 
-/// Checks quanta's quick calibration against the whole run so far.
+/// Nanoseconds per tick between two paired readings, as `TickRate` holds them.
+fn rate_between(
+    (first_tick, first): (u64, Instant),
+    (last_tick, last): (u64, Instant),
+) -> Option<u64> {
+    let ticks: u64 = last_tick.checked_sub(first_tick)?;
+    ((last - first).as_nanos() << 32)
+        .checked_div(ticks.into())?
+        .try_into()
+        .ok()
+        .filter(|&rate| rate > 0)
+}
+
+/// Measures the counter's rate against the OS clock: roughly at first, and then over the whole run.
 pub(crate) struct RateEstimator {
     clock: Clock,
     /// `None` where a tick is a nanosecond.
@@ -145,22 +166,32 @@ pub(crate) struct RateEstimator {
 
 impl RateEstimator {
     pub(crate) fn new(clock: Clock) -> Self {
-        let counts: bool = matches!(clock, Clock::Fenced | Clock::Fast);
-        let rate: u64 =
-            if counts { QUANTA.delta_as_nanos(0, TickRate::ONE) } else { TickRate::ONE };
-        Self { clock, start: counts.then(|| clock.paired_reading()), rate: AtomicU64::new(rate) }
+        if !matches!(clock, Clock::Fenced | Clock::Fast) {
+            return Self { clock, start: None, rate: AtomicU64::new(TickRate::ONE) };
+        }
+        let mut start: (u64, Instant) = clock.origin();
+        // The thread may have moved to a core whose counter lags, so a failed attempt starts afresh.
+        let attempt = |_| {
+            // The wait has a bound, since a test's fake OS clock may stand still.
+            let _ = (0..100_000).any(|_| start.1.elapsed() >= FIRST_BASELINE);
+            let end: (u64, Instant) = clock.paired_reading();
+            rate_between(start, end).or_else(|| {
+                start = end;
+                None
+            })
+        };
+        let rate: u64 = (0..3).find_map(attempt).unwrap_or(TickRate::ONE);
+        Self { clock, start: Some(start), rate: AtomicU64::new(rate) }
     }
 
     /// The rate changes only when it proves 100 ppm off, so that snapshots agree with each other.
     pub(crate) fn rate(&self) -> TickRate {
         let kept: u64 = self.rate.load(Relaxed);
-        let Some((first_tick, first)) = self.start else { return TickRate(kept) };
-        let (last_tick, last) = self.clock.paired_reading();
-        if last - first < Duration::from_millis(10) || last_tick <= first_tick {
+        let start = self.start.filter(|(_, first)| first.elapsed() >= 10 * FIRST_BASELINE);
+        let Some(measured) = start.and_then(|it| rate_between(it, self.clock.paired_reading()))
+        else {
             return TickRate(kept);
-        }
-        let measured =
-            (((last - first).as_nanos() << 32) / u128::from(last_tick - first_tick)) as u64;
+        };
         // A large gap means that one clock was stopped or set, as in a suspend, not a bad rate.
         if (kept / 10_000..kept / 10).contains(&measured.abs_diff(kept)) {
             self.rate.store(measured, Relaxed);
@@ -181,12 +212,13 @@ mod tests {
         assert!(trusts_tsc(None));
     }
 
-    /// The debug text is the only place where quanta shows its choice.
     #[test]
-    fn the_counter_is_steady_exactly_where_quanta_reads_it() {
-        let choice = format!("{:?}", *QUANTA);
-        let expected = if has_steady_counter() { "inner: Counter(" } else { "inner: Monotonic(" };
-        assert!(choice.contains(expected), "{choice}");
+    fn a_rate_needs_a_counter_that_went_forward() {
+        let first = Instant::now();
+        let last = first + Duration::from_micros(100);
+        assert_eq!(rate_between((50, first), (400_050, last)), Some(TickRate::ONE / 4));
+        assert_eq!(rate_between((50, first), (50, last)), None);
+        assert_eq!(rate_between((50, first), (49, last)), None);
     }
 
     #[test]
@@ -198,16 +230,12 @@ mod tests {
     #[test]
     #[cfg(target_arch = "x86_64")]
     fn a_tsc_is_steady_by_the_features_that_the_processor_declares() {
-        let is_steady = |last_leaf: u32, features: u32, power_management: u32| {
-            has_steady_tsc(|leaf| {
-                let edx = if leaf == 0x8000_0001 { features } else { power_management };
-                std::arch::x86_64::CpuidResult { eax: last_leaf, ebx: 0, ecx: 0, edx }
-            })
+        let is_steady = |eax: u32, edx: u32| {
+            has_steady_tsc(|_| std::arch::x86_64::CpuidResult { eax, ebx: 0, ecx: 0, edx })
         };
-        assert!(is_steady(0x8000_0007, 1 << 27, 1 << 8));
-        assert!(!is_steady(0x8000_0008, !0, !(1 << 8)));
-        assert!(!is_steady(0x8000_0008, !(1 << 27), !0));
-        assert!(!is_steady(0x8000_0006, !0, !0));
+        assert!(is_steady(0x8000_0007, 1 << 8));
+        assert!(!is_steady(0x8000_0008, !(1 << 8)));
+        assert!(!is_steady(0x8000_0006, !0));
     }
 
     #[test]

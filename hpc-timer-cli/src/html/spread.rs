@@ -73,6 +73,9 @@ impl Layouts {
     /// How a region's self time varies. Self time is used because, unlike inclusive time, it adds
     /// up over the region's paths.
     pub fn spreads(&self, profile: &IndexedProfile, region: usize, stats: &Stats) -> Value {
+        if stats.is_unknown() {
+            return json!([]);
+        }
         let mut columns: usize = 1;
         let spread = |layout: &Layout| {
             let times: BTreeMap<usize, u128> = layout.times(profile, region);
@@ -117,8 +120,8 @@ impl Layout {
 
 pub fn heat_maps(profile: &IndexedProfile, shown: &Shown) -> Value {
     let map = |layout: &Layout| {
-        let top =
-            shown.regions.iter().take(MOST_HEAT_ROWS).map(|it| (it.0, layout.times(profile, it.0)));
+        let known = shown.regions.iter().filter(|(_, stats)| !stats.is_unknown());
+        let top = known.take(MOST_HEAT_ROWS).map(|it| (it.0, layout.times(profile, it.0)));
         let top: Vec<(usize, BTreeMap<usize, u128>)> = top.collect();
         let most =
             top.iter().flat_map(|(_, times)| times.values()).fold(1, |most, &it| it.max(most))
@@ -129,7 +132,7 @@ pub fn heat_maps(profile: &IndexedProfile, shown: &Shown) -> Value {
             };
             json!({"region": region, "cells": (0..layout.names.len()).map(cell).collect::<Vec<_>>()})
         };
-        let rest: usize = shown.regions.len().saturating_sub(MOST_HEAT_ROWS);
+        let rest: usize = shown.regions.len() - top.len();
         let left_out = [(rest as u64, "region"), (layout.missing, layout.noun)];
         let left_out = left_out.into_iter().filter(|it| it.0 > 0).map(|(count, noun)| {
             format!("{} more {noun}{}", grouped(count), if count == 1 { "" } else { "s" })

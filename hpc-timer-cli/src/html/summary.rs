@@ -34,13 +34,16 @@ pub fn summary(
         )
     });
     let machine = [&data.run.cpu, &data.run.host].into_iter().flatten().map(|it| text(it));
+    let warning: Option<String> = figures.warning();
+    let notes = profile.notes().into_iter().filter(|it| Some(it) != warning.as_ref());
     json!({
         "program": text(&data.run.program),
         "arguments": text(&data.run.arguments.join(" ")),
         "usage": usage[1..],
         "settings": settings.into_iter().chain(machine).collect::<Value>(),
         "top": shown.regions.iter().take(TOP_REGIONS).map(top).collect::<Value>(),
-        "notes": profile.notes().into_iter().chain(cut).chain(never_ran).map(|it| text(&it)).collect::<Value>(),
+        "warning": warning.as_deref().map(text),
+        "notes": notes.chain(cut).chain(never_ran).map(|it| text(&it)).collect::<Value>(),
     })
 }
 
@@ -68,6 +71,8 @@ fn advice(
         data.regions[region].over_ranks.map(|it| it.ranks).filter(|&it| it < all_ranks);
     if data.regions[region].is_mpi() {
         "Often a wait for another rank: find it in the heat map.".to_owned()
+    } else if stats.is_unknown() {
+        "Its time is unknown: prune the probes, or raise the budget.".to_owned()
     } else if overhead > 0.25 {
         format!("{:.0}% is the timer's own: filter it out, or set a budget.", 100.0 * overhead)
     } else if let Some(ranks) = some_ranks {

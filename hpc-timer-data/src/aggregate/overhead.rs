@@ -92,6 +92,7 @@ pub(super) fn charge(
     for (node, reading) in nodes {
         let cost: Cost = costs.of(node, reading);
         totals.overhead_ns += nanoseconds(cost.whole);
+        totals.counting_ns += nanoseconds(reading.untimed as f64 * costs.counted);
         totals.path(node.path).figures.overhead.probes_ns += nanoseconds(cost.whole);
         for (path, ticks) in [(node.path, cost.inside), (node.enclosing, cost.whole - cost.inside)]
         {

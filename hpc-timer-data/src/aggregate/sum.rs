@@ -63,16 +63,17 @@ impl ThreadSum {
         self.totals.add(totals);
     }
 
-    /// Makes a profile's data. Of [`Data::run`] it fills in only `overhead_ns` and `probe`, and
+    /// Makes a profile's data. Of [`Data::run`] it fills in only the overhead and `probe`, and
     /// leaves the rest to the caller.
     pub fn into_data(self, symbols: &Symbols, limits: Limits, conversion: &Conversion<'_>) -> Data {
         let kept = self.names.into_iter().map(|(number, name)| {
             (number as usize, Thread { name, number: Some(number), rank: None, count: 1 })
         });
         let folded = (self.folded > 0).then(|| (FOLDED, Thread::group(self.folded)));
+        let counting_ns: Option<u128> = Some(self.totals.counting_ns).filter(|&it| it > 0);
         let (overhead_ns, probe) =
             (Some(self.totals.overhead_ns), Some(conversion.costs.probe(conversion.rate)));
         let data: Data = assemble::assemble(self.totals, kept.chain(folded), symbols, limits);
-        Data { run: Run { overhead_ns, probe, ..Run::default() }, ..data }
+        Data { run: Run { overhead_ns, counting_ns, probe, ..Run::default() }, ..data }
     }
 }

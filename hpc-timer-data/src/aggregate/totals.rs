@@ -18,6 +18,8 @@ pub(super) struct Totals {
     /// The counters that were never on the PMU during some path.
     pub(super) unscheduled: BTreeSet<String>,
     pub(super) overhead_ns: u128,
+    /// The part of the overhead that went to calls which were only counted.
+    pub(super) counting_ns: u128,
 }
 
 #[derive(Clone, Default)]
@@ -78,6 +80,7 @@ impl Totals {
         self.torn |= other.torn;
         self.unscheduled.extend(other.unscheduled);
         self.overhead_ns += other.overhead_ns;
+        self.counting_ns += other.counting_ns;
     }
 
     /// Relabels one thread's totals as those of the folded group. Its name is kept in case it turns

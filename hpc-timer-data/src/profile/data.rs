@@ -65,6 +65,9 @@ pub struct Run {
     pub processes: u64,
     /// The elapsed time since the start or the last reset, less pauses, summed over processes.
     pub wall_ns: u128,
+    /// The part of `wall_ns` in which the main thread was ready to run, but had no processor.
+    #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "Option::is_none"))]
+    pub queued_ns: Option<u128>,
     /// The processor time in user mode over the same period.
     pub user_ns: Option<u128>,
     /// The processor time in the kernel over the same period.
@@ -84,8 +87,14 @@ pub struct Run {
     /// The names of the counters, in the order in which they were asked for.
     #[cfg_attr(feature = "serde", serde(default))]
     pub counters: Vec<String>,
-    /// The estimated cost of all probes, on all threads.
+    /// The estimated cost of all probes on all threads, with the timer's set-up.
     pub overhead_ns: Option<u128>,
+    /// The part of `overhead_ns` that went to setting up the run and its threads.
+    #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "Option::is_none"))]
+    pub setup_ns: Option<u128>,
+    /// The part of `overhead_ns` that went to calls which a budget only counted, if there were any.
+    #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "Option::is_none"))]
+    pub counting_ns: Option<u128>,
     /// The calibration of the probes and the clock.
     pub probe: Option<Probe>,
     /// The MPI times of a single rank, if all its MPI calls were timed. A merge moves them to

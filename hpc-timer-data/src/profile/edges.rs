@@ -12,6 +12,8 @@ pub struct Edge {
     pub inclusive_ns: u128,
     /// Whether some of the calls were not timed.
     pub is_estimate: bool,
+    /// How far off the time may be.
+    pub error_ns: u128,
 }
 
 impl Edge {
@@ -20,6 +22,7 @@ impl Edge {
             calls: self.calls.saturating_add(other.calls),
             inclusive_ns: self.inclusive_ns.saturating_add(other.inclusive_ns),
             is_estimate: self.is_estimate || other.is_estimate,
+            error_ns: self.error_ns.saturating_add(other.error_ns),
         }
     }
 }
@@ -45,12 +48,20 @@ impl Data {
                 calls: path.calls(),
                 inclusive_ns: path.inclusive_ns(Grouping::Region),
                 is_estimate: path.outermost.untimed > 0,
+                error_ns: path
+                    .outermost_in(Grouping::Region)
+                    .filter_map(|it| it.error_ns)
+                    .fold(0, u128::saturating_add),
             };
             for folded in &path.folded_callers {
                 direct.calls = direct.calls.saturating_sub(folded.calls);
                 direct.inclusive_ns = direct.inclusive_ns.saturating_sub(folded.inclusive_ns);
-                let edge =
-                    Edge { calls: folded.calls, inclusive_ns: folded.inclusive_ns, ..direct };
+                let edge = Edge {
+                    calls: folded.calls,
+                    inclusive_ns: folded.inclusive_ns,
+                    error_ns: 0,
+                    ..direct
+                };
                 add(Some(folded.path), path.region, edge);
             }
             if direct.calls > 0 {

@@ -5,12 +5,24 @@ use super::data::{Calls, Data, Grouping, Path, Run};
 use super::durations::histogram;
 
 impl Run {
-    /// The share of the run that was overhead: of its processor time, or of its wall time if that
-    /// is longer.
+    /// The share of the run that was overhead.
     pub(crate) fn overhead_share(&self) -> Option<f64> {
+        Some(self.share(self.overhead_ns?))
+    }
+
+    /// This time as a share of the run's processor time, or of its wall time if that is longer.
+    /// Waiting for a processor is left out, or a busy machine would make the overhead look small.
+    pub(crate) fn share(&self, nanoseconds: u128) -> f64 {
         let processor_ns: u128 =
             self.user_ns.unwrap_or(0).saturating_add(self.system_ns.unwrap_or(0));
-        Some((self.overhead_ns? as f64 / processor_ns.max(self.wall_ns).max(1) as f64).min(1.0))
+        let wall_ns: u128 = self.wall_ns.saturating_sub(self.queued_ns.unwrap_or(0));
+        (nanoseconds as f64 / processor_ns.max(wall_ns).max(1) as f64).min(1.0)
+    }
+
+    /// Whether the calls that were only counted cost more than the budget allows for all.
+    pub(crate) fn is_counting_over_budget(&self) -> bool {
+        let percent = self.budget.as_ref().and_then(|it| it.strip_suffix('%')?.parse::<f64>().ok());
+        percent.zip(self.counting_ns).is_some_and(|(percent, it)| 100.0 * self.share(it) > percent)
     }
 }
 
@@ -23,6 +35,22 @@ impl Path {
 }
 
 impl Data {
+    /// Whether the true overhead is likely to be above the estimate. That is so if a good part of it
+    /// comes from regions with less work than a probe. Without their probes, the compiler would have
+    /// inlined and vectorised them, and no calibration can see that loss.
+    pub(crate) fn is_overhead_a_lower_bound(&self) -> bool {
+        let Some((overhead_ns, probe)) = self.run.overhead_ns.zip(self.run.probe) else {
+            return false;
+        };
+        let probe_ns: f64 = (probe.inside_ps as f64 + probe.outside_ps as f64) / 1e3;
+        let is_tiny = |path: &&Path| {
+            let work_ns: u128 = path.exclusive_ns.saturating_sub(path.overhead.exclusive_ns);
+            (work_ns as f64) < probe_ns * path.calls() as f64
+        };
+        let tiny = self.paths.iter().filter(is_tiny);
+        tiny.map(|path| path.overhead.probes_ns as f64).sum::<f64>() > overhead_ns as f64 / 4.0
+    }
+
     /// Subtracts the timer's estimated cost from the times, none of which goes below 0.
     ///
     /// Overhead is known only for a whole path, so each thread and each rank loses the same share

@@ -304,6 +304,12 @@ impl Stats {
         (0..2).any(|kind| self.partial_work[kind] && self.outermost.work()[kind].is_some())
     }
 
+    /// Whether the error exceeds the estimate, so that a report shows no time.
+    #[doc(hidden)]
+    pub fn is_unknown(&self) -> bool {
+        self.outermost.error_ns > Some(self.outermost.inclusive_ns)
+    }
+
     /// The distribution of the finished outermost calls' durations.
     pub fn durations(&self) -> Option<&Durations> {
         self.outermost.durations.as_ref()

@@ -1,8 +1,9 @@
 //! Notes on regions that are too short to time well, with the setting that mends each.
 
+use super::cells::UNKNOWN;
 use super::naming::named;
 use super::style::Style;
-use crate::profile::data::{Probe, Region, Run};
+use crate::profile::data::{Path, Probe, Region, Run};
 use crate::profile::{IndexedProfile, Stats};
 use std::collections::BTreeSet;
 
@@ -23,7 +24,8 @@ struct Timed {
 pub(super) fn notes(profile: &IndexedProfile, style: Style) -> Vec<String> {
     let run: &Run = &profile.data.run;
     let flat: Vec<(usize, Stats)> = profile.flat_stats();
-    let mut notes: Vec<String> = estimates(profile, &flat).into_iter().collect();
+    let mut notes: Vec<String> =
+        estimates(profile, &flat).into_iter().chain(unknown(profile, style)).collect();
     let Some(Probe { resolution_ps, .. }) = run.probe else { return notes };
 
     let visible_ns: f64 = profile.threshold_base_ns() / 1000.0;
@@ -81,6 +83,17 @@ fn estimates(profile: &IndexedProfile, flat: &[(usize, Stats)]) -> Option<String
          ~ are estimates. The error allows for chance, and for any unexplained time in which a \
          rare slow call could hide."
     ))
+}
+
+fn unknown(profile: &IndexedProfile, style: Style) -> Option<String> {
+    let is_unknown = |path: &Path| path.outermost.error_ns > Some(path.outermost.inclusive_ns);
+    profile.data.paths.iter().any(is_unknown).then(|| {
+        format!(
+            "a time shown as {UNKNOWN} is unknown, since its error exceeds its estimate. After {}, the \
+             error column has the most that it can be.",
+            style.pick("≤", "<=")
+        )
+    })
 }
 
 /// A setting to paste into a shell, such as `HPC_TIMER_FILTER='-dot'`. It is the run's own filter,

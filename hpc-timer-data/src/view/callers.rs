@@ -58,6 +58,7 @@ impl Edge {
     /// dash.
     pub fn time(&self, style: Style) -> String {
         match self.inclusive_ns {
+            time if self.error_ns > time => cells::UNKNOWN.to_owned(),
             0 => style.dash(),
             time => format!("{}{}", if self.is_estimate { "~" } else { "" }, style.time(time)),
         }

@@ -18,6 +18,14 @@ pub(super) const DOUBTS: &[Column] = &[Column::figure("error", 0), Column::figur
 /// A row's overhead is shown only if it is at least this share of the row's time.
 const NOTABLE_OVERHEAD: f64 = 0.05;
 
+/// What stands for a figure of a row whose error exceeds its time.
+pub const UNKNOWN: &str = "?";
+
+/// The text of a figure that follows from the row's time, unless that time is unknown.
+pub(super) fn if_known(stats: &Stats, text: String) -> String {
+    if stats.is_unknown() && !text.is_empty() { UNKNOWN.to_owned() } else { text }
+}
+
 pub(super) fn percent(part: f64, whole: f64) -> String {
     if whole > 0.0 { format!("{:.1}", 100.0 * part / whole) } else { String::new() }
 }
@@ -66,8 +74,12 @@ impl Page<'_> {
         self.sum(stats, stats.exclusive_ns, stats.is_estimate() || stats.encloses_estimate)
     }
 
-    /// Writes a time, with `~` if it is an estimate, or a dash if no call was timed.
+    /// Writes a time, with `~` if it is an estimate. It is a dash if no call was timed, and `?` if the
+    /// row's time is unknown.
     pub(super) fn sum(&self, stats: &Stats, nanoseconds: u128, is_estimate: bool) -> String {
+        if stats.is_unknown() {
+            return UNKNOWN.to_owned();
+        }
         if stats.outermost.untimed == stats.outermost.count && nanoseconds == 0 {
             return self.style.dash();
         }
@@ -85,11 +97,18 @@ impl Page<'_> {
     pub(super) fn doubts(&self, stats: &Stats) -> [String; 2] {
         let total_ns: f64 = stats.outermost.inclusive_ns.max(1) as f64;
         let error = |error_ns: u128| match 100.0 * error_ns as f64 / total_ns {
-            percent @ ..1000.0 => format!("{}{:.0}%", self.style.pick("±", "+-"), percent.ceil()),
-            _ => format!("{}{}", self.style.pick("±", "+-"), self.style.time(error_ns)),
+            percent if !stats.is_unknown() => {
+                format!("{}{:.0}%", self.style.pick("±", "+-"), percent.ceil())
+            }
+            // The estimate is not shown, so an error around it would say nothing.
+            _ => {
+                let most_ns: u128 = stats.outermost.inclusive_ns.saturating_add(error_ns);
+                format!("{}{}", self.style.pick("≤", "<="), self.style.time(most_ns))
+            }
         };
         let overhead: f64 = stats.overhead_ns as f64 / total_ns;
-        let matters: bool = overhead >= NOTABLE_OVERHEAD && !self.is_small(stats);
+        let matters: bool =
+            overhead >= NOTABLE_OVERHEAD && !self.is_small(stats) && !stats.is_unknown();
         [
             stats.outermost.error_ns.map_or_else(String::new, error),
             if matters { format!("~{:.0}%", 100.0 * overhead) } else { String::new() },
@@ -107,7 +126,7 @@ impl Page<'_> {
                 (false, true) => "~",
                 (false, false) => "",
             };
-            marked(rate.map(|rate| rate / 1e9), mark)
+            if_known(stats, marked(rate.map(|rate| rate / 1e9), mark))
         };
         let [partial_flops, partial_bytes] = stats.partial_work;
         let bytes: Option<f64> = stats.bytes().filter(|bytes| *bytes > 0.0);

@@ -57,6 +57,7 @@ struct Subject<'a> {
     /// The declared flops, if the counts cover exactly the code that did them.
     flops: Option<f64>,
     is_open: bool,
+    is_time_unknown: bool,
     is_estimate: bool,
 }
 
@@ -170,6 +171,7 @@ impl<'a> Subject<'a> {
             nanoseconds,
             flops: stats.flops().filter(|_| is_whole && !stats.partial_work[0]),
             is_open: stats.is_open(),
+            is_time_unknown: stats.is_unknown(),
             is_estimate: exclusive && stats.encloses_estimate,
         }
     }
@@ -218,7 +220,8 @@ impl<'a> Subject<'a> {
     /// The processor time as a percentage of the elapsed time. It is capped at 100, because the
     /// counter is read outside the timestamps and so sees a little more.
     fn cpu_use(&self) -> Option<String> {
-        let time: &Counter = self.whole("cpu-time").filter(|_| self.nanoseconds > 0)?;
+        let time: &Counter =
+            self.whole("cpu-time").filter(|_| self.nanoseconds > 0 && !self.is_time_unknown)?;
         let percent: f64 = 100.0 * self.value(time) as f64 / self.nanoseconds as f64;
         Some(format!("{}{:.0}", self.mark(&[time]), percent.min(100.0)))
     }

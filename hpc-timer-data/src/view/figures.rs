@@ -1,8 +1,9 @@
 //! Every figure of a row, worded as the text views word it, for tools that do their own layout. The
 //! HTML report is built from these.
 
-pub use super::cells::Figure;
+pub use super::cells::{Figure, UNKNOWN};
 
+use super::overhead::Remedy;
 use super::page::Page;
 use super::selection::Selection;
 use super::style::{Style, amount, size};
@@ -49,6 +50,12 @@ impl<'a> Figures<'a> {
         header::facts(self.page.profile, Style::default(), false)
     }
 
+    /// The warning that must come before all else, if counting alone is over the budget. It is also the
+    /// first of the profile's notes.
+    pub fn warning(&self) -> Option<String> {
+        Remedy::over_budget(&self.page.profile.data, None, Style::default()).map(|it| it.sentence())
+    }
+
     /// The region's label, with any remarks in brackets, as in `solve (4 threads, open)`.
     pub fn name(&self, region: usize, stats: &Stats) -> String {
         self.page.name(region, stats)
@@ -73,8 +80,9 @@ impl<'a> Figures<'a> {
     pub fn of(&self, stats: &Stats, path: Option<usize>) -> Vec<Figure> {
         let (page, total_ns, own_ns) =
             (&self.page, stats.outermost.inclusive_ns as f64, stats.exclusive_ns as f64);
-        let share =
-            |part: f64, whole: f64| (Some(100.0 * part / whole), cells::percent(part, whole));
+        let share = |part: f64, whole: f64| {
+            (Some(100.0 * part / whole), cells::if_known(stats, cells::percent(part, whole)))
+        };
         let duration =
             |it: Option<Duration>| (it.map(|it| it.as_nanos() as f64), page.duration(stats, it));
         let work = |amount: Option<f64>, kind: usize, text: fn(u128) -> String| {

@@ -30,6 +30,7 @@ pub(super) fn table(page: &Page<'_>) -> Table {
     let (shown, folded) = Page::fold(page.flat_stats(), |(_, stats)| page.is_small(stats));
     for (region, stats) in &shown {
         let mut cells: Vec<String> = shares(stats.exclusive_ns);
+        cells[0] = cells::if_known(stats, std::mem::take(&mut cells[0]));
         cells.extend([page.own(stats), page.total(stats), cells::calls(stats)]);
         let durations = [stats.mean(), stats.std_dev(), stats.min(), stats.max()];
         cells.extend(durations.map(|duration| page.duration(stats, duration)));

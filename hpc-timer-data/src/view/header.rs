@@ -1,5 +1,6 @@
 //! The facts of the run, above the tables.
 
+use super::overhead;
 use super::style::{Paint, Style, counted, flow, size};
 use crate::profile::IndexedProfile;
 use crate::profile::data::Run;
@@ -50,21 +51,14 @@ pub(super) fn facts(
     .collect();
     let setting: Vec<String> = [counted(threads, "thread"), format!("clock: {}", run.clock)]
         .into_iter()
-        .chain(run.overhead_share().map(|share| {
-            let percent: f64 = 100.0 * share;
-            let figure: String = if percent < 0.005 {
-                "<0.01".to_owned()
-            } else {
-                format!("~{percent:.*}", if percent < 1.0 { 2 } else { 1 })
-            };
-            format!("timer overhead {figure}%{}", if without_overhead { ", taken out" } else { "" })
-        }))
+        .chain(overhead::whole(&profile.data, without_overhead))
         .chain(run.budget.iter().map(|budget| format!("budget {budget}")))
         .chain(run.filter.iter().map(|filter| format!("filter {filter}")))
         .chain(run.compiled_out().map(|lists| format!("probes compiled out: {lists}")))
         .chain((run.build_profile == "debug").then(|| "debug build".to_owned()))
         .chain(run.note_on_builds().map(|_| "debug and release builds".to_owned()))
         .chain(run.metadata.iter().map(|(key, value)| format!("{key} = {value}")))
+        .chain(overhead::setup(run, style))
         .map(|fact| style.escape(&fact))
         .collect();
     [usage, setting]

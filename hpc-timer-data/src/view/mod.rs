@@ -17,6 +17,7 @@ mod naming;
 mod notes;
 mod options;
 mod outline;
+mod overhead;
 mod page;
 mod ranks;
 mod selection;

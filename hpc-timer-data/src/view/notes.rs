@@ -1,6 +1,7 @@
 //! What ends a report: whatever makes a number doubtful, and the regions that never ran.
 
 use super::naming::{MOST_NAMED, named};
+use super::overhead::Remedy;
 use super::style::{Style, counted, hanging};
 use crate::profile::IndexedProfile;
 use crate::profile::add::both;
@@ -8,7 +9,14 @@ use crate::profile::data::{Grouping, Note, Parallel, Path, Region, Section};
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-pub(super) fn notes(profile: &IndexedProfile, style: Style) -> Vec<String> {
+/// Every note as a sentence, with the warning that would open a report.
+pub(super) fn sentences(profile: &IndexedProfile, style: Style) -> Vec<String> {
+    let [first, last] = [Remedy::over_budget, Remedy::unbudgeted]
+        .map(|remedy| remedy(&profile.data, None, style).map(|it| it.sentence()));
+    first.into_iter().chain(notes(profile, style)).chain(last).collect()
+}
+
+fn notes(profile: &IndexedProfile, style: Style) -> Vec<String> {
     (profile.data.notes.iter().map(|note| recorded(profile, note)))
         .chain(super::ranks::notes(&profile.data.run, style))
         .chain(profile.data.run.note_on_builds().map(|note| format!("{note}.")))
@@ -21,9 +29,16 @@ pub(super) fn notes(profile: &IndexedProfile, style: Style) -> Vec<String> {
         .collect()
 }
 
-pub(super) fn paragraphs(profile: &IndexedProfile, style: Style) -> Vec<String> {
+/// `file` holds the profile, if it is known to be saved.
+pub(super) fn paragraphs(
+    profile: &IndexedProfile,
+    file: Option<&str>,
+    style: Style,
+) -> Vec<String> {
     let paragraph = |note: String| hanging("note: ", style.escape(&note).split(' '), " ", style);
-    notes(profile, style).into_iter().flat_map(paragraph).collect()
+    let remedy =
+        Remedy::unbudgeted(&profile.data, file, style).map(|it| it.paragraph("note: ", style));
+    notes(profile, style).into_iter().map(paragraph).chain(remedy).flatten().collect()
 }
 
 pub(super) fn never_ran(profile: &IndexedProfile, style: Style) -> Vec<String> {

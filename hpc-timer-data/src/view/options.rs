@@ -1,6 +1,7 @@
 //! A profile's views, with their options.
 
 use super::kind::Kind;
+use super::overhead::Remedy;
 use super::page::Page;
 use super::selection::{Order, Place, Selection};
 use super::style::Style;
@@ -26,6 +27,7 @@ pub struct View {
     header: bool,
     notes: bool,
     without_overhead: bool,
+    file: Option<String>,
 }
 
 impl Profile {
@@ -88,7 +90,7 @@ impl Profile {
     /// }
     /// ```
     pub fn notes(&self) -> Vec<String> {
-        self.recorded.as_ref().map_or_else(Vec::new, |it| notes::notes(it, Style::default()))
+        self.recorded.as_ref().map_or_else(Vec::new, |it| notes::sentences(it, Style::default()))
     }
 
     /// Several tables under one header, in this order.
@@ -101,6 +103,7 @@ impl Profile {
             header: true,
             notes: true,
             without_overhead: false,
+            file: None,
         }
     }
 }
@@ -213,13 +216,22 @@ impl View {
         Self { notes, ..self }
     }
 
+    /// Names the file that holds the profile, for the commands that the report suggests.
+    #[doc(hidden)]
+    pub fn saved_in(self, file: Option<&std::path::Path>) -> Self {
+        Self { file: file.map(|it| it.display().to_string()), ..self }
+    }
+
     fn blocks(&self, profile: &IndexedProfile) -> Vec<Vec<String>> {
         let net: Option<Profile> =
             self.without_overhead.then(|| Profile::new(profile.data.clone().without_overhead()));
         let shown: &IndexedProfile = net.as_ref().map_or(profile, Profile::indexed);
         let page = Page::new(shown, &self.selection, self.style);
         let mut blocks: Vec<Vec<String>> = Vec::new();
+        let file: Option<&str> = self.file.as_deref();
         if self.header {
+            let remedy = Remedy::over_budget(&profile.data, file, self.style);
+            blocks.extend(remedy.map(|it| it.paragraph("warning: ", self.style)));
             blocks.push(header::header(profile, self.style, self.without_overhead));
         }
         if profile.data.paths.is_empty() {
@@ -233,7 +245,7 @@ impl View {
         }
         if self.notes {
             blocks.push(notes::never_ran(profile, self.style));
-            blocks.push(notes::paragraphs(profile, self.style));
+            blocks.push(notes::paragraphs(profile, file, self.style));
         }
         blocks
     }

@@ -35,7 +35,7 @@ pub(super) fn table(page: &Page<'_>) -> Option<Table> {
                 time(it.mean_ns()),
                 time(it.max_ns),
                 it.max_rank.to_string(),
-                if it.ranks > 1 && ratio.is_finite() {
+                if it.ranks > 1 && ratio.is_finite() && !stats.is_unknown() {
                     format!("{ratio:.2}")
                 } else {
                     String::new()

@@ -35,12 +35,13 @@ fn cells(page: &Page<'_>, path: &Path, stats: &Stats) -> Vec<String> {
     let Some(spread) = path.threads.iter().map(spread).reduce(Spread::plus) else {
         return Vec::new();
     };
-    if stats.outermost.untimed == stats.outermost.count {
+    if stats.outermost.untimed == stats.outermost.count && !stats.is_unknown() {
         return vec![grouped(spread.threads)];
     }
     let mean_ns: u128 = stats.outermost.inclusive_ns / u128::from(spread.threads);
-    let if_compared =
-        |text: String| if spread.threads > 1 && mean_ns > 0 { text } else { String::new() };
+    let if_compared = |text: String| {
+        if spread.threads > 1 && mean_ns > 0 && !stats.is_unknown() { text } else { String::new() }
+    };
     let slowest: String = match cut(&style.escape(&spread.slowest), LONGEST_THREAD_NAME)[..] {
         [start, _, ..] => [start, style.pick("…", "...")].concat(),
         ref whole => whole.concat(),

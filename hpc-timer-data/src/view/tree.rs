@@ -24,7 +24,9 @@ pub(super) fn table(page: &Page<'_>) -> Table {
         let wall_ns: f64 = profile.data.run.wall_ns as f64;
         let share: String = match paths.iter().any(|&path| on_workers[path]) {
             true => page.style.dash(),
-            false => cells::percent(stats.outermost.inclusive_ns as f64, wall_ns),
+            false => {
+                cells::if_known(stats, cells::percent(stats.outermost.inclusive_ns as f64, wall_ns))
+            }
         };
         vec![calls, page.total(stats), page.own(stats), share]
     };

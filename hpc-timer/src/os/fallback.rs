@@ -74,6 +74,10 @@ pub(crate) mod machine {
         None
     }
 
+    pub(crate) fn time_queued() -> Option<std::time::Duration> {
+        None
+    }
+
     pub(crate) fn memory_left_bytes() -> Option<u64> {
         None
     }

@@ -1,4 +1,4 @@
-//! What `/proc` and `/sys` tell of the machine, and of the memory that this process uses on it.
+//! What `/proc` and `/sys` tell of the machine, and of this process's use of it.
 
 /// The names of the clocks that the kernel finds steady.
 pub(crate) fn clock_sources() -> Option<String> {
@@ -10,6 +10,12 @@ pub(crate) fn clock_sources() -> Option<String> {
 /// the size of the process that launched this one.
 pub(crate) fn peak_memory_bytes() -> Option<u64> {
     bytes_in("/proc/self/status", "VmHWM")
+}
+
+/// How long the main thread has been ready to run without having a processor.
+pub(crate) fn time_queued() -> Option<std::time::Duration> {
+    let figures: String = std::fs::read_to_string("/proc/self/schedstat").ok()?;
+    Some(std::time::Duration::from_nanos(figures.split(' ').nth(1)?.parse().ok()?))
 }
 
 pub(crate) fn host() -> Option<String> {

@@ -37,7 +37,7 @@ pub(crate) use accounts::usage;
 pub(crate) use files::{create_nameless, file_identity, give_name, start_folder};
 pub(crate) use hooks::{at_thread_end, stay_loaded};
 pub(crate) use last_thread::exit_with_the_last_thread;
-pub(crate) use machine::{clock_sources, host, memory_left_bytes, peak_memory_bytes};
+pub(crate) use machine::{clock_sources, host, memory_left_bytes, peak_memory_bytes, time_queued};
 pub(crate) use processes::reads_from_a_pipe;
 pub(crate) use start::{START, is_forked_child};
 pub(crate) use streams::{is_standard_stream, write_to_stderr};

@@ -13,6 +13,8 @@ use std::time::{Duration, Instant};
 const MOST_MEASUREMENTS: usize = 5;
 const ROUNDS: usize = 7;
 const CALLS: u32 = 64;
+/// The first measurement holds up the first probe, so its rounds are shorter.
+const FIRST_CALLS: u32 = 12;
 
 // These sites only meet dispatchers that have their recorders, so they have no thread to start.
 static OUTER: Site = Site::new(SiteName::Given("outer"), file!(), line!(), || {});
@@ -62,7 +64,8 @@ impl Calibration {
         let most: usize = if policy.counters.is_some() { 1 } else { MOST_MEASUREMENTS };
         let is_due: bool = self.last.is_none_or(|last| last.elapsed() > Duration::from_millis(250));
         if is_due && self.measurements.len() < most {
-            self.measurements.push(measure(clock, policy));
+            let calls: u32 = if self.measurements.is_empty() { FIRST_CALLS } else { CALLS };
+            self.measurements.push(measure(clock, policy, calls));
             self.measurements.sort_by(|a, b| a.plain.whole.total_cmp(&b.plain.whole));
             self.last = Some(Instant::now());
         }
@@ -70,9 +73,12 @@ impl Calibration {
     }
 }
 
-fn measure(clock: Clock, Policy { counters, trace, .. }: Policy) -> Costs {
+/// Each round of a timed probe has so many `calls`.
+fn measure(clock: Clock, Policy { counters, trace, .. }: Policy, calls: u32) -> Costs {
     let recorder = |budget: Option<Budget>| {
         let trace: Option<&dyn Sink> = trace.filter(|_| budget.is_none()).map(|_| &Nowhere as _);
+        // A call that is only counted reads no counters.
+        let counters = counters.filter(|_| budget.is_none());
         let policy = Policy { budget, counters, trace, selection: None };
         Recorder::new(Box::leak(Box::new(SharedState::new(clock, Limits::default(), policy))), 0)
     };
@@ -81,15 +87,16 @@ fn measure(clock: Clock, Policy { counters, trace, .. }: Policy) -> Costs {
     let with_tag = Options { tag: Some("1"), ..Options::default() };
     let (plain, working, slow, count_biases, recursive) = apart(recorder(None), |thread| {
         thread.enter(&OUTER);
-        let plain: Cost = cost(clock, thread, enter);
-        let working: Cost = cost(clock, thread, |thread| thread.enter_with(&INNER, with_work));
-        let slow: Cost = cost(clock, thread, |thread| thread.enter_with(&INNER, with_tag));
+        let plain: Cost = cost(clock, calls, thread, enter);
+        let working: Cost =
+            cost(clock, calls, thread, |thread| thread.enter_with(&INNER, with_work));
+        let slow: Cost = cost(clock, calls, thread, |thread| thread.enter_with(&INNER, with_tag));
         (
             plain,
             working,
             slow,
-            count_biases(thread),
-            cost(clock, thread, |thread| thread.enter(&OUTER)),
+            counters.map_or_else(Vec::new, |_| count_biases(thread)),
+            cost(clock, calls, thread, |thread| thread.enter(&OUTER)),
         )
     });
     let counted: Cost = apart(recorder(Some(Budget::hopeless())), |thread| {
@@ -97,7 +104,7 @@ fn measure(clock: Clock, Policy { counters, trace, .. }: Policy) -> Costs {
         let enter = |thread: &Dispatcher| thread.enter(&COUNTED);
         // A node's representatives get sparser as its calls grow in number.
         (0..2000).for_each(|_| thread.exit(enter(thread)));
-        cost(clock, thread, enter)
+        cost(clock, CALLS, thread, enter)
     });
     Costs {
         plain,
@@ -128,7 +135,12 @@ fn inner_counts(thread: &Dispatcher) -> Vec<u64> {
 
 /// Measures how much a probe slows `body`, and how much of that falls inside the region. Each is
 /// the median of several rounds.
-fn cost(clock: Clock, thread: &Dispatcher, enter: impl Fn(&Dispatcher) -> CallId) -> Cost {
+fn cost(
+    clock: Clock,
+    calls: u32,
+    thread: &Dispatcher,
+    enter: impl Fn(&Dispatcher) -> CallId,
+) -> Cost {
     let around = |body: fn()| -> Cost {
         let probed = || {
             let call = enter(thread);
@@ -137,9 +149,9 @@ fn cost(clock: Clock, thread: &Dispatcher, enter: impl Fn(&Dispatcher) -> CallId
         };
         (0..10).for_each(|_| probed());
         let rounds: [(f64, f64); ROUNDS] = std::array::from_fn(|_| {
-            let (bare, before): (f64, u64) = (per_call(clock, body), inner_ticks(thread));
-            let whole: f64 = per_call(clock, probed) - bare;
-            (whole, inner_ticks(thread).wrapping_sub(before) as f64 / f64::from(CALLS) - bare)
+            let (bare, before): (f64, u64) = (per_call(clock, calls, body), inner_ticks(thread));
+            let whole: f64 = per_call(clock, calls, probed) - bare;
+            (whole, inner_ticks(thread).wrapping_sub(before) as f64 / f64::from(calls) - bare)
         });
         Cost { whole: median(rounds.map(|it| it.0)), inside: median(rounds.map(|it| it.1)) }
     };
@@ -162,10 +174,13 @@ fn count_biases(thread: &Dispatcher) -> Vec<f64> {
     (0..rounds[0].len()).map(|slot| median(rounds.each_ref().map(|round| round[slot]))).collect()
 }
 
-fn per_call(clock: Clock, call: impl Fn()) -> f64 {
+fn per_call(clock: Clock, calls: u32, call: impl Fn()) -> f64 {
+    let before: u64 = clock.now();
     let start: u64 = clock.now();
-    (0..CALLS).for_each(|_| call());
-    clock.now().saturating_sub(start) as f64 / f64::from(CALLS)
+    (0..calls).for_each(|_| call());
+    // Reading the clock takes time too, which would show in so short a round.
+    let ticks: u64 = clock.now().saturating_sub(start).saturating_sub(start.saturating_sub(before));
+    ticks as f64 / f64::from(calls)
 }
 
 fn median(mut values: [f64; ROUNDS]) -> f64 {

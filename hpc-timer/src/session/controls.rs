@@ -1,7 +1,7 @@
 //! What the public functions do to the run.
 
 use super::state::{REGISTRY, Session, with_session};
-use super::{ending, facts, local, output, tracing};
+use super::{ending, facts, local, output, setup, tracing};
 use crate::settings::{self, Assignments, Settings};
 use hpc_timer_data::profile::data::{Data, Note};
 use hpc_timer_data::{Error, Profile};
@@ -59,6 +59,7 @@ pub(crate) fn metadata(key: &str, value: &dyn std::fmt::Display) {
 pub(crate) fn reset() {
     with_session(|session, _| {
         session.stopwatch.reset();
+        setup::reset();
         tracing::reset();
         #[cfg(feature = "mpi")]
         session.rank.reset();
@@ -70,12 +71,14 @@ pub(crate) fn pause() {
     with_session(|session, _| {
         REGISTRY.get().inspect(|registry| registry.shared.control.pause());
         session.stopwatch.pause();
+        setup::set_paused(true);
     });
 }
 
 pub(crate) fn resume() {
     with_session(|session, _| {
         session.stopwatch.resume();
+        setup::set_paused(false);
         let shared = REGISTRY.get()?.shared;
         let pause: [u64; 2] = shared.control.resume()?;
         tracing::writer().map(|writer| writer.paused(shared, pause))

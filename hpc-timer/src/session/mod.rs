@@ -14,6 +14,7 @@ pub(crate) mod local;
 mod output;
 #[cfg(feature = "mpi")]
 mod rank;
+mod setup;
 mod start;
 mod state;
 mod stopwatch;

@@ -45,7 +45,8 @@ impl Output {
         warn(&self.warnings);
         let color: bool = Style::allows_color() && std::io::stderr().is_terminal();
         if !self.views.is_empty() {
-            print(STDERR_TIMEOUT, format!("\n{}\n", self.profile.view(&self.views).color(color)));
+            let view = self.profile.view(&self.views).color(color).saved_in(self.file.as_deref());
+            print(STDERR_TIMEOUT, format!("\n{view}\n"));
         }
     }
 }

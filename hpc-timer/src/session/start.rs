@@ -2,7 +2,7 @@
 
 use super::filter::Filter;
 use super::state::{REGISTRY, Session, with_session};
-use super::{calibration, ending, output, tracing};
+use super::{calibration, ending, output, setup, tracing};
 use crate::clock::Clock;
 use crate::os;
 use crate::record::{Budget, Policy, Selection, Sink};
@@ -22,7 +22,9 @@ const LEAST_BYTES: u64 = 32_000;
 
 /// Each thread's first probe calls this, and the first of them all starts the run.
 pub(crate) fn start() -> Option<&'static Registry> {
-    REGISTRY.get().or_else(|| with_session(|session, _| REGISTRY.get_or_init(|| session.start())))
+    let start =
+        |session: &mut Session, _| REGISTRY.get_or_init(|| setup::charged(|| session.start()));
+    REGISTRY.get().or_else(|| with_session(start))
 }
 
 impl Session {

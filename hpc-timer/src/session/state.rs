@@ -7,7 +7,7 @@ use super::filter::Filter;
 #[cfg(feature = "mpi")]
 use super::rank::{self, RankState};
 use super::stopwatch::{Stopwatch, Times};
-use super::{facts, local, tracing};
+use super::{facts, local, setup, tracing};
 use crate::os;
 use crate::record::sync::Lock;
 use crate::settings::{self, Assignments, Settings};
@@ -23,7 +23,7 @@ use std::time::SystemTime;
 pub(super) static REGISTRY: OnceLock<Registry> = OnceLock::new();
 /// A snapshot holds this lock throughout, so that no reset or pause can fall inside it. Of the probes,
 /// only the very first takes it.
-static SESSION: LazyLock<Lock<Session>> = LazyLock::new(|| Lock::new(Session::new()));
+static SESSION: LazyLock<Lock<Session>> = LazyLock::new(|| Lock::new(setup::charged(Session::new)));
 
 pub(super) struct Session {
     pub(super) run: Run,
@@ -98,8 +98,9 @@ impl Session {
     /// was taken, and is `None` before the first probe.
     pub(super) fn snapshot(&mut self, thread: Option<u64>) -> (Data, Option<Taken>) {
         if let Some(registry) = REGISTRY.get() {
-            let measured: Costs =
-                self.calibration.costs(registry.shared.clock, registry.shared.policy);
+            let measured: Costs = setup::charged(|| {
+                self.calibration.costs(registry.shared.clock, registry.shared.policy)
+            });
             if let Some(mut costs) = registry.costs.lock() {
                 *costs = measured;
             }
@@ -108,12 +109,20 @@ impl Session {
         let mut data: Data = data.unwrap_or_default();
         // Read last, so that no region is longer than the run.
         let Times { wall, usage } = self.stopwatch.read();
+        // Waiting for a processor is no overhead, and is taken to fall on the set-up as on the rest.
+        let queued: Option<f64> = self.stopwatch.share_queued();
+        let setup_ns: Option<u128> = (data.run.overhead_ns)
+            .map(|_| (setup::spent_ns() as f64 * (1.0 - queued.unwrap_or(0.0))) as u128);
         data.run = Run {
             wall_ns: wall.as_nanos(),
+            queued_ns: queued.map(|share| wall.mul_f64(share).as_nanos()),
             user_ns: usage.map(|usage| usage.user.as_nanos()),
             system_ns: usage.map(|usage| usage.system.as_nanos()),
             peak_memory_bytes: os::peak_memory_bytes(),
-            overhead_ns: data.run.overhead_ns.map(|probes| probes + tracing::waited_ns()),
+            overhead_ns: (data.run.overhead_ns.zip(setup_ns))
+                .map(|(probes, setup)| probes + setup + tracing::waited_ns()),
+            setup_ns,
+            counting_ns: data.run.counting_ns,
             probe: data.run.probe,
             end_unix_s: Some(facts::unix_seconds(SystemTime::now())),
             ..self.run.clone()

@@ -13,6 +13,8 @@ pub(super) struct Stopwatch {
     /// The times that had been counted before `running_since`.
     counted: Times,
     running_since: Option<(Instant, Option<Usage>)>,
+    /// When the stopwatch was made, and how long the main thread had waited for a processor by then.
+    first_queued: Option<(Instant, Duration)>,
 }
 
 impl Stopwatch {
@@ -22,7 +24,11 @@ impl Stopwatch {
     };
 
     pub(super) fn since_process_start() -> Self {
-        Self { counted: Self::ZERO, running_since: Some((os::START.instant, os::START.usage)) }
+        Self {
+            counted: Self::ZERO,
+            running_since: Some((os::START.instant, os::START.usage)),
+            first_queued: os::time_queued().map(|it| (Instant::now(), it)),
+        }
     }
 
     pub(super) fn is_paused(&self) -> bool {
@@ -39,6 +45,13 @@ impl Stopwatch {
         Times { wall: self.counted.wall + instant.elapsed(), usage }
     }
 
+    /// The share of the time that the main thread spent waiting for a processor. It is that of the whole
+    /// run, so that a pause or a reset need not read a file.
+    pub(super) fn share_queued(&self) -> Option<f64> {
+        let (since, before) = self.first_queued?;
+        Some(os::time_queued()?.checked_sub(before)?.div_duration_f64(since.elapsed()).min(1.0))
+    }
+
     pub(super) fn reset(&mut self) {
         self.counted = Self::ZERO;
         if self.running_since.take().is_some() {
@@ -47,7 +60,7 @@ impl Stopwatch {
     }
 
     pub(super) fn pause(&mut self) {
-        *self = Self { counted: self.read(), running_since: None };
+        (self.counted, self.running_since) = (self.read(), None);
     }
 
     pub(super) fn resume(&mut self) {

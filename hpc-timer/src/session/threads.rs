@@ -1,6 +1,6 @@
 //! Gives a thread its recorder at its first probe, and hands that to the registry when the thread ends.
 
-use super::local;
+use super::{local, setup};
 use crate::os;
 use crate::record::Recorder;
 
@@ -23,8 +23,9 @@ fn new_recorder() -> Option<Recorder> {
     if name.as_ref().is_some_and(|name| name.starts_with(os::THREAD_PREFIX)) {
         return None;
     }
+    let registry = super::start::start()?;
     let recorder: Recorder =
-        super::start::start()?.start_thread(name.as_deref(), os::is_main_thread())?;
+        setup::charged(|| registry.start_thread(name.as_deref(), os::is_main_thread()))?;
     os::at_thread_end(end_thread);
     Some(recorder)
 }

@@ -14,7 +14,7 @@ pub(crate) fn writer() -> Option<&'static Writer> {
     WRITER.get()
 }
 
-/// What filling and writing buffers has cost the threads.
+/// What writing buffers has cost the threads.
 pub(super) fn waited_ns() -> u128 {
     writer().map_or(0, |it| it.waited_ns.load(Relaxed).into())
 }

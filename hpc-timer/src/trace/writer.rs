@@ -21,7 +21,7 @@ const MOST_WAITING_PAUSES: usize = 4096;
 pub(crate) struct Writer {
     pub(crate) path: PathBuf,
     buffers: Buffers,
-    /// How long threads have waited for buffers and for flushes, since the last reset.
+    /// How long threads have waited for flushes, since the last reset.
     pub(crate) waited_ns: AtomicU64,
     /// Set if a write never came back. It may hold the lock for ever.
     is_stuck: AtomicBool,
@@ -150,8 +150,8 @@ impl Writer {
 }
 
 impl Sink for Writer {
-    fn lend(&'static self, shared: &SharedState) -> Option<EventBuffer> {
-        let buffer: Option<EventBuffer> = self.waiting(shared, || self.buffers.lend());
+    fn lend(&'static self, _shared: &SharedState) -> Option<EventBuffer> {
+        let buffer: Option<EventBuffer> = self.buffers.lend();
         if buffer.is_none() {
             // A trace that silently lacked a thread would mislead, so it stops here for all of them.
             self.with_state(|state| state.stop("for want of memory for its buffers"));

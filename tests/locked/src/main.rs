@@ -38,7 +38,6 @@ fn main() {
     keys.sort();
     if ENABLED {
         assert_eq!(keys, ["locked::kernels::timed_above", "locked::kernels::timed_below", "sums"]);
-        // The clock is quanta's, so its rate is checked with each release of quanta.
         let seconds = rows[0].stats().inclusive().as_secs_f64();
         assert!((0.019..elapsed.as_secs_f64() * 1.05).contains(&seconds), "{seconds} s");
     }

@@ -10,7 +10,7 @@ function topRow({ region, advice }) {
     { type: "button", click: () => select(region) },
     make("span.name", { title: row.name }, row.name),
     make("span.meter", {}, make("span", { style: { width, backgroundColor: colour(region) } })),
-    make("span.number", {}, textOf(row, "% of self") && `${textOf(row, "% of self")}%`),
+    make("span.number", {}, textOf(row, "% of self").replace(/\d$/, "$&%")),
     make("span.number", {}, textOf(row, "self")),
     make("span.faint", {}, advice),
   );
@@ -22,6 +22,8 @@ export function showSummary() {
   const { summary, baseline } = data;
   document.title = `${summary.program} · hpc-timer`;
   byId("program").textContent = summary.program;
+  byId("warning").hidden = !summary.warning;
+  byId("warning").textContent = summary.warning;
   byId("usage").textContent = summary.usage.join(" · ");
   byId("settings").textContent = [summary.arguments, ...summary.settings].filter(Boolean).join(" · ");
   byId("empty").hidden = data.paths.length > 0;

@@ -1,5 +1,6 @@
 //! Merging and queries, on data that is written out, so that every figure can be checked by eye.
 
+mod doubts;
 mod figures;
 mod merging;
 mod overhead;

@@ -14,6 +14,14 @@ fn the_runs_share_is_of_the_processor_time_or_of_a_longer_wall_time() {
     assert_eq!([share(200, Some(500)), share(200, None)], [Some(1.0), None]);
 }
 
+#[test]
+fn waiting_for_a_processor_does_not_shrink_the_runs_share() {
+    let share = |queued_ns| {
+        Run { wall_ns: 1000, queued_ns, user_ns: Some(400), ..Run::default() }.share(100)
+    };
+    assert_eq!([None, Some(500), Some(900)].map(share), [0.1, 0.2, 0.25]);
+}
+
 /// Two calls of these durations, with every other time in proportion to their sum.
 fn run(times: [u64; 2], exclusive_ns: u128) -> Data {
     let time = u128::from(times[0] + times[1]);

@@ -65,10 +65,12 @@ impl Trace {
         }
         let mut data: data::Data = sum.into_data(&self.symbols, Limits::default(), &method);
         data.threads.iter_mut().for_each(|thread| thread.rank = self.run.rank);
-        // The run's own figure also has its waits for the trace.
+        // The run's own figure also has its set-up, and its waits for the trace.
         let of_run: Option<u128> = self.run.overhead_ns.filter(|_| is_whole_run && self.is_whole());
         let (overhead_ns, probe) = (of_run.or(data.run.overhead_ns), data.run.probe);
-        data.run = Run { overhead_ns, probe, ..self.run.clone() };
+        let setup_ns: Option<u128> = of_run.and(self.run.setup_ns);
+        let queued_ns: Option<u128> = of_run.and(self.run.queued_ns);
+        data.run = Run { overhead_ns, setup_ns, queued_ns, probe, ..self.run.clone() };
         if !is_whole_run || !self.is_whole() {
             let first: u64 = if is_whole_run { self.status.reset_at } else { *window.start() };
             let last: u64 =

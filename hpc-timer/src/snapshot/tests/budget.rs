@@ -209,7 +209,7 @@ fn overhead_is_charged_inside_a_region_and_to_its_caller() {
             .collect::<Vec<_>>()
             .join(" ")
     };
-    assert!(row(profile.tree(), "clock").ends_with("timer overhead ~10.0%"));
+    assert!(row(profile.tree(), "clock").ends_with("timer overhead ~10.0%, a lower bound"));
     assert_eq!(
         row(profile.tree(), "tiny"),
         "`- tiny, one 1,000 25.0 us 25.0 us 2.5 25 ns 25 ns ~80%"
