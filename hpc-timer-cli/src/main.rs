@@ -1,6 +1,7 @@
 //! The `hpc-timer` command: all that happens after a run. Each subcommand is a module, with its
 //! `Arguments` and a `run`.
 
+mod auto;
 mod call_paths;
 mod counters;
 mod diff;
@@ -39,11 +40,13 @@ A program saves its profile when HPC_TIMER_OUT names a file. Wherever a command 
 takes files or folders.
 
 Examples:
+  hpc-timer auto -- run --release
   HPC_TIMER_OUT=run.json cargo run --release --features hpc-timer/enabled
   hpc-timer report run.json
   hpc-timer diff before/ after/ --fail-above 5%
 
-Exit status: 0 for success, 1 for a regression under --fail-above, 2 for an error."
+Exit status: 0 for success, 1 for a regression under --fail-above, 2 for an error. `auto` passes on
+that of the program."
 )]
 struct Arguments {
     #[command(subcommand)]
@@ -63,6 +66,7 @@ enum Command {
     Prune(prune::Arguments),
     Score(score::Arguments),
     Export(export::Arguments),
+    Auto(auto::Arguments),
     Instrument(instrument::Arguments),
     /// Prints a shell's completion script
     #[command(after_help = "Example:\n  source <(hpc-timer completions bash)")]
@@ -81,6 +85,7 @@ fn run(command: Command) -> Result<ExitCode> {
     #[cfg(unix)]
     anyhow::Context::context(interrupt::remove_drafts_on_signals(), "cannot watch for signals")?;
     match command {
+        Command::Auto(arguments) => return auto::run(&arguments),
         Command::Diff(arguments) => return diff::run(&arguments),
         Command::Report(arguments) => report::run(&arguments),
         Command::Html(arguments) => html::run(&arguments),
@@ -99,7 +104,11 @@ fn run(command: Command) -> Result<ExitCode> {
 }
 
 fn main() -> ExitCode {
-    run(Arguments::parse().command).unwrap_or_else(|error| {
+    let outcome: Result<ExitCode> = match auto::launcher::is_called() {
+        true => auto::launcher::run(),
+        false => run(Arguments::parse().command),
+    };
+    outcome.unwrap_or_else(|error| {
         output::warn(&format!("{error:#}"));
         ExitCode::from(2)
     })

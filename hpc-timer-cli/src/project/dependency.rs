@@ -3,7 +3,7 @@
 use super::manifest::Manifest;
 use anyhow::{Context, Result};
 use std::path::{Path, PathBuf};
-use toml_edit::{Array, InlineTable, Item, TableLike, Value};
+use toml_edit::{Array, DocumentMut, InlineTable, Item, TableLike, Value};
 
 const LIBRARY: &str = "hpc-timer";
 
@@ -26,6 +26,32 @@ impl Source {
         source.0.extend(entry.as_str().map(|version| ("version", version)));
         source.0.extend(KEYS.iter().filter_map(|&key| Some((key, entry.get(key)?.as_str()?))));
         Some(source)
+    }
+
+    /// The source from which a package that is no member takes the library, by the lock file.
+    pub fn locked_in(lock_file: &Path) -> Option<Self> {
+        let lock: DocumentMut = std::fs::read_to_string(lock_file).ok()?.parse().ok()?;
+        let mut packages = lock.get("package")?.as_array_of_tables()?.iter();
+        let package = packages.find(|it| it.get("name").and_then(Item::as_str) == Some(LIBRARY))?;
+        let mut keys = InlineTable::new();
+        match package.get("source")?.as_str()?.strip_prefix("git+") {
+            Some(address) => {
+                let address: &str = address.split('#').next()?;
+                let (repository, choice) = address.split_once('?').unwrap_or((address, ""));
+                keys.insert("git", repository.into());
+                keys.extend(choice.split_once('=').map(|(key, it)| (key, it.replace("%2F", "/"))));
+            }
+            None => keys.extend([("version", package.get("version")?.as_str()?)]),
+        }
+        Some(Self(keys))
+    }
+
+    /// The same source, with its folder in another place if it has a folder.
+    pub fn moved(mut self, moved: impl Fn(&Path) -> PathBuf) -> Self {
+        if let Some(folder) = self.0.get("path").and_then(Value::as_str).map(Path::new).map(moved) {
+            self.0.extend(Self::at(&folder).0);
+        }
+        self
     }
 }
 

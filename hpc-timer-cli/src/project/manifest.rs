@@ -52,6 +52,44 @@ impl Manifest {
             .flat_map(entries)
             .collect()
     }
+
+    /// The folders of the packages that it names by path, as dependencies or in their place.
+    pub fn local_packages(&self) -> Vec<PathBuf> {
+        let patches = entries(self.document.get("patch")).flat_map(|(_, it)| entries(Some(it)));
+        let all = self.dependencies().into_iter().chain(patches);
+        let all = all.chain(entries(self.document.get("replace")));
+        all.filter_map(|(_, entry)| self.folder_of_dependency(entry)).collect()
+    }
+
+    /// The manifest of the workspace whose keys it inherits, if it inherits any.
+    pub fn inherits_from(&self) -> Option<PathBuf> {
+        let keys = entries(self.document.get("package")).chain(self.dependencies());
+        let mut values = keys.map(|(_, value)| value).chain(self.document.get("lints"));
+        values.find(|value| value.get("workspace").is_some())?;
+        let folder: &Path = folder_of(&self.path);
+        if let Some(root) = self.document.get("package")?.get("workspace").and_then(Item::as_str) {
+            return Some(normal(&folder.join(root).join("Cargo.toml")));
+        }
+        let is_root =
+            |path: &PathBuf| Self::read(path).is_ok_and(|it| it.document.contains_key("workspace"));
+        folder.ancestors().map(|it| it.join("Cargo.toml")).find(is_root)
+    }
+
+    /// Changes each absolute path of a package, and leaves the relative ones.
+    pub fn move_absolute_paths(&mut self, moved: impl Fn(&Path) -> PathBuf) {
+        fn visit(table: &mut dyn TableLike, moved: &dyn Fn(&Path) -> PathBuf) {
+            for (key, item) in table.iter_mut().filter(|(key, _)| key != "metadata") {
+                let path =
+                    item.as_str().map(Path::new).filter(|it| key == "path" && it.is_absolute());
+                if let Some(path) = path {
+                    *item = toml_edit::value(moved(&normal(path)).to_string_lossy().as_ref());
+                } else if let Some(inner) = item.as_table_like_mut() {
+                    visit(inner, moved);
+                }
+            }
+        }
+        visit(self.document.as_table_mut(), &moved);
+    }
 }
 
 fn entries(table: Option<&Item>) -> impl Iterator<Item = (&str, &Item)> {

@@ -10,6 +10,7 @@ use std::process::{Command, Output};
 pub struct Workspace {
     #[serde(rename = "workspace_root")]
     pub root: PathBuf,
+    pub target_directory: PathBuf,
     #[serde(rename = "packages")]
     pub members: Vec<Package>,
 }

@@ -1,0 +1,195 @@
+//! `hpc-timer auto`: instruments a copy of a project, makes a pilot run, prunes, runs again and reports.
+
+mod cargo_line;
+mod copy;
+pub mod launcher;
+mod mirror;
+mod places;
+mod report;
+mod runs;
+mod stdin;
+
+use crate::output::{self, warn};
+use crate::percent::percentage;
+use crate::project::paths::{fingerprint, shown};
+use crate::project::workspace::Workspace;
+use crate::prune;
+use anyhow::{Context, Result, bail, ensure};
+use cargo_config2::Config;
+use cargo_line::{CargoLine, absolute};
+use hpc_timer_data::Profile;
+use hpc_timer_data::view::style::counted;
+use places::Places;
+use runs::{Output, Run, Runs};
+use std::ffi::OsString;
+use std::io::IsTerminal;
+use std::path::{Path, PathBuf};
+use std::process::{ExitCode, ExitStatus};
+
+/// A list is extended once its probes cost this many budgets. With no margin, noise alone would do it.
+const TOLERANCE: f64 = 1.5;
+
+/// Profiles a cargo project with no edit to it
+///
+/// It times every function in a copy of the workspace under target/, makes a pilot run, compiles out
+/// the probes that cost too much, runs again and reports. So THE PROGRAM RUNS TWICE, with the same
+/// input. Only one run's output is shown, and the exit status is that run's. The next `auto` with the
+/// same options for cargo reuses the list of probes, and needs no pilot.
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  hpc-timer auto -- run --release -- input.txt
+  hpc-timer auto --budget 5% -o run.json -- bench -p solver
+  hpc-timer auto --exclude src/kernels/gpu.rs -- test --release")]
+pub struct Arguments {
+    /// How much the probes that stay may slow the program
+    #[arg(long, default_value = "2%", value_parser = budget, value_name = "PERCENT")]
+    budget: f64,
+    /// Where to save the profile [default: under target/hpc-timer]
+    #[arg(short, long, value_name = "PROFILE")]
+    output: Option<PathBuf>,
+    /// Add no probes to this file or folder; may be repeated
+    #[arg(long, value_name = "PATH")]
+    exclude: Vec<PathBuf>,
+    /// Make a new pilot run, even if there is a list to reuse
+    #[arg(long)]
+    fresh: bool,
+    /// Cargo's arguments: run, test or bench, and what follows
+    #[arg(last = true, required = true, value_name = "CARGO")]
+    cargo: Vec<OsString>,
+}
+
+fn budget(text: &str) -> Result<f64, &'static str> {
+    let percent: Option<f64> = percentage(text).ok().filter(|it| 0.0 < *it && *it < 100.0);
+    percent.ok_or("it takes a percentage above 0 and below 100, such as 2%")
+}
+
+pub fn run(arguments: &Arguments) -> Result<ExitCode> {
+    let line = CargoLine::parse(&arguments.cargo)?;
+    if let Some(file) = &arguments.output {
+        ensure!(!output::is_stdout(file), "standard output is the program's: give -o a file");
+        output::check_writable(file)?;
+    }
+    let excluded: Vec<PathBuf> =
+        arguments.exclude.iter().map(|it| absolute(it)).collect::<Result<_>>()?;
+    if let Some(path) = excluded.iter().find(|it| !it.exists()) {
+        bail!("cannot exclude {}: there is no such file or folder", shown(path));
+    }
+    let manifest: PathBuf = line.manifest()?;
+    let workspace = Workspace::of(&manifest, line.cargo())?;
+    let config: Config = Config::load().context("cannot read cargo's configuration")?;
+    let target: &Path = line.target_folder.as_ref().unwrap_or(&workspace.target_directory);
+    let places = Places::claim(&workspace, absolute(target)?)?;
+
+    let added: copy::Added = copy::update(&workspace, &places, &excluded)?;
+    warn(&format!(
+        "added {} to a copy of {}, in {}",
+        counted(added.probes as u64, "probe"),
+        counted(added.packages as u64, "package"),
+        shown(&places.project)
+    ));
+    let purpose: String = fingerprint((line.fingerprint(), manifest, arguments.budget.to_bits()));
+    let list: PathBuf = places.project.join(format!("{}-{purpose}.skip", line.subcommand));
+    let mut runs = Runs::new(&line, &config, &places, arguments.budget)?;
+    let run: Run = match list.is_file() && !arguments.fresh {
+        true => with_earlier_list(&mut runs, &list, arguments.budget)?,
+        false => with_pilot(&mut runs, &list, arguments.budget)?,
+    };
+
+    match run.profile {
+        Some(profile) => {
+            let default: PathBuf = places.project.join("profile.json");
+            report::give(profile, &places.mirror, arguments.output.as_ref().unwrap_or(&default))?;
+        }
+        None if run.is_interrupted => {}
+        None if run.has_started => warn(
+            "there is no report: the program entered no timed function, or ended in a way that saves \
+             no profile, such as SIGKILL or a crash",
+        ),
+        None if run.status.success() => warn("there is no report: cargo ran no program"),
+        None => warn(BUILD_FAILED),
+    }
+    Ok(exit_like(run.status))
+}
+
+const BUILD_FAILED: &str = "cargo failed on the instrumented copy, and nothing ran. The files and \
+    lines in its errors are your own, and none was changed. If plain cargo succeeds, a probe is the \
+    cause: give --exclude the file or the package's folder that the errors name";
+
+fn with_pilot(runs: &mut Runs<'_>, list: &Path, budget: f64) -> Result<Run> {
+    mirror::remove(list)?;
+    warn("the program runs twice: first as a pilot, which can be 20 times slower, or more");
+    if std::io::stdin().is_terminal() {
+        warn("if it reads from the terminal, type its input for each run");
+    }
+    warn(&format!(
+        "run 1 of 2, the pilot; its output goes to {}",
+        shown(&runs.folder(Output::Hidden))
+    ));
+    let mut pilot: Run = runs.run(None, Output::Hidden)?;
+    let Some(profile) = pilot.profile.as_ref().filter(|it| can_prune(it) && !pilot.is_interrupted)
+    else {
+        pilot.replay();
+        if pilot.profile.is_some() {
+            warn("there is no second run, so this report is of the pilot, with all its overhead");
+        }
+        pilot.profile.take_if(|it| !can_prune(it));
+        return Ok(pilot);
+    };
+    extend(list, profile, budget)?;
+    warn("run 2 of 2");
+    let run: Run = runs.run(Some(list), Output::Shown)?;
+    if !pilot.status.success() {
+        // A pilot that stopped at a wrong argument would spoil all later reports.
+        mirror::remove(list)?;
+        warn("the pilot failed, so its list is not kept for the next time");
+    } else if let Some(profile) = over_budget(&run, budget) {
+        warn("the probes still cost more than the budget, so the next `auto` will have fewer");
+        extend(list, profile, budget)?;
+    }
+    Ok(run)
+}
+
+fn with_earlier_list(runs: &mut Runs<'_>, list: &Path, budget: f64) -> Result<Run> {
+    warn(&format!("reusing the list {}; --fresh makes a new one", shown(list)));
+    warn("the program runs once, or twice if the list no longer fits the budget");
+    let first: Run = runs.run(Some(list), Output::Shown)?;
+    let Some(profile) = over_budget(&first, budget) else { return Ok(first) };
+    warn("the list no longer fits the budget");
+    extend(list, profile, budget)?;
+    warn(&format!("run 2 of 2; its output goes to {}", shown(&runs.folder(Output::Hidden))));
+    let second: Run = runs.run(Some(list), Output::Hidden)?;
+    if second.is_interrupted {
+        return Ok(second);
+    }
+    if !second.status.success() || second.profile.is_none() {
+        warn("the second run failed or saved no profile, so this report is of the first");
+        return Ok(first);
+    }
+    Ok(second)
+}
+
+fn can_prune(profile: &Profile) -> bool {
+    !profile.indexed().data.paths.is_empty()
+}
+
+/// The run's profile, if the run went to its end and its probes cost too much.
+fn over_budget(run: &Run, budget: f64) -> Option<&Profile> {
+    let profile: &Profile =
+        run.profile.as_ref().filter(|_| run.status.success() && !run.is_interrupted)?;
+    (can_prune(profile) && 100.0 * prune::overhead(profile) > TOLERANCE * budget).then_some(profile)
+}
+
+fn extend(list: &Path, profile: &Profile, budget: f64) -> Result<()> {
+    warn(&prune::prune(profile, budget, list)?.outcome);
+    Ok(())
+}
+
+fn exit_like(status: ExitStatus) -> ExitCode {
+    #[cfg(unix)]
+    if let Some(signal) = std::os::unix::process::ExitStatusExt::signal(&status) {
+        crate::interrupt::die_by(signal);
+    }
+    let code: i32 = status.code().unwrap_or(1);
+    u8::try_from(code).map_or_else(|_| std::process::exit(code), ExitCode::from)
+}

@@ -1,0 +1,30 @@
+//! Saves and prints the profile, with the user's own file names.
+
+use super::mirror::Mirror;
+use crate::output;
+use crate::project::paths::shown;
+use anyhow::Result;
+use hpc_timer_data::Profile;
+use hpc_timer_data::profile::data::Data;
+use hpc_timer_data::view::Kind;
+use hpc_timer_data::view::style::Style;
+use std::io::{self, IsTerminal, Write};
+use std::path::Path;
+
+/// The report goes to standard error, as a timed program's does. Standard output is the program's.
+pub fn give(profile: Profile, mirror: &Mirror, file: &Path) -> Result<()> {
+    let mut data: Data = profile.indexed().data.clone();
+    // The compiler names a member's files from the workspace's root, but other packages' in full.
+    for region in data.regions.iter_mut().chain(&mut data.never_ran) {
+        if let Some(original) = mirror.original(Path::new(&region.file)) {
+            region.file = original.to_string_lossy().into_owned();
+        }
+    }
+    let saved: Result<()> =
+        output::write(file, |out| hpc_timer_data::profile::file::write(&data, out));
+    let color: bool = Style::allows_color() && io::stderr().is_terminal();
+    let _ = writeln!(io::stderr(), "\n{}\n", Profile::from(data).view(&Kind::USUAL).color(color));
+    saved?;
+    output::warn(&format!("for other views: hpc-timer report {}", shown(file)));
+    Ok(())
+}
