@@ -1,0 +1,131 @@
+//! `auto` on real projects, which cargo builds without optimisation in one target folder.
+
+#![cfg(unix)]
+#![allow(unsafe_code)]
+
+mod project;
+
+use project::{Outcome, Project, place, repository};
+use std::fs;
+use std::io::{BufRead, BufReader, Write};
+use std::os::unix::process::ExitStatusExt;
+
+const DATA: &str = "work/crates/app/data";
+
+fn workspace() -> Project {
+    let project = Project::new(include_str!("workspace.txt"));
+    // It pins the versions that are already downloaded.
+    fs::copy(repository().join("Cargo.lock"), project.path("work/Cargo.lock")).unwrap();
+    project
+}
+
+#[test]
+fn a_workspace_is_profiled_untouched_and_its_list_is_reused_and_extended() {
+    let project = workspace();
+    let before = project.files();
+    let (runs, saved) = (format!("{DATA}/runs"), format!("{DATA}/run.json"));
+    let folder = project.path("work/crates/app");
+    let printed = format!("6 7 fn not_a_module() {{}} mine {}\n", folder.display());
+    let auto = |input| project.auto(DATA, "-o run.json -- run --locked", input).exits_with(0);
+
+    let first = auto("usual\n").says("runs twice", 1).says("own warning", 1).says("call tree", 1);
+    assert_eq!((first.stdout, project.take(&runs)), (printed.clone(), "usual\nusual\n".into()));
+    let profile = project.take_profile(&saved);
+    assert_eq!(place(&profile, "app::solve").unwrap(), "crates/app/src/main.rs:23");
+    assert_eq!(place(&profile, "kernels::steps::step"), None);
+    assert_eq!(profile.indexed().data.run.skip_lists[0].entries, 1);
+
+    let second = auto("usual\n").says("reusing the list", 1).says("Compiling", 0);
+    assert_eq!((second.stdout, project.take(&runs)), (printed.clone(), "usual\n".into()));
+    assert!(place(&project.take_profile(&saved), "app::solve").is_some());
+
+    let third =
+        auto("other\n").says("the list no longer fits the budget\n", 2).says("own warning", 1);
+    assert_eq!((third.stdout, project.take(&runs)), (printed, "other\nother\n".into()));
+    let profile = project.take_profile(&saved);
+    assert_eq!(place(&profile, "kernels::steps::other_step"), None);
+    assert_eq!(profile.indexed().data.run.skip_lists[0].entries, 2);
+    assert!(project.files() == before);
+
+    // A signal for the command reaches the program, whose report is still printed.
+    let mut child = project.command(DATA, "-- run -- wait").spawn().unwrap();
+    child.stdin.as_mut().unwrap().write_all(b"usual\n").unwrap();
+    BufReader::new(child.stdout.as_mut().unwrap()).read_line(&mut String::new()).unwrap();
+    // SAFETY: the process is our own child, and the call takes two numbers.
+    unsafe { libc::kill(child.id() as libc::pid_t, libc::SIGTERM) };
+    let stopped = Outcome::from(child.wait_with_output().unwrap()).says("call tree", 1);
+    assert_eq!(stopped.status.signal(), Some(libc::SIGTERM));
+
+    let line = "-- run --manifest-path work/crates/app/Cargo.toml -- fail";
+    project.write(".cargo/config.toml", &project.take("work/.cargo/config.toml"));
+    project.auto("", line, "usual\n").exits_with(3).says("call tree", 1);
+}
+
+#[test]
+fn a_pilot_that_crashes_is_the_only_run_and_its_output_is_shown() {
+    let project = workspace();
+    let outcome = project.auto("work", "-- run -p app --bin app -- abort", "usual\n");
+    let outcome = outcome.says("own warning", 1).says("there is no report", 1);
+    assert_eq!(outcome.status.signal(), Some(libc::SIGABRT));
+    assert_eq!((outcome.stdout.lines().count(), project.take("work/runs")), (1, "usual\n".into()));
+}
+
+#[test]
+fn tests_run_in_the_users_folder_and_keep_the_probes_that_were_there() {
+    let project = Project::new(include_str!("package.txt"));
+    let before = project.files();
+    let outcome =
+        project.auto("lone/src", "-o run.json -- test --features probes", "").exits_with(0);
+    assert_eq!(
+        outcome.stdout.matches("test result: ok. 1 passed").count(),
+        3,
+        "{}",
+        outcome.stdout
+    );
+    assert_eq!(project.take("lone/written"), "data\n");
+    let profile = project.take_profile("lone/src/run.json");
+    for name in ["lone::read_data", "by hand", "inner::work"] {
+        assert_eq!(profile.region(name).unwrap().calls(), 3, "{name}");
+    }
+    assert_eq!(place(&profile, "lone::declared"), None);
+    assert_eq!(place(&profile, "whole::whole").unwrap(), "tests/whole.rs:2");
+    let inner = project.path("lone/inner/src/lib.rs");
+    assert_eq!(place(&profile, "inner::work").unwrap(), format!("{}:1", inner.display()));
+    assert!(project.files() == before);
+}
+
+#[test]
+fn a_file_that_no_probe_suits_is_named_and_can_be_excluded() {
+    let project = Project::new(include_str!("package.txt"));
+    let line = "-- bench --bench speed --profile dev";
+    let broken = project.auto("lone", line, "").exits_with(101).says("give --exclude", 1);
+    assert!(broken.stderr.contains("--> benches/picky.rs:4"), "{}", broken.stderr);
+
+    project.write("input", "from a file\n");
+    let mut command = project.command("lone", &format!("--exclude benches/picky.rs {line}"));
+    command.stdin(fs::File::open(project.path("input")).unwrap());
+    let mended = Outcome::from(command.output().unwrap()).exits_with(0).says("call tree", 1);
+    assert_eq!(mended.stdout, "from a file\n");
+}
+
+#[test]
+fn bad_requests_fail_before_any_work() {
+    let project = Project::new(
+        "\n== broken/Cargo.toml\n[package]\n== macros/Cargo.toml\n\
+                                [package]\nname = 'm'\n[lib]\nproc-macro = true\n== macros/src/lib.rs\n",
+    );
+    for (folder, line, cause) in [
+        ("", "-- run", "there is no Cargo.toml in"),
+        ("", "-- build", "run, test and bench, not `build`"),
+        ("", "-- --release", "give cargo's run, test or bench"),
+        ("", "-- run --target-dir", "--target-dir needs a value"),
+        ("", "--budget 0 -- run", "a percentage above 0"),
+        ("", "-o - -- run", "give -o a file"),
+        ("", "-o broken -- run", "cannot write"),
+        ("", "--exclude absent -- run", "cannot exclude absent"),
+        ("broken", "-- run", "cargo cannot read the project"),
+        ("macros", "-- test", "no member of this workspace can be timed"),
+    ] {
+        project.auto(folder, line, "").exits_with(2).says(cause, 1).says("pilot", 0);
+    }
+}
