@@ -90,7 +90,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     ));
     let purpose: String = fingerprint((line.fingerprint(), manifest, arguments.budget.to_bits()));
     let list: PathBuf = places.project.join(format!("{}-{purpose}.skip", line.subcommand));
-    let mut runs = Runs::new(&line, &config, &places, arguments.budget)?;
+    let mut runs = Runs::new(&line, &config, &places)?;
     let run: Run = match list.is_file() && !arguments.fresh {
         true => with_earlier_list(&mut runs, &list, arguments.budget)?,
         false => with_pilot(&mut runs, &list, arguments.budget)?,
@@ -126,7 +126,7 @@ fn with_pilot(runs: &mut Runs<'_>, list: &Path, budget: f64) -> Result<Run> {
         "run 1 of 2, the pilot; its output goes to {}",
         shown(&runs.folder(Output::Hidden))
     ));
-    let mut pilot: Run = runs.run(None, Output::Hidden)?;
+    let mut pilot: Run = runs.run(None, Some(budget), Output::Hidden)?;
     let Some(profile) = pilot.profile.as_ref().filter(|it| can_prune(it) && !pilot.is_interrupted)
     else {
         pilot.replay();
@@ -138,7 +138,7 @@ fn with_pilot(runs: &mut Runs<'_>, list: &Path, budget: f64) -> Result<Run> {
     };
     extend(list, profile, budget)?;
     warn("run 2 of 2");
-    let run: Run = runs.run(Some(list), Output::Shown)?;
+    let run: Run = runs.run(Some(list), None, Output::Shown)?;
     if !pilot.status.success() {
         // A pilot that stopped at a wrong argument would spoil all later reports.
         mirror::remove(list)?;
@@ -153,12 +153,13 @@ fn with_pilot(runs: &mut Runs<'_>, list: &Path, budget: f64) -> Result<Run> {
 fn with_earlier_list(runs: &mut Runs<'_>, list: &Path, budget: f64) -> Result<Run> {
     warn(&format!("reusing the list {}; --fresh makes a new one", shown(list)));
     warn("the program runs once, or twice if the list no longer fits the budget");
-    let first: Run = runs.run(Some(list), Output::Shown)?;
+    // The code or its input may have changed, and a new hot probe must not be timed in full.
+    let first: Run = runs.run(Some(list), Some(budget), Output::Shown)?;
     let Some(profile) = over_budget(&first, budget) else { return Ok(first) };
     warn("the list no longer fits the budget");
     extend(list, profile, budget)?;
     warn(&format!("run 2 of 2; its output goes to {}", shown(&runs.folder(Output::Hidden))));
-    let second: Run = runs.run(Some(list), Output::Hidden)?;
+    let second: Run = runs.run(Some(list), None, Output::Hidden)?;
     if second.is_interrupted {
         return Ok(second);
     }
@@ -177,7 +178,7 @@ fn can_prune(profile: &Profile) -> bool {
 fn over_budget(run: &Run, budget: f64) -> Option<&Profile> {
     let profile: &Profile =
         run.profile.as_ref().filter(|_| run.status.success() && !run.is_interrupted)?;
-    (can_prune(profile) && 100.0 * prune::overhead(profile) > TOLERANCE * budget).then_some(profile)
+    (can_prune(profile) && prune::overhead_percent(profile) > TOLERANCE * budget).then_some(profile)
 }
 
 fn extend(list: &Path, profile: &Profile, budget: f64) -> Result<()> {

@@ -28,7 +28,6 @@ pub struct Runs<'a> {
     places: &'a Places,
     /// The copy's manifest.
     manifest: PathBuf,
-    budget_percent: f64,
     input: Input,
 }
 
@@ -45,15 +44,10 @@ pub struct Run {
 }
 
 impl<'a> Runs<'a> {
-    pub fn new(
-        line: &'a CargoLine,
-        config: &'a Config,
-        places: &'a Places,
-        budget_percent: f64,
-    ) -> Result<Self> {
+    pub fn new(line: &'a CargoLine, config: &'a Config, places: &'a Places) -> Result<Self> {
         let input = Input::new(&places.project).context("cannot record standard input")?;
         let manifest: PathBuf = places.mirror.image(&line.manifest()?);
-        Ok(Self { line, config, places, manifest, budget_percent, input })
+        Ok(Self { line, config, places, manifest, input })
     }
 
     /// The folder of the logs and profiles of the latest run with such output.
@@ -61,8 +55,13 @@ impl<'a> Runs<'a> {
         self.places.project.join(if output == Output::Shown { "shown" } else { "hidden" })
     }
 
-    /// Runs cargo, with the probes in `list` compiled out.
-    pub fn run(&mut self, list: Option<&Path>, output: Output) -> Result<Run> {
+    /// Runs cargo, with the probes in `list` compiled out. With no budget, every call is timed.
+    pub fn run(
+        &mut self,
+        list: Option<&Path>,
+        budget_percent: Option<f64>,
+        output: Output,
+    ) -> Result<Run> {
         let folder: PathBuf = self.folder(output);
         let profiles: PathBuf = folder.join("profiles");
         (remove(&folder).and_then(|()| fs::create_dir_all(&profiles)))
@@ -78,8 +77,14 @@ impl<'a> Runs<'a> {
         let (platform, runner): (String, Vec<OsString>) = self.platform_and_runner()?;
         let is_hidden: bool = output == Output::Hidden;
         let (mirror, log) = (self.places.mirror.clone(), logs[1].clone());
-        Launch { mirror, runner, variables: self.variables(&profiles), log, is_hidden }
-            .install(&mut cargo, &platform)?;
+        Launch {
+            mirror,
+            runner,
+            variables: self.variables(&profiles, budget_percent),
+            log,
+            is_hidden,
+        }
+        .install(&mut cargo, &platform)?;
         if is_hidden {
             cargo.stdout(File::create(&logs[0])?);
         }
@@ -109,13 +114,17 @@ impl<'a> Runs<'a> {
     }
 
     /// The program's settings, where they differ from those of the build.
-    fn variables(&self, profiles: &Path) -> Vec<(String, Option<OsString>)> {
+    fn variables(
+        &self,
+        profiles: &Path,
+        budget_percent: Option<f64>,
+    ) -> Vec<(String, Option<OsString>)> {
         let pattern: PathBuf =
             Path::new(&profiles.to_string_lossy().replace('%', "%%")).join("%h-%p.json");
-        let ours =
-            [("OUT", pattern.into()), ("BUDGET", format!("{}%", self.budget_percent).into())];
-        let users = ["SIGNALS", "SKIP"].map(|name| (name, self.setting(name)));
-        let all = ours.map(|(name, value)| (name, Some(value))).into_iter().chain(users);
+        let budget: Option<OsString> = budget_percent.map(|it| format!("{it}%").into());
+        let ours = [("OUT", Some(pattern.into())), ("BUDGET", budget)];
+        let all =
+            ours.into_iter().chain(["SIGNALS", "SKIP"].map(|name| (name, self.setting(name))));
         all.map(|(name, value)| (format!("HPC_TIMER_{name}"), value)).collect()
     }
 

@@ -83,6 +83,11 @@ pub fn prune(profile: &Profile, budget_percent: f64, file: &Path) -> Result<Prun
     })
 }
 
+/// The most that the probes of this run cost with every call timed, as a percentage of its work.
+pub fn overhead_percent(profile: &Profile) -> f64 {
+    100.0 * Choice::new(profile.indexed(), f64::INFINITY).overhead()
+}
+
 fn warn_of_settings(run: &Run) {
     if run.build_profile != "release" {
         output::warn(

@@ -70,9 +70,15 @@ fn a_pilot_that_crashes_is_the_only_run_and_its_output_is_shown() {
     assert_eq!((outcome.stdout.lines().count(), project.take("work/runs")), (1, "usual\n".into()));
 }
 
+/// The two halves share a project, since each project builds the checkout's library anew.
 #[test]
-fn tests_run_in_the_users_folder_and_keep_the_probes_that_were_there() {
+fn a_package_is_tested_and_benchmarked() {
     let project = Project::new(include_str!("package.txt"));
+    tests_run_in_the_users_folder_and_keep_the_probes_that_were_there(&project);
+    a_file_that_no_probe_suits_is_named_and_can_be_excluded(&project);
+}
+
+fn tests_run_in_the_users_folder_and_keep_the_probes_that_were_there(project: &Project) {
     let before = project.files();
     let outcome =
         project.auto("lone/src", "-o run.json -- test --features probes", "").exits_with(0);
@@ -84,19 +90,17 @@ fn tests_run_in_the_users_folder_and_keep_the_probes_that_were_there() {
     );
     assert_eq!(project.take("lone/written"), "data\n");
     let profile = project.take_profile("lone/src/run.json");
-    for name in ["lone::read_data", "by hand", "inner::work"] {
+    for name in ["lone::read_data", "by hand", "beside::work"] {
         assert_eq!(profile.region(name).unwrap().calls(), 3, "{name}");
     }
     assert_eq!(place(&profile, "lone::declared"), None);
     assert_eq!(place(&profile, "whole::whole").unwrap(), "tests/whole.rs:2");
-    let inner = project.path("lone/inner/src/lib.rs");
-    assert_eq!(place(&profile, "inner::work").unwrap(), format!("{}:1", inner.display()));
+    let beside = project.path("beside/src/lib.rs");
+    assert_eq!(place(&profile, "beside::work").unwrap(), format!("{}:1", beside.display()));
     assert!(project.files() == before);
 }
 
-#[test]
-fn a_file_that_no_probe_suits_is_named_and_can_be_excluded() {
-    let project = Project::new(include_str!("package.txt"));
+fn a_file_that_no_probe_suits_is_named_and_can_be_excluded(project: &Project) {
     let line = "-- bench --bench speed --profile dev";
     let broken = project.auto("lone", line, "").exits_with(101).says("give --exclude", 1);
     assert!(broken.stderr.contains("--> benches/picky.rs:4"), "{}", broken.stderr);
