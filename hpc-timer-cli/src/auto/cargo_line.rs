@@ -89,6 +89,15 @@ impl CargoLine {
         cargo
     }
 
+    /// `cargo update` for a manifest, with those of the user's options that say where packages come from.
+    pub fn update(&self, manifest: &Path) -> Command {
+        let mut cargo: Command = self.cargo();
+        cargo.args(["update", "--color=never", "--manifest-path"]).arg(manifest);
+        cargo.args(self.options.iter().find(|it| *it == "--offline"));
+        cargo.args(self.options.windows(2).filter(|pair| pair[0] == "--config").flatten());
+        cargo
+    }
+
     /// Tells apart the lines that build different programs.
     pub fn fingerprint(&self) -> String {
         const ONLY_TALK: [&str; 5] = ["-q", "--quiet", "-v", "--verbose", "--offline"];

@@ -81,7 +81,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     let target: &Path = line.target_folder.as_ref().unwrap_or(&workspace.target_directory);
     let places = Places::claim(&workspace, absolute(target)?)?;
 
-    let added: copy::Added = copy::update(&workspace, &places, &excluded)?;
+    let added: copy::Added = copy::update(&workspace, &line, &places, &excluded)?;
     warn(&format!(
         "added {} to a copy of {}, in {}",
         counted(added.probes as u64, "probe"),
@@ -137,7 +137,7 @@ fn with_pilot(runs: &mut Runs<'_>, list: &Path, budget: f64) -> Result<Run> {
         return Ok(pilot);
     };
     extend(list, profile, budget)?;
-    warn("run 2 of 2");
+    warn(&format!("run 2 of 2, without the probes in {}", shown(list)));
     let run: Run = runs.run(Some(list), None, Output::Shown)?;
     if !pilot.status.success() {
         // A pilot that stopped at a wrong argument would spoil all later reports.

@@ -74,6 +74,8 @@ impl<'a> Runs<'a> {
         cargo.envs(
             ["REPORT", "SIGNALS", "OUT", "TRACE"].map(|it| (format!("HPC_TIMER_{it}"), "off")),
         );
+        // Criterion would save the times of these runs as the user's baseline.
+        cargo.env("CRITERION_HOME", folder.join("criterion"));
         let (platform, runner): (String, Vec<OsString>) = self.platform_and_runner()?;
         let is_hidden: bool = output == Output::Hidden;
         let (mirror, log) = (self.places.mirror.clone(), logs[1].clone());

@@ -1,15 +1,16 @@
 //! The instrumented copy of a workspace, under its target folder.
 
+mod lock_file;
 mod manifests;
 
 mod sources;
 
-use super::mirror::{Contents, make_file};
+use super::cargo_line::CargoLine;
+use super::mirror::Contents;
 use super::places::Places;
 use crate::instrument::survey::Survey;
 use crate::project::workspace::Workspace;
-use anyhow::{Context, Result, ensure};
-use std::fs;
+use anyhow::{Result, ensure};
 use std::path::{Path, PathBuf};
 
 /// What the copy has gained.
@@ -19,7 +20,12 @@ pub struct Added {
 }
 
 /// Brings the copy up to date. The files and folders in `excluded` get no probes.
-pub fn update(workspace: &Workspace, places: &Places, excluded: &[PathBuf]) -> Result<Added> {
+pub fn update(
+    workspace: &Workspace,
+    line: &CargoLine,
+    places: &Places,
+    excluded: &[PathBuf],
+) -> Result<Added> {
     let is_excluded = |path: &Path| excluded.iter().any(|it| path.starts_with(it));
     let mut survey = Survey::of(workspace, |package, _| !is_excluded(package.folder()))?;
     survey.attributes.retain(|file, _| !is_excluded(file));
@@ -41,20 +47,6 @@ pub fn update(workspace: &Workspace, places: &Places, excluded: &[PathBuf]) -> R
     let output: &PathBuf = if holds_project { &places.home } else { &places.target };
     contents.hidden.extend([lock.clone(), output.clone()]);
     places.mirror.update(&contents)?;
-    copy_lock_file(&lock, places).context("cannot copy the lock file")?;
+    lock_file::update(&lock, line, places)?;
     Ok(Added { probes, packages: survey.dependents.len() })
-}
-
-/// Cargo adds hpc-timer to the copy's lock file, and need not again until the user's changes.
-fn copy_lock_file(lock: &Path, places: &Places) -> Result<()> {
-    if !lock.exists() {
-        return Ok(());
-    }
-    let (bytes, image): (Vec<u8>, PathBuf) = (fs::read(lock)?, places.mirror.image(lock));
-    let last_copied: PathBuf = places.project.join("original.lock");
-    if !image.exists() || !fs::read(&last_copied).is_ok_and(|it| it == bytes) {
-        make_file(&image, &bytes)?;
-        make_file(&last_copied, &bytes)?;
-    }
-    Ok(())
 }
