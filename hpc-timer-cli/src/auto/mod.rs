@@ -4,6 +4,8 @@ mod cargo_line;
 mod copy;
 pub mod launcher;
 mod mirror;
+mod own_probes;
+mod passes;
 mod places;
 mod report;
 mod runs;
@@ -13,21 +15,16 @@ use crate::output::{self, warn};
 use crate::percent::percentage;
 use crate::project::paths::{fingerprint, shown};
 use crate::project::workspace::Workspace;
-use crate::prune;
 use anyhow::{Context, Result, bail, ensure};
 use cargo_config2::Config;
 use cargo_line::{CargoLine, absolute};
-use hpc_timer_data::Profile;
 use hpc_timer_data::view::style::counted;
+use passes::Passes;
 use places::Places;
-use runs::{Output, Run, Runs};
+use runs::{Run, Runs};
 use std::ffi::OsString;
-use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 use std::process::{ExitCode, ExitStatus};
-
-/// A list is extended once its probes cost this many budgets. With no margin, noise alone would do it.
-const TOLERANCE: f64 = 1.5;
 
 /// Profiles a cargo project with no edit to it
 ///
@@ -81,20 +78,20 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     let target: &Path = line.target_folder.as_ref().unwrap_or(&workspace.target_directory);
     let places = Places::claim(&workspace, absolute(target)?)?;
 
-    let added: copy::Added = copy::update(&workspace, &line, &places, &excluded)?;
+    let copy: copy::Summary = copy::update(&workspace, &line, &places, &excluded)?;
     warn(&format!(
         "added {} to a copy of {}, in {}",
-        counted(added.probes as u64, "probe"),
-        counted(added.packages as u64, "package"),
+        counted(copy.added_probes as u64, "probe"),
+        counted(copy.packages as u64, "package"),
         shown(&places.project)
     ));
     let purpose: String = fingerprint((line.fingerprint(), manifest, arguments.budget.to_bits()));
     let list: PathBuf = places.project.join(format!("{}-{purpose}.skip", line.subcommand));
-    let mut runs = Runs::new(&line, &config, &places)?;
-    let run: Run = match list.is_file() && !arguments.fresh {
-        true => with_earlier_list(&mut runs, &list, arguments.budget)?,
-        false => with_pilot(&mut runs, &list, arguments.budget)?,
-    };
+    let has_list: bool = list.is_file() && !arguments.fresh;
+    let runs = Runs::new(&line, &config, &places)?;
+    let mut passes =
+        Passes { runs, list, budget_percent: arguments.budget, own_probes: copy.own_probes };
+    let run: Run = if has_list { passes.with_earlier_list() } else { passes.with_pilot() }?;
 
     match run.profile {
         Some(profile) => {
@@ -115,76 +112,6 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
 const BUILD_FAILED: &str = "cargo failed on the instrumented copy, and nothing ran. The files and \
     lines in its errors are your own, and none was changed. If plain cargo succeeds, a probe is the \
     cause: give --exclude the file or the package's folder that the errors name";
-
-fn with_pilot(runs: &mut Runs<'_>, list: &Path, budget: f64) -> Result<Run> {
-    mirror::remove(list)?;
-    warn("the program runs twice: first as a pilot, which can be 20 times slower, or more");
-    if std::io::stdin().is_terminal() {
-        warn("if it reads from the terminal, type its input for each run");
-    }
-    warn(&format!(
-        "run 1 of 2, the pilot; its output goes to {}",
-        shown(&runs.folder(Output::Hidden))
-    ));
-    let mut pilot: Run = runs.run(None, Some(budget), Output::Hidden)?;
-    let Some(profile) = pilot.profile.as_ref().filter(|it| can_prune(it) && !pilot.is_interrupted)
-    else {
-        pilot.replay();
-        if pilot.profile.is_some() {
-            warn("there is no second run, so this report is of the pilot, with all its overhead");
-        }
-        pilot.profile.take_if(|it| !can_prune(it));
-        return Ok(pilot);
-    };
-    extend(list, profile, budget)?;
-    warn(&format!("run 2 of 2, without the probes in {}", shown(list)));
-    let run: Run = runs.run(Some(list), None, Output::Shown)?;
-    if !pilot.status.success() {
-        // A pilot that stopped at a wrong argument would spoil all later reports.
-        mirror::remove(list)?;
-        warn("the pilot failed, so its list is not kept for the next time");
-    } else if let Some(profile) = over_budget(&run, budget) {
-        warn("the probes still cost more than the budget, so the next `auto` will have fewer");
-        extend(list, profile, budget)?;
-    }
-    Ok(run)
-}
-
-fn with_earlier_list(runs: &mut Runs<'_>, list: &Path, budget: f64) -> Result<Run> {
-    warn(&format!("reusing the list {}; --fresh makes a new one", shown(list)));
-    warn("the program runs once, or twice if the list no longer fits the budget");
-    // The code or its input may have changed, and a new hot probe must not be timed in full.
-    let first: Run = runs.run(Some(list), Some(budget), Output::Shown)?;
-    let Some(profile) = over_budget(&first, budget) else { return Ok(first) };
-    warn("the list no longer fits the budget");
-    extend(list, profile, budget)?;
-    warn(&format!("run 2 of 2; its output goes to {}", shown(&runs.folder(Output::Hidden))));
-    let second: Run = runs.run(Some(list), None, Output::Hidden)?;
-    if second.is_interrupted {
-        return Ok(second);
-    }
-    if !second.status.success() || second.profile.is_none() {
-        warn("the second run failed or saved no profile, so this report is of the first");
-        return Ok(first);
-    }
-    Ok(second)
-}
-
-fn can_prune(profile: &Profile) -> bool {
-    !profile.indexed().data.paths.is_empty()
-}
-
-/// The run's profile, if the run went to its end and its probes cost too much.
-fn over_budget(run: &Run, budget: f64) -> Option<&Profile> {
-    let profile: &Profile =
-        run.profile.as_ref().filter(|_| run.status.success() && !run.is_interrupted)?;
-    (can_prune(profile) && prune::overhead_percent(profile) > TOLERANCE * budget).then_some(profile)
-}
-
-fn extend(list: &Path, profile: &Profile, budget: f64) -> Result<()> {
-    warn(&prune::prune(profile, budget, list)?.outcome);
-    Ok(())
-}
 
 fn exit_like(status: ExitStatus) -> ExitCode {
     #[cfg(unix)]

@@ -10,7 +10,7 @@ use crate::output;
 use crate::percent::percentage;
 use crate::subject::Subject;
 use anyhow::{Result, ensure};
-use choice::Choice;
+use choice::{Choice, IsFixed};
 use hpc_timer_data::Profile;
 use hpc_timer_data::profile::data::Run;
 use list::List;
@@ -41,7 +41,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let file: &Path = &arguments.output;
     output::check_writable(file)?;
     let profile: Profile = Subject::read(&arguments.inputs, Some(file))?.warned().profile;
-    let pruned: Pruned = prune(&profile, arguments.budget, file)?;
+    let pruned: Pruned = prune(&profile, arguments.budget, file, &|_| false)?;
     if output::is_stdout(file) {
         output::warn(&pruned.outcome);
         return Ok(());
@@ -63,14 +63,19 @@ pub struct Pruned {
 
 /// Writes to `file` the list that brings the probes of this run within `budget_percent`, and prints
 /// any warnings. If the run was built with a list, `file` gets that list's lines too.
-pub fn prune(profile: &Profile, budget_percent: f64, file: &Path) -> Result<Pruned> {
+pub fn prune(
+    profile: &Profile,
+    budget_percent: f64,
+    file: &Path,
+    is_fixed: IsFixed<'_>,
+) -> Result<Pruned> {
     let profile = profile.indexed();
     ensure!(
         !profile.data.paths.is_empty() || !profile.data.run.skip_lists.is_empty(),
         "no probe ran in this profile, so there is nothing to choose from"
     );
     let mut list = List::to_extend(&profile.data.run, file)?;
-    let choice = Choice::new(profile, budget_percent / 100.0);
+    let choice = Choice::new(profile, budget_percent / 100.0, is_fixed);
     list.add(&entry::lines(profile, &choice)?, &profile.data.run.program, budget_percent);
     output::write(file, |out| out.write_all(list.text().as_bytes()))?;
 
@@ -83,9 +88,16 @@ pub fn prune(profile: &Profile, budget_percent: f64, file: &Path) -> Result<Prun
     })
 }
 
-/// The most that the probes of this run cost with every call timed, as a percentage of its work.
-pub fn overhead_percent(profile: &Profile) -> f64 {
-    100.0 * Choice::new(profile.indexed(), f64::INFINITY).overhead()
+/// The most that a run's probes cost with every call timed, as percentages of its work.
+pub struct Overhead {
+    pub fixed_percent: f64,
+    pub others_percent: f64,
+}
+
+pub fn overhead(profile: &Profile, is_fixed: IsFixed<'_>) -> Overhead {
+    let all = Choice::new(profile.indexed(), f64::INFINITY, is_fixed);
+    let fixed_percent: f64 = 100.0 * all.fixed_overhead();
+    Overhead { fixed_percent, others_percent: 100.0 * all.overhead() - fixed_percent }
 }
 
 fn warn_of_settings(run: &Run) {

@@ -40,7 +40,7 @@ fn a_workspace_is_profiled_untouched_and_its_list_is_reused_and_extended() {
     assert!(place(&project.take_profile(&saved), "app::solve").is_some());
 
     let third =
-        auto("other\n").says("the list no longer fits the budget\n", 2).says("own warning", 1);
+        auto("other\n").says("the list no longer fits the budget", 1).says("own warning", 1);
     assert_eq!((third.stdout, project.take(&runs)), (printed, "other\nother\n".into()));
     let profile = project.take_profile(&saved);
     assert_eq!(place(&profile, "kernels::steps::other_step"), None);
@@ -93,6 +93,11 @@ fn tests_run_in_the_users_folder_and_keep_the_probes_that_were_there(project: &P
     for name in ["lone::read_data", "by hand", "beside::work"] {
         assert_eq!(profile.region(name).unwrap().calls(), 3, "{name}");
     }
+    for name in ["lone::Hot::method", "hot block"] {
+        assert_eq!(profile.region(name).unwrap().calls(), 600_000, "{name}");
+    }
+    assert!(outcome.stderr.contains("your own probes stay"), "{}", outcome.stderr);
+    assert_eq!(place(&profile, "lone::hot_and_plain"), None);
     assert_eq!(place(&profile, "lone::declared"), None);
     assert_eq!(place(&profile, "whole::whole").unwrap(), "tests/whole.rs:2");
     let beside = project.path("beside/src/lib.rs");
@@ -110,6 +115,22 @@ fn a_file_that_no_probe_suits_is_named_and_can_be_excluded(project: &Project) {
     command.stdin(fs::File::open(project.path("input")).unwrap());
     let mended = Outcome::from(command.output().unwrap()).exits_with(0).says("call tree", 1);
     assert_eq!(mended.stdout, "from a file\n");
+}
+
+#[test]
+fn a_pin_that_is_too_old_for_the_library_moves_in_the_copy_alone() {
+    let manifest = "[package]\nname = 'old'\n[dependencies]\nproc-macro2 = '1'\nitoa = '1'";
+    let project = Project::new(&format!("\n== Cargo.toml\n{manifest}\n== src/lib.rs\n"));
+    for (package, version) in [("proc-macro2", "1.0.36"), ("itoa", "1.0.1")] {
+        let mut cargo = std::process::Command::new(env!("CARGO"));
+        cargo.args(["update", "--quiet", package, "--precise", version]);
+        assert!(cargo.current_dir(project.path("")).status().unwrap().success());
+    }
+    let before = project.files();
+    // There is no binary, so cargo stops before it builds anything.
+    let outcome = project.auto("", "-- run", "").exits_with(101);
+    outcome.says("newer releases of proc-macro2@1.0.36\n", 1);
+    assert!(project.files() == before);
 }
 
 #[test]

@@ -34,7 +34,7 @@ impl Project {
         let project = Self { folder, _turn: turn };
         for file in files.replace("CHECKOUT", repository().to_str().unwrap()).split("\n== ").skip(1)
         {
-            let (name, text) = file.split_once('\n').unwrap();
+            let (name, text) = file.split_once('\n').unwrap_or((file, ""));
             project.write(name, &format!("{text}\n"));
         }
         project

@@ -5,9 +5,11 @@ use crate::auto::mirror::make_file;
 use crate::auto::places::Places;
 use crate::output::{listed, warn};
 use anyhow::{Context, Result};
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Output;
+use std::process::Command;
+use toml_edit::{DocumentMut, Item, Table};
 
 /// Does nothing until the user's lock file changes. Without one, cargo makes the copy's.
 pub fn update(original: &Path, line: &CargoLine, places: &Places) -> Result<()> {
@@ -21,44 +23,86 @@ pub fn update(original: &Path, line: &CargoLine, places: &Places) -> Result<()> 
         return Ok(());
     }
     make_file(&image, &bytes).context("cannot copy the lock file")?;
-    if resolve(&image.with_file_name("Cargo.toml"), line)? {
+    if resolve(&image, &bytes, line)? {
         make_file(&last_copied, &bytes).context("cannot copy the lock file")?;
     }
     Ok(())
 }
 
-/// Cargo stops rather than move a version that is too old for hpc-timer. This moves those and no other,
-/// so that the copy is as near to the user's program as it can be. Any other failure is left for the
+/// Cargo stops rather than move a version that is too old for hpc-timer, and may blame another. So in
+/// that case all that the project shares with hpc-timer is updated. Any other failure is left for the
 /// build to report.
-fn resolve(manifest: &Path, line: &CargoLine) -> Result<bool> {
-    let mut too_old: Vec<String> = Vec::new();
-    loop {
-        let mut cargo = line.update(manifest);
-        match too_old.is_empty() {
-            true => cargo.arg("--workspace"),
-            false => cargo.args(&too_old),
-        };
-        let output: Output = cargo.output().context("cannot start cargo")?;
-        if output.status.success() {
-            break;
-        }
-        match obstacle(&String::from_utf8_lossy(&output.stderr)) {
-            Some(package) if !too_old.contains(&package) => too_old.push(package),
-            _ => return Ok(false),
-        }
+fn resolve(image: &Path, original: &[u8], line: &CargoLine) -> Result<bool> {
+    let succeeds = |arguments: &[String]| -> Result<bool> {
+        let mut cargo: Command = line.update(&image.with_file_name("Cargo.toml"));
+        Ok(cargo.args(arguments).output().context("cannot start cargo")?.status.success())
+    };
+    if succeeds(&["--workspace".to_owned()])? {
+        return Ok(true);
     }
-    if !too_old.is_empty() {
-        warn(&format!(
-            "the copy has newer releases of these, as hpc-timer needs: {}",
-            listed(too_old.iter())
-        ));
+    let old: Vec<Pin> = pins(image);
+    if !succeeds(&[])? {
+        return Ok(false);
     }
+    let newest: Vec<Pin> = pins(image);
+    make_file(image, original)?;
+    let shared: BTreeSet<&str> = needed_by_library(&newest);
+    let mut moved: Vec<&Pin> = old.iter().filter(|it| shared.contains(&*it.name)).collect();
+    moved.retain(|it| !it.is_in(&newest));
+    if moved.is_empty() || !succeeds(&moved.iter().map(|it| it.id()).collect::<Vec<String>>())? {
+        return Ok(false);
+    }
+    let now: Vec<Pin> = pins(image);
+    moved.retain(|it| !it.is_in(&now));
+    let names: String = listed(moved.iter().map(|it| it.id()));
+    warn(&format!(
+        "the lock file is too old for hpc-timer, so the copy has newer releases of {names}"
+    ));
     Ok(true)
 }
 
-/// The `name@version` of the package that cargo's error says was "previously selected".
-fn obstacle(error: &str) -> Option<String> {
-    let (_, rest) = error.split_once("previously selected package `")?;
-    let mut words = rest.split('`').next()?.split(' ');
-    Some(format!("{}@{}", words.next()?, words.next()?.strip_prefix('v')?))
+struct Pin {
+    name: String,
+    version: String,
+    /// Their names.
+    dependencies: Vec<String>,
+}
+
+impl Pin {
+    fn id(&self) -> String {
+        format!("{}@{}", self.name, self.version)
+    }
+
+    fn is_in(&self, pins: &[Self]) -> bool {
+        pins.iter().any(|it| it.name == self.name && it.version == self.version)
+    }
+}
+
+/// It gives none for a file that cannot be read, which cargo will complain of.
+fn pins(file: &Path) -> Vec<Pin> {
+    let lock: DocumentMut =
+        fs::read_to_string(file).unwrap_or_default().parse().unwrap_or_default();
+    let pin = |package: &Table| {
+        let text = |key: &str| Some(package.get(key)?.as_str()?.to_owned());
+        let dependencies =
+            package.get("dependencies").and_then(Item::as_array).into_iter().flatten();
+        let names = dependencies.filter_map(|it| Some(it.as_str()?.split(' ').next()?.to_owned()));
+        Some(Pin { name: text("name")?, version: text("version")?, dependencies: names.collect() })
+    };
+    lock.get("package")
+        .and_then(Item::as_array_of_tables)
+        .into_iter()
+        .flatten()
+        .filter_map(pin)
+        .collect()
+}
+
+fn needed_by_library(pins: &[Pin]) -> BTreeSet<&str> {
+    let mut needed: BTreeSet<&str> = BTreeSet::new();
+    let mut pending: Vec<&str> = vec!["hpc-timer"];
+    while let Some(name) = pending.pop() {
+        let dependencies = pins.iter().filter(|it| it.name == name).flat_map(|it| &it.dependencies);
+        pending.extend(dependencies.map(String::as_str).filter(|it| needed.insert(it)));
+    }
+    needed
 }

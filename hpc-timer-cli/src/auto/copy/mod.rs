@@ -7,15 +7,17 @@ mod sources;
 
 use super::cargo_line::CargoLine;
 use super::mirror::Contents;
+use super::own_probes::OwnProbes;
 use super::places::Places;
 use crate::instrument::survey::Survey;
 use crate::project::workspace::Workspace;
 use anyhow::{Result, ensure};
 use std::path::{Path, PathBuf};
 
-/// What the copy has gained.
-pub struct Added {
-    pub probes: usize,
+pub struct Summary {
+    pub own_probes: OwnProbes,
+    pub added_probes: usize,
+    /// How many members are timed.
     pub packages: usize,
 }
 
@@ -25,7 +27,7 @@ pub fn update(
     line: &CargoLine,
     places: &Places,
     excluded: &[PathBuf],
-) -> Result<Added> {
+) -> Result<Summary> {
     let is_excluded = |path: &Path| excluded.iter().any(|it| path.starts_with(it));
     let mut survey = Survey::of(workspace, |package, _| !is_excluded(package.folder()))?;
     survey.attributes.retain(|file, _| !is_excluded(file));
@@ -36,7 +38,7 @@ pub fn update(
     );
 
     let mut contents = Contents::default();
-    let probes: usize = sources::add(&mut contents, workspace, &survey);
+    let added_probes: usize = sources::add(&mut contents, workspace, &survey);
     manifests::add(&mut contents, workspace, &survey.dependents, &places.mirror, &places.home)?;
     // A build script may look anywhere in its repository.
     let repository: Option<&Path> = workspace.root.ancestors().find(|it| it.join(".git").exists());
@@ -48,5 +50,6 @@ pub fn update(
     contents.hidden.extend([lock.clone(), output.clone()]);
     places.mirror.update(&contents)?;
     lock_file::update(&lock, line, places)?;
-    Ok(Added { probes, packages: survey.dependents.len() })
+    let own_probes = OwnProbes::new(&survey, &workspace.root, &places.mirror);
+    Ok(Summary { own_probes, added_probes, packages: survey.dependents.len() })
 }
