@@ -8,12 +8,17 @@ use crate::project::paths::shown;
 use crate::prune::{self, Overhead};
 use anyhow::Result;
 use hpc_timer_data::Profile;
+use hpc_timer_data::profile::data::{Data, Region};
+use std::collections::HashMap;
 use std::io::IsTerminal;
 use std::path::PathBuf;
 
 /// Probes are over the budget once they cost this many times as much. With no margin, noise alone would
 /// extend the list.
 const TOLERANCE: f64 = 1.5;
+/// A probe with no more calls than this stays. It costs under a microsecond, and without this rule a very
+/// short run would lose even `main`.
+const FEW_CALLS: u64 = 10;
 
 pub struct Passes<'a> {
     pub runs: Runs<'a>,
@@ -80,22 +85,35 @@ impl Passes<'_> {
         shown(&self.runs.folder(Output::Hidden))
     }
 
-    fn overhead(&self, profile: &Profile) -> Overhead {
-        prune::overhead(profile, &|region| self.own_probes.include(region))
+    /// Tells which of this run's probes stay, whatever they cost.
+    fn fixed<'a>(&'a self, profile: &'a Profile) -> impl Fn(&Region) -> bool + 'a {
+        let data: &Data = &profile.indexed().data;
+        let mut calls: HashMap<&str, u64> = HashMap::new();
+        for path in &data.paths {
+            let sum: &mut u64 = calls.entry(&data.regions[path.region].name).or_default();
+            *sum = sum.saturating_add(path.calls());
+        }
+        move |region| {
+            let is_rare: bool = calls.get(region.name.as_str()).is_none_or(|&it| it <= FEW_CALLS);
+            is_rare || self.own_probes.include(region)
+        }
     }
 
     /// The run's profile, if the run went to its end and the probes that may go cost too much.
     fn over_budget<'a>(&self, run: &'a Run) -> Option<&'a Profile> {
         let profile: &Profile = run.profile.as_ref().filter(|it| has_calls(it))?;
-        let is_over: bool = self.overhead(profile).others_percent > TOLERANCE * self.budget_percent;
+        let overhead: Overhead = prune::overhead(profile, &self.fixed(profile));
+        let is_over: bool = overhead.others_percent > TOLERANCE * self.budget_percent;
         (is_over && run.status.success() && !run.is_interrupted).then_some(profile)
     }
 
     /// Gives the budget that the next run needs, if it cannot afford to time every call.
     fn extend_list(&self, profile: &Profile) -> Result<Option<f64>> {
-        let is_own = |region: &_| self.own_probes.include(region);
-        warn(&prune::prune(profile, self.budget_percent, &self.list, &is_own)?.outcome);
-        let needs_budget: bool = self.overhead(profile).fixed_percent > self.budget_percent;
+        warn(
+            &prune::prune(profile, self.budget_percent, &self.list, &self.fixed(profile))?.outcome,
+        );
+        let own: Overhead = prune::overhead(profile, &|region| self.own_probes.include(region));
+        let needs_budget: bool = own.fixed_percent > self.budget_percent;
         if needs_budget {
             warn(
                 "your own probes stay, and could cost more than the budget, so some of their calls are \
