@@ -37,17 +37,19 @@ impl Passes<'_> {
         }
         warn(&format!("run 1 of 2, the pilot; its output goes to {}", self.hidden_folder()));
         let pilot: Run = self.runs.run(None, Some(self.budget_percent), Output::Hidden)?;
-        let Some(profile) =
-            pilot.profile.as_ref().filter(|it| has_calls(it) && !pilot.is_interrupted)
-        else {
+        let Some(profile) = pilot.profile.as_ref().filter(|it| has_calls(it)) else {
             pilot.replay();
-            if pilot.profile.is_some() {
-                warn(
-                    "there is no second run, so this report is of the pilot, with all its overhead",
-                );
-            }
             return Ok(pilot);
         };
+        // A server's run, or a very long one, can end in no other way.
+        if pilot.is_interrupted {
+            pilot.replay();
+            self.extend_list(profile)?;
+            warn(
+                "the pilot was stopped, so this report has all its overhead. The next `auto` will use its list",
+            );
+            return Ok(pilot);
+        }
         let budget: Option<f64> = self.extend_list(profile)?;
         warn(&format!("run 2 of 2, without the probes in {}", shown(&self.list)));
         let run: Run = self.runs.run(Some(&self.list), budget, Output::Shown)?;
@@ -72,6 +74,9 @@ impl Passes<'_> {
         let Some(profile) = self.over_budget(&first) else { return Ok(first) };
         warn("the list no longer fits the budget");
         let budget: Option<f64> = self.extend_list(profile)?;
+        if first.is_interrupted {
+            return Ok(first);
+        }
         warn(&format!("run 2 of 2; its output goes to {}", self.hidden_folder()));
         let second: Run = self.runs.run(Some(&self.list), budget, Output::Hidden)?;
         if second.is_interrupted || (second.status.success() && second.profile.is_some()) {
@@ -99,12 +104,12 @@ impl Passes<'_> {
         }
     }
 
-    /// The run's profile, if the run went to its end and the probes that may go cost too much.
+    /// The run's profile, if the run did not fail and the probes that may go cost too much.
     fn over_budget<'a>(&self, run: &'a Run) -> Option<&'a Profile> {
         let profile: &Profile = run.profile.as_ref().filter(|it| has_calls(it))?;
         let overhead: Overhead = prune::overhead(profile, &self.fixed(profile));
         let is_over: bool = overhead.others_percent > TOLERANCE * self.budget_percent;
-        (is_over && run.status.success() && !run.is_interrupted).then_some(profile)
+        (is_over && (run.status.success() || run.is_interrupted)).then_some(profile)
     }
 
     /// Gives the budget that the next run needs, if it cannot afford to time every call.

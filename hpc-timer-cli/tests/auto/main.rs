@@ -7,7 +7,7 @@ mod project;
 
 use project::{Outcome, Project, place, repository};
 use std::fs;
-use std::io::{BufRead, BufReader, Write};
+use std::io::Write;
 use std::os::unix::process::ExitStatusExt;
 
 const DATA: &str = "work/crates/app/data";
@@ -31,7 +31,7 @@ fn a_workspace_is_profiled_untouched_and_its_list_is_reused_and_extended() {
     let first = auto("usual\n").says("runs twice", 1).says("own warning", 1).says("call tree", 1);
     assert_eq!((first.stdout, project.take(&runs)), (printed.clone(), "usual\nusual\n".into()));
     let profile = project.take_profile(&saved);
-    assert_eq!(place(&profile, "app::solve").unwrap(), "crates/app/src/main.rs:23");
+    assert_eq!(place(&profile, "app::solve").unwrap(), "crates/app/src/main.rs:26");
     assert_eq!(place(&profile, "kernels::steps::step"), None);
     assert_eq!(profile.indexed().data.run.skip_lists[0].entries, 1);
 
@@ -47,27 +47,38 @@ fn a_workspace_is_profiled_untouched_and_its_list_is_reused_and_extended() {
     assert_eq!(profile.indexed().data.run.skip_lists[0].entries, 2);
     assert!(project.files() == before);
 
-    // A signal for the command reaches the program, whose report is still printed.
-    let mut child = project.command(DATA, "-- run -- wait").spawn().unwrap();
-    child.stdin.as_mut().unwrap().write_all(b"usual\n").unwrap();
-    BufReader::new(child.stdout.as_mut().unwrap()).read_line(&mut String::new()).unwrap();
-    // SAFETY: the process is our own child, and the call takes two numbers.
-    unsafe { libc::kill(child.id() as libc::pid_t, libc::SIGTERM) };
-    let stopped = Outcome::from(child.wait_with_output().unwrap()).says("call tree", 1);
-    assert_eq!(stopped.status.signal(), Some(libc::SIGTERM));
-
     let line = "-- run --manifest-path work/crates/app/Cargo.toml -- fail";
     project.write(".cargo/config.toml", &project.take("work/.cargo/config.toml"));
     project.auto("", line, "usual\n").exits_with(3).says("call tree", 1);
 }
 
 #[test]
-fn a_pilot_that_crashes_is_the_only_run_and_its_output_is_shown() {
+fn a_pilot_that_ends_early_is_the_only_run_and_its_output_is_shown() {
     let project = workspace();
+    a_crash_is_passed_on(&project);
+    a_signal_reaches_the_pilot_whose_report_and_list_are_kept(&project);
+}
+
+fn a_crash_is_passed_on(project: &Project) {
     let outcome = project.auto("work", "-- run -p app --bin app -- abort", "usual\n");
     let outcome = outcome.says("own warning", 1).says("there is no report", 1);
     assert_eq!(outcome.status.signal(), Some(libc::SIGABRT));
     assert_eq!((outcome.stdout.lines().count(), project.take("work/runs")), (1, "usual\n".into()));
+}
+
+fn a_signal_reaches_the_pilot_whose_report_and_list_are_kept(project: &Project) {
+    let mut child = project.command("work", "-- run -q -- wait").spawn().unwrap();
+    child.stdin.as_mut().unwrap().write_all(b"usual\n").unwrap();
+    while !project.path("work/waiting").exists() {
+        assert_eq!(child.try_wait().unwrap(), None);
+        std::thread::sleep(std::time::Duration::from_millis(20));
+    }
+    // SAFETY: the process is our own child, and the call takes two numbers.
+    unsafe { libc::kill(child.id() as libc::pid_t, libc::SIGTERM) };
+    let stopped = Outcome::from(child.wait_with_output().unwrap());
+    let stopped = stopped.says("call tree", 1).says("Dropped 1 of", 1).says("run 2", 0);
+    assert_eq!(stopped.status.signal(), Some(libc::SIGTERM));
+    assert_eq!((stopped.stdout.lines().count(), project.take("work/runs")), (1, "usual\n".into()));
 }
 
 /// The two halves share a project, since each project builds the checkout's library anew.
