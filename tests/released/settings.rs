@@ -191,15 +191,12 @@ fn counters_know_every_released_name() {
     }
 }
 
-/// The sizes of the blocks of events, by version 1 of the trace format.
+/// The sizes of the blocks of events.
 fn event_blocks(trace: &[u8]) -> Vec<usize> {
-    let word = |at: usize| u64::from_le_bytes(trace[at..at + 8].try_into().unwrap()) as usize;
-    let (mut at, mut sizes) = (128, Vec::new());
-    while at < trace.len() {
-        sizes.extend((word(at) == 2).then(|| word(at + 16)));
-        at += 32 + word(at + 16);
-    }
-    sizes
+    use hpc_timer_data::trace::block::{MARKER, kind};
+    let half = |at: usize| u32::from_le_bytes(trace[at..at + 4].try_into().unwrap()) as usize;
+    let heads = (0..trace.len()).filter(|&at| trace[at..].starts_with(&MARKER));
+    heads.filter(|at| half(at + 8) == kind::EVENTS as usize).map(|at| half(at + 32)).collect()
 }
 
 #[test]

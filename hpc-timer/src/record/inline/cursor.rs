@@ -72,8 +72,10 @@ impl Cursor {
         }
         node.untimed.set(untimed + 1);
         callee.set(position);
-        self.top.set(top + STEP);
-        Some(CallId::inline_at(top + STEP))
+        // SAFETY: the sum is the address of a place. Knowing that it is not 0 spares the exit a test.
+        let new_top: usize = unsafe { top.unchecked_add(STEP) };
+        self.top.set(new_top);
+        Some(CallId::inline_at(new_top))
     }
 
     /// Ends `call`, if it was counted inline, is the innermost call, and has not been given a frame.

@@ -215,12 +215,16 @@ impl Attachments {
             details.joined.set(details.joined.get().max(self.slots.join(id, is_new.into())));
         }
         node.checked_parent.set(parent.fingerprint());
+        node.parent_state.set(parent.id.and_then(|id| self.slots.state_of(id)));
     }
 
-    /// Whether the parent of the latest call of an attached node has ended.
+    /// Gives false if the open call of an attached node is sure to be still inside its parent.
     #[inline(always)]
-    pub(in crate::record) fn has_parent_ended(&self, node: &Node, buffer: &Buffer) -> bool {
-        ParentId::of_latest_call(node, buffer).is_some_and(|id| !self.slots.is_open(id))
+    pub(in crate::record) fn may_have_outlived_parent(&self, node: &Node) -> bool {
+        match node.key.scope.is_adopted() {
+            true => !self.knows_adopter(),
+            false => Parent::has_ended_for(node),
+        }
     }
 
     /// Records it if an attached call, which has just ended after `ticks`, outlived its parent.
@@ -231,7 +235,7 @@ impl Attachments {
         ticks: u64,
         tree: &mut TreeBuilder,
     ) {
-        if self.has_parent_ended(node, tree.buffer()) {
+        if ParentId::of_latest_call(node, tree.buffer()).is_some_and(|id| !self.slots.is_open(id)) {
             tree.count_incident(node, Incident::OutlivedParent);
             node.details(tree.arena()).outlived_ticks.add(ticks);
         }

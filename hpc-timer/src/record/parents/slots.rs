@@ -39,6 +39,14 @@ impl Parent {
         node.checked_parent.get() == self.fingerprint()
     }
 
+    /// Whether the parent that `node` was last attached to has ended. It is quicker than
+    /// `ParentSlots::is_open`, since the node knows where the slot is.
+    #[inline(always)]
+    pub(super) fn has_ended_for(node: &Node) -> bool {
+        let generation: u64 = (!node.checked_parent.get() & ((1 << ID_BITS) - 1)) >> SLOT_BITS;
+        node.parent_state.get().is_some_and(|state| state.load(Acquire) >> 32 != generation)
+    }
+
     /// Packs this parent's id and thread into one word, which is never 0.
     #[inline(always)]
     pub(super) fn fingerprint(&self) -> u64 {
@@ -53,7 +61,7 @@ pub(crate) struct ParentId(NonZeroU64);
 impl ParentId {
     /// Gives the parent of the node's latest call. Recursive calls do not count towards a parent's
     /// efficiency, so for them it gives `None`.
-    #[inline(always)]
+    #[inline]
     pub(in crate::record) fn of_latest_call(node: &Node, buffer: &Buffer) -> Option<Self> {
         if node.folded || node.nesting == Nesting::Recursive {
             return None;
@@ -136,7 +144,7 @@ impl ParentSlots {
         Self { adopters: Padded::default(), blocks, pool: Lock::default() }
     }
 
-    #[inline(always)]
+    #[inline]
     fn slot(&self, number: u16) -> Option<&Slot> {
         let number = usize::from(number);
         Some(&self.blocks.get(number / SLOTS_PER_BLOCK)?.get()?[number % SLOTS_PER_BLOCK])
@@ -176,7 +184,12 @@ impl ParentSlots {
         u64::from(state as u32)
     }
 
-    #[inline(always)]
+    /// Gives the word whose high half is the generation of this id's slot.
+    pub(super) fn state_of(&self, id: ParentId) -> Option<&AtomicU64> {
+        Some(&self.slot(id.slot())?.state)
+    }
+
+    #[inline]
     pub(crate) fn is_open(&self, id: ParentId) -> bool {
         self.slot(id.slot()).is_some_and(|it| it.state.load(Acquire) >> 32 == id.generation())
     }

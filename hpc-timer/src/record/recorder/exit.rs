@@ -22,7 +22,7 @@ impl Recorder {
         let exit: FastExit<'_> =
             self.stack.fast_exit(call, WORKING, self.clock.current_epoch()).ok_or(None)?;
         let node: &Node = exit.node();
-        if node.parent().is_some() && self.attachments.has_parent_ended(node, self.tree.buffer()) {
+        if node.parent().is_some() && self.attachments.may_have_outlived_parent(node) {
             return Err(None);
         }
         let work: Option<&CallWork> = WORKING.then_some(exit.work());

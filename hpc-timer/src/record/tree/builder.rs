@@ -222,6 +222,7 @@ impl TreeBuilder {
             window: AtomicU32::new(0),
             untimed_limit: Word::default(),
             inline_after: Word::default(),
+            parent_state: ArenaRef::default(),
             last_step: Step::default(),
             open_nested_untimed: Word::default(),
             details: ArenaRef::default(),

@@ -7,7 +7,7 @@ use super::key::{Key, Scope};
 use super::position::Step;
 use super::timings::Timings;
 use crate::record::site::Site;
-use crate::record::sync::{AtomicU32, Relaxed, Word};
+use crate::record::sync::{AtomicU32, AtomicU64, Relaxed, Word};
 use hpc_timer_data::aggregate::{Estimate, Incident, Nesting, PathId, RegionId};
 
 /// The fields are in an order that lets a plain call touch only the second and third cache lines.
@@ -42,6 +42,8 @@ pub(crate) struct Node {
     pub(super) older: Option<&'static Node>,
     /// Until `untimed` reaches this, counted calls get frames, since counting them inline did not work.
     pub(in crate::record) inline_after: Word,
+    /// The word that tells whether `checked_parent` is still open, if the parent has an id.
+    pub(in crate::record) parent_state: ArenaRef<AtomicU64>,
     pub(in crate::record) last_step: Step,
     /// Unless the node is outermost, how many of its untimed calls are open and have frames.
     pub(super) open_nested_untimed: Word,
