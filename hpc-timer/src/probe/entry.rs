@@ -3,17 +3,14 @@
 use super::guard::{Guard, unrecorded_guard};
 use super::values::{Request, Tag};
 use crate::backend::Call;
-use crate::record::{CallId, Options, Route, Site, TagKey};
+use crate::record::{CallId, Options, Site, TagKey};
 use crate::session::{local, threads};
 use std::marker::PhantomData;
 
 /// Opens a region that has no options.
 #[inline(always)]
 pub fn enter(site: &'static Site) -> Guard {
-    match site.gate.route() {
-        Route::Muted => unrecorded_guard(),
-        route => Guard { call: Call(local::enter(route, site)), not_send: PhantomData },
-    }
+    Guard { call: Call(local::enter(site)), not_send: PhantomData }
 }
 
 /// Opens a region that has options.

@@ -171,22 +171,25 @@ impl Dispatcher {
         }
     }
 
-    /// Opens a call that has no options. `route` is what the site's gate said.
-    #[inline(always)]
-    pub(crate) fn enter_by(&self, route: Route, site: &'static Site) -> CallId {
-        if let Route::Inline(token) = route
-            && let Some(call) = self.cursor.try_enter(token)
-        {
-            return call;
-        }
-        // SAFETY: the entry point is from the current table.
-        unsafe { (self.table.get().enter)(self, site) }
-    }
-
-    /// Opens a call that has no options.
+    /// Opens a call that has no options. A probe takes these steps one by one, to inline only the first.
     #[inline(always)]
     pub(crate) fn enter(&self, site: &'static Site) -> CallId {
-        self.enter_by(site.gate.route(), site)
+        let inline: Option<CallId> = match site.gate.route() {
+            Route::Inline(token) => self.try_enter_inline(token),
+            Route::Muted | Route::Dispatcher => None,
+        };
+        inline.unwrap_or_else(|| self.enter_with_frame(site))
+    }
+
+    #[inline(always)]
+    pub(crate) fn try_enter_inline(&self, token: u64) -> Option<CallId> {
+        self.cursor.try_enter(token)
+    }
+
+    #[inline(always)]
+    pub(crate) fn enter_with_frame(&self, site: &'static Site) -> CallId {
+        // SAFETY: the entry point is from the current table.
+        unsafe { (self.table.get().enter)(self, site) }
     }
 
     /// Opens a call with a tag by the fast path, if that can. Its tag need not be written as text yet.
@@ -229,12 +232,23 @@ impl Dispatcher {
         }
     }
 
+    /// Closes any call. A probe takes these steps one by one, to inline only the first.
     #[inline(always)]
     pub(crate) fn exit(&self, call: CallId) {
-        if !self.cursor.try_exit(call) {
-            // SAFETY: the entry point is from the current table.
-            unsafe { (self.table.get().exit)(self, call) };
+        if !self.try_exit_inline(call) {
+            self.exit_with_frame(call);
         }
+    }
+
+    #[inline(always)]
+    pub(crate) fn try_exit_inline(&self, call: CallId) -> bool {
+        self.cursor.try_exit(call)
+    }
+
+    #[inline(always)]
+    pub(crate) fn exit_with_frame(&self, call: CallId) {
+        // SAFETY: the entry point is from the current table.
+        unsafe { (self.table.get().exit)(self, call) };
     }
 
     /// Whether a probe would record now. This is false while the timer's own code runs.

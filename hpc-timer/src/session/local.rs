@@ -5,12 +5,21 @@ use hpc_timer_data::aggregate::Amounts;
 
 thread_local!(static DISPATCHER: Dispatcher = const { Dispatcher::unstarted() });
 
-#[inline(always)]
-pub(crate) fn enter(route: Route, site: &'static Site) -> CallId {
-    DISPATCHER.with(
-        #[inline(always)]
-        |thread| thread.enter_by(route, site),
-    )
+// Every probe holds a copy of `enter` and `exit`, so their size sets the user's build time. All that they
+// need not do themselves is in functions that are `extern "C"`, which need no landing pads.
+
+#[inline]
+pub(crate) fn enter(site: &'static Site) -> CallId {
+    #[inline(never)]
+    extern "C" fn enter_with_frame(site: &'static Site) -> CallId {
+        DISPATCHER.with(|thread| thread.enter_with_frame(site))
+    }
+    let inline: Option<CallId> = match site.gate.route() {
+        Route::Inline(token) => DISPATCHER.with(|thread| thread.try_enter_inline(token)),
+        Route::Muted => return CallId::NONE,
+        Route::Dispatcher => None,
+    };
+    inline.unwrap_or_else(|| enter_with_frame(site))
 }
 
 #[inline(always)]
@@ -29,12 +38,15 @@ pub(crate) fn enter_with(site: &'static Site, options: Options<'_>) -> CallId {
     )
 }
 
-#[inline(always)]
+#[inline]
 pub(crate) fn exit(call: CallId) {
-    DISPATCHER.with(
-        #[inline(always)]
-        |thread| thread.exit(call),
-    );
+    #[inline(never)]
+    extern "C" fn exit_with_frame(call: CallId) {
+        DISPATCHER.with(|thread| thread.exit_with_frame(call));
+    }
+    if !DISPATCHER.with(|thread| thread.try_exit_inline(call)) {
+        exit_with_frame(call);
+    }
 }
 
 /// Whether a probe on this thread would record now. This is false while the timer's own code runs.
