@@ -23,10 +23,17 @@ pub fn output_of(command: &mut Command) -> Vec<u8> {
     output.stdout
 }
 
-fn instrument(package: &Path) {
+/// A subcommand of `hpc-timer`.
+pub fn tool(subcommand: &str) -> Command {
     let mut cargo = Command::new(env!("CARGO"));
-    cargo.args(["run", "--quiet", "-p", "hpc-timer-cli", "--", "instrument"]).arg(package);
-    output_of(cargo.current_dir(repository()));
+    cargo
+        .args(["run", "--quiet", "-p", "hpc-timer-cli", "--", subcommand])
+        .current_dir(repository());
+    cargo
+}
+
+fn instrument(package: &Path) {
+    output_of(tool("instrument").arg(package));
 }
 
 /// Every file under `root`, relative to it, with its contents.

@@ -12,7 +12,7 @@ use std::path::PathBuf;
 const USAGE: &str =
     "usage: cargo run -p whole -- [PROGRAM…] [--only VARIANT]… [--size N] [--rounds N]
   PROGRAM   triangulate, arrays or interpret; all by default
-  --only    default or budget; all by default
+  --only    default, budget or pruned; all by default
   --size    the programs' argument; 100, the default, takes about 0.1 s with timing off
   --rounds  how many runs to take the best of, 5 by default; with 0, it only builds";
 
@@ -22,7 +22,10 @@ const PROGRAMS: [Program; 3] = [
     Program { name: "interpret", library: "fasteval", grain: "recursion" },
 ];
 
-const VARIANTS: [&str; 2] = ["default", "budget"];
+const VARIANTS: [&str; 3] = ["default", "budget", "pruned"];
+const TIMING: [&str; 2] = ["--features", "hpc-timer/enabled"];
+/// The pruned program's input is this many times that of its pilot run.
+const OVER_THE_PILOT: usize = 10;
 
 struct Options {
     programs: Vec<String>,
@@ -81,14 +84,19 @@ fn compare(off: Variant, timed: Vec<Variant>, size: usize, rounds: usize) {
 }
 
 fn run(program: &Program, options: &Options) {
-    let off: PathBuf = program.build("off", &[]);
-    let on: PathBuf = program.build("on", &["--features", "hpc-timer/enabled"]);
+    let off: PathBuf = program.build("off", &[], None);
+    let on: PathBuf = program.build("on", &TIMING, None);
     println!("{}: {}, {}", program.name, program.library, program.grain);
     let mut timed: Vec<Variant> = vec![
         Variant { name: "default", binary: on.clone(), settings: &[] },
-        Variant { name: "budget", binary: on, settings: &[("HPC_TIMER_BUDGET", "2%")] },
+        Variant { name: "budget", binary: on.clone(), settings: &[("HPC_TIMER_BUDGET", "2%")] },
     ];
     timed.retain(|it| is_chosen(it.name, &options.variants));
+    if is_chosen("pruned", &options.variants) {
+        let list: PathBuf = program.prune(&on, options.size.div_ceil(OVER_THE_PILOT));
+        let binary: PathBuf = program.build("pruned", &TIMING, Some(&list));
+        timed.push(Variant { name: "pruned", binary, settings: &[] });
+    }
     let off = Variant { name: "off", binary: off, settings: &[] };
     compare(off, timed, options.size, options.rounds);
 }
