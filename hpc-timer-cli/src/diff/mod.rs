@@ -194,6 +194,14 @@ pub fn notes(old: &Side, new: &Side) -> Vec<String> {
         }),
         (old.has_open_regions || new.has_open_regions)
             .then(|| "some regions were still open, so a run may have been cut short.".to_owned()),
+        (old.facts.skip_checksums() != new.facts.skip_checksums()).then(|| {
+            let [old, new] = [old, new].map(|it| it.facts.compiled_out().unwrap_or("none".into()));
+            format!(
+                "different probes were compiled out: {old}, then {new}. A call path that was added \
+                 or removed may only have gained or lost a probe, and the other times include \
+                 different overheads."
+            )
+        }),
         (!differences.is_empty())
             .then(|| format!("the runs differ in {}.", differences.join("; "))),
     ]

@@ -26,7 +26,7 @@ pub fn lines(profile: &IndexedProfile, choice: &Choice) -> Result<Vec<String>> {
             )
         })?;
         // A free function can do without its fingerprint, and then stays out when its body changes.
-        if region.name == path && !kept_paths.contains(path) {
+        if region.name.replace("r#", "") == path.replace("r#", "") && !kept_paths.contains(path) {
             return Ok(format!("fn {path}  # {calls}"));
         }
         let names: BTreeSet<String> =

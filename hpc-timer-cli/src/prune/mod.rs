@@ -81,6 +81,12 @@ pub fn prune(
 
     warn_of_settings(&profile.data.run);
     summary::lost_links(profile, &choice).iter().for_each(|warning| output::warn(warning));
+    if choice.kept.is_empty() && !choice.dropped.is_empty() {
+        output::warn(
+            "no probe that ran is left, so the program will print no report. Time a function that \
+             runs less often, such as `main`",
+        );
+    }
     Ok(Pruned {
         entries: list.entries(),
         table: summary::table(profile, &choice),

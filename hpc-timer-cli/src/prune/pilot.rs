@@ -14,7 +14,7 @@ const FENCED_OVER_FAST: f64 = 2.0;
 /// A probe with a tag costs about this many times a plain one.
 const TAGGED_OVER_PLAIN: f64 = 1.5;
 /// In a real program, with cold caches, a probe may cost this many times what was calibrated.
-const DOUBT: f64 = 2.0;
+const DOUBT: f64 = 2.5;
 /// What a call may lose, beyond its probe, by being neither inlined nor overlapped with the next.
 const LOST_INLINING_NS: f64 = 10.0;
 /// The least work that a call to an innermost region stands for, once all is inlined.
@@ -23,6 +23,8 @@ const LEAST_LEAF_NS: f64 = 0.25;
 const START_UP_NS: f64 = 5e6;
 /// A call with more self time than this may have spent it waiting for another thread.
 const MAY_WAIT_NS: f64 = 1e3;
+/// A pilot whose threads had a core for less than this share of their time was asleep, not crowded.
+const LEAST_RUNNING_SHARE: f64 = 1.0 / 16.0;
 
 /// The two kinds of thread, as indexes. The workers' figures are sums over all of them.
 const MAIN: usize = 0;
@@ -51,11 +53,18 @@ struct SelfTime {
     measured_ns: f64,
     /// The most that its own probes and its children's may have added.
     inflation_ns: f64,
+    /// The least that its calls can take, whatever was measured.
+    floor_ns: f64,
 }
 
 impl SelfTime {
+    /// This is negative where the probes cost less than was feared.
+    fn unexplained_ns(&self) -> f64 {
+        self.measured_ns - self.inflation_ns
+    }
+
     fn may_wait(&self) -> bool {
-        self.measured_ns > MAY_WAIT_NS * self.calls
+        self.measured_ns > MAY_WAIT_NS * self.calls && self.unexplained_ns() > 0.0
     }
 }
 
@@ -65,24 +74,39 @@ impl Pilot {
         // Workers share the elapsed time, as far as they really ran side by side.
         let width: f64 = (processor_ns(&data.run) / data.run.wall_ns.max(1) as f64).max(1.0);
         let elapsed = |kinds: [f64; 2]| kinds[MAIN] + kinds[WORKERS] / width;
-        let (times, outside) = self_times(data);
-        let (works, outside_ns) = own_work(profile, &times, outside, width);
+        let mut times: Vec<[SelfTime; 2]> = self_times(data);
+        take_out_waiting(data, &mut times, width);
+        set_floors(profile, &mut times);
 
-        let weigh = |((path, time), work): ((&Path, &[SelfTime; 2]), &[f64; 2])| PathWeight {
+        let weigh = |(path, time): (&Path, &[SelfTime; 2])| PathWeight {
             probes_ns: elapsed(time.map(|it| it.calls)) * probe_ns(data, path),
-            work_ns: elapsed(*work),
+            work_ns: elapsed(time.map(|it| it.unexplained_ns().max(it.floor_ns))),
         };
-        let mut paths: Vec<PathWeight> =
-            data.paths.iter().zip(&times).zip(&works).map(weigh).collect();
+        let mut paths: Vec<PathWeight> = data.paths.iter().zip(&times).map(weigh).collect();
         for (at, path) in data.paths.iter().enumerate().rev() {
             if let Some(parent) = path.parent {
                 paths[parent].work_ns += paths[at].work_ns;
             }
         }
         // The main thread may have worked beside the others, so their times cannot be added.
-        let total = |kind: usize| works.iter().map(|work| work[kind]).sum::<f64>();
-        Self { work_ns: (total(MAIN) + outside_ns).max(total(WORKERS) / width).max(1.0), paths }
+        let total = |kind: usize| sure_work_ns(times.iter().map(|time| time[kind]).collect());
+        Self { work_ns: total(MAIN).max(total(WORKERS) / width).max(1.0), paths }
     }
+}
+
+/// Adds up the time that is surely the program's own.
+///
+/// Among thousands of paths, some were interrupted, and seem to hold work. So paths are not picked
+/// by what they measured. They are taken in order, those with the fewest probes first, each with
+/// its gain or its loss, up to where the sum is highest.
+fn sure_work_ns(mut times: Vec<SelfTime>) -> f64 {
+    times.sort_by(|a, b| a.inflation_ns.total_cmp(&b.inflation_ns));
+    let (mut sum_ns, mut best_ns): (f64, f64) = (0.0, 0.0);
+    for time in &times {
+        sum_ns += time.unexplained_ns();
+        best_ns = best_ns.max(sum_ns);
+    }
+    best_ns + times.iter().map(|time| time.floor_ns).sum::<f64>()
 }
 
 fn processor_ns(run: &Run) -> f64 {
@@ -111,89 +135,79 @@ fn probe_ns(data: &Data, path: &Path) -> f64 {
     calibrated_ns(&data.run).iter().sum::<f64>() * clock * dearness(data, path)
 }
 
-/// The self times of each path, and the main thread's time outside all regions.
-fn self_times(data: &Data) -> (Vec<[SelfTime; 2]>, SelfTime) {
+/// The self times of each path, and last the time outside all regions.
+fn self_times(data: &Data) -> Vec<[SelfTime; 2]> {
     let kind = |share: &ThreadShare| match data.threads[share.thread].number {
         Some(0) => MAIN,
         _ => WORKERS,
     };
-    // On a busy machine, probes take longer by the time for which their threads had no core.
+    // On a busy machine, all times are stretched by that in which their threads had no core.
     let threads_ns: f64 = data.paths.iter().map(|path| path.exclusive_ns as f64).sum();
-    let stretch: f64 = threads_ns.max(data.run.wall_ns as f64) / processor_ns(&data.run).max(1.0);
-    let [inside_ns, outside_ns] = calibrated_ns(&data.run)
-        .map(|part_ns| (DOUBT * part_ns + LOST_INLINING_NS) * stretch.clamp(1.0, 16.0));
+    let running: f64 = processor_ns(&data.run) / threads_ns.max(data.run.wall_ns as f64).max(1.0);
+    let running: f64 = running.clamp(LEAST_RUNNING_SHARE, 1.0);
+    let parts_ns: [f64; 2] = calibrated_ns(&data.run).map(|it| DOUBT * it + LOST_INLINING_NS);
 
-    let mut times: Vec<[SelfTime; 2]> = vec![Default::default(); data.paths.len()];
-    let mut top: [SelfTime; 2] = Default::default();
-    top[MAIN].measured_ns = data.run.wall_ns as f64 - START_UP_NS * data.run.processes as f64;
+    let outside: usize = data.paths.len();
+    let mut times: Vec<[SelfTime; 2]> = vec![Default::default(); outside + 1];
+    let mut untimed_ns: f64 =
+        data.run.wall_ns as f64 * running - START_UP_NS * data.run.processes as f64;
     for (at, path) in data.paths.iter().enumerate() {
         let calls: f64 = path.calls().max(1) as f64;
         let errors = path.outermost_in(Grouping::Path).filter_map(|calls| calls.error_ns);
-        let error_ns: f64 = errors.map(|it| it as f64).sum::<f64>() / calls;
-        let [inside_ns, outside_ns] =
-            [inside_ns, outside_ns].map(|part_ns| part_ns * dearness(data, path) + error_ns);
+        let error_ns: f64 = errors.map(|it| it as f64).sum::<f64>() * running / calls;
+        let [inside_ns, outside_ns] = parts_ns.map(|it| it * dearness(data, path) + error_ns);
         // A recursive call leaves its probe's outer part in its caller, and not in the path above.
-        let folded: f64 = path.folded_callers.iter().map(|caller| caller.calls as f64).sum();
-        let from_above: f64 = (1.0 - folded / calls).max(0.0);
+        let folded = path.folded_callers.iter().map(|it| (it.path, it.calls as f64 / calls));
+        let from_above: f64 = (1.0 - folded.clone().map(|it| it.1).sum::<f64>()).max(0.0);
+        let callers = folded.chain([(path.parent.unwrap_or(outside), from_above)]);
         for share in &path.threads {
             let (kind, own_calls): (usize, f64) = (kind(share), share.calls as f64);
+            let measured_ns: f64 = share.exclusive_ns as f64 * running;
             let own: &mut SelfTime = &mut times[at][kind];
             own.calls += own_calls;
-            own.measured_ns += share.exclusive_ns as f64;
             own.inflation_ns += own_calls * inside_ns;
-            for caller in &path.folded_callers {
-                times[caller.path][kind].inflation_ns +=
-                    own_calls / calls * caller.calls as f64 * outside_ns;
+            // An MPI call waits for the probes of other ranks.
+            own.measured_ns += if data.regions[path.region].is_mpi() { 0.0 } else { measured_ns };
+            for (caller, part) in callers.clone() {
+                times[caller][kind].inflation_ns += own_calls * part * outside_ns;
             }
-            let above: &mut SelfTime = &mut path.parent.map_or(&mut top, |it| &mut times[it])[kind];
-            above.inflation_ns += own_calls * from_above * outside_ns;
-            top[kind].measured_ns -= share.exclusive_ns as f64;
+            // Many ranks' main threads are folded into one group with their workers.
+            if kind == MAIN || data.run.processes > 1 {
+                untimed_ns -= measured_ns;
+            }
         }
     }
-    (times, top[MAIN])
+    times[outside][MAIN].measured_ns = untimed_ns.max(0.0);
+    times
 }
 
-/// For each path and kind of thread, the self time that is surely the program's own. The second
-/// part is the same for the time outside all regions.
-fn own_work(
-    profile: &IndexedProfile,
-    times: &[[SelfTime; 2]],
-    outside: SelfTime,
-    width: f64,
-) -> (Vec<[f64; 2]>, f64) {
-    let data: &Data = &profile.data;
-    let unexplained = |time: &SelfTime| (time.measured_ns - time.inflation_ns).max(0.0);
-    let of_kind = |kind: usize| {
-        times.iter().map(move |time| time[kind]).chain((kind == MAIN).then_some(outside))
-    };
-    // A thread that waits for another waits for that one's probes too.
-    let inflation = |kind: usize| of_kind(kind).map(|it| it.inflation_ns).sum::<f64>();
+/// A thread that waits for another waits for that one's probes too. This takes as much out of the
+/// calls that are long enough to have waited.
+fn take_out_waiting(data: &Data, times: &mut [[SelfTime; 2]], width: f64) {
+    let inflation = |kind: usize| times.iter().map(|time| time[kind].inflation_ns).sum::<f64>();
     let workers = data.threads.iter().filter(|thread| thread.number != Some(0));
     let workers: f64 = workers.map(|thread| thread.count as f64).sum();
     let waited_ns: [f64; 2] = [
         inflation(WORKERS),
         inflation(MAIN) * workers + inflation(WORKERS) * (workers - width).clamp(0.0, 1.0),
     ];
-    let true_share: [f64; 2] = [MAIN, WORKERS].map(|kind| {
-        let long_ns: f64 =
-            of_kind(kind).filter(SelfTime::may_wait).map(|it| unexplained(&it)).sum();
-        (1.0 - waited_ns[kind] / long_ns.max(1.0)).max(0.0)
-    });
-    let sure = |time: &SelfTime, kind: usize| {
-        unexplained(time) * if time.may_wait() { true_share[kind] } else { 1.0 }
-    };
-
-    let work = |(at, path): (usize, &Path)| -> [f64; 2] {
-        // An MPI call waits for the probes of other ranks.
-        if data.regions[path.region].is_mpi() {
-            return [0.0; 2];
+    for kind in [MAIN, WORKERS] {
+        let long = times.iter_mut().map(|time| &mut time[kind]).filter(|time| time.may_wait());
+        let long: Vec<&mut SelfTime> = long.collect();
+        let long_ns: f64 = long.iter().map(|time| time.unexplained_ns()).sum();
+        for time in long {
+            time.measured_ns -= time.unexplained_ns() * (waited_ns[kind] / long_ns).min(1.0);
         }
-        let children: &[usize] = &profile.index().children[at];
-        [MAIN, WORKERS].map(|kind| {
-            let time: &SelfTime = &times[at][kind];
+    }
+}
+
+/// A call that made no other is innermost, and so did some work itself.
+fn set_floors(profile: &IndexedProfile, times: &mut [[SelfTime; 2]]) {
+    for (at, children) in profile.index().children.iter().enumerate() {
+        for kind in [MAIN, WORKERS] {
             let inner_calls: f64 = children.iter().map(|&child| times[child][kind].calls).sum();
-            sure(time, kind).max(LEAST_LEAF_NS * (time.calls - inner_calls).max(0.0))
-        })
-    };
-    (data.paths.iter().enumerate().map(work).collect(), sure(&outside, MAIN))
+            let time: &mut SelfTime = &mut times[at][kind];
+            time.floor_ns = LEAST_LEAF_NS * (time.calls - inner_calls).max(0.0);
+        }
+    }
 }
