@@ -22,8 +22,12 @@ struct Compiler {
 
 impl Compiler {
     fn new(features: &str) -> Self {
+        Self::skipping(features, Path::new("off"))
+    }
+
+    fn skipping(features: &str, list: &Path) -> Self {
         let arguments = format!("build -p hpc-timer --message-format json --features={features}");
-        let (messages, _) = succeed(&mut cargo(&arguments));
+        let (messages, _) = succeed(cargo(&arguments).env("HPC_TIMER_SKIP", list));
         // Only the copy in `deps` has a name of its own for each set of features.
         let metadata = messages.split('"').find(|it| it.contains("/deps/libhpc_timer-")).unwrap();
         let timer = Path::new(metadata).with_extension("rlib");
@@ -53,8 +57,19 @@ fn expansions_name_nothing_that_a_user_can_shadow_or_rename() {
         shadowing::shadowed::Grid::method 1 tests/editions/shadowing.rs\n\
         shadowing::shadowed::group::member 1 tests/editions/shadowing.rs\n\
         shadowing::shadowed::run 1 tests/editions/shadowing.rs\n";
-    for (features, rows) in [("", ""), ("enabled", RECORDED), ("enabled,coverage", RECORDED)] {
-        let compiler = Compiler::new(features);
+    let list = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/editions/shadowing.skip");
+    // With timing on, `no_std` changes nothing but the library's file, which other tests are using.
+    let pruned = "enabled,no_std,coverage";
+    let unlisted = RECORDED.lines().filter(|row| !row.contains("block") && !row.contains("member"));
+    let unlisted: String = unlisted.flat_map(|row| [row, "\n"]).collect();
+    for (features, rows) in
+        [("", ""), ("enabled", RECORDED), ("enabled,coverage", RECORDED), (pruned, &unlisted)]
+    {
+        let compiler = if features == pruned {
+            Compiler::skipping(features, &list)
+        } else {
+            Compiler::new(features)
+        };
         succeed(&mut compiler.rustc("impostor.rs", "2021"));
         for edition in EDITIONS {
             // A crate needs one of the two real libraries, so they are replaced in turn.

@@ -4,6 +4,7 @@
 
 mod support;
 
+use std::path::Path;
 use std::sync::Mutex;
 use support::{built, cargo, command, succeed};
 
@@ -19,11 +20,16 @@ struct Application {
     stderr: String,
 }
 
-fn build_and_run(profile: &str, features: &str, arguments: &[&std::path::Path]) -> Application {
+fn build_and_run(profile: &str, features: &str, arguments: &[&Path]) -> Application {
+    build_without(Path::new("off"), profile, features, arguments)
+}
+
+fn build_without(list: &Path, profile: &str, features: &str, arguments: &[&Path]) -> Application {
     let _folder = FOLDER.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
     let assembly = built(&format!("{profile}-{}.s", features.replace(['/', ','], "-")));
     let mut build =
         cargo(&format!("rustc -p fixture-application --profile {profile} --features={features}"));
+    build.env("HPC_TIMER_SKIP", list);
     let (_, log) = succeed(
         build.args(["--", "-Ccodegen-units=1"]).arg(format!("--emit=asm={}", assembly.display())),
     );
@@ -84,6 +90,20 @@ fn the_binary_alone_switches_a_library_on() {
         "{}",
         on.stderr
     );
+}
+
+#[test]
+fn a_probe_that_is_compiled_out_leaves_the_machine_code_of_timing_off() {
+    let folder = tempfile::tempdir().unwrap();
+    let list = folder.path().join("timers.skip");
+    let entries = ["attribute", "block", "guard"].map(|it| format!("region \"secret {it}\"\n"));
+    std::fs::write(&list, entries.concat()).unwrap();
+    let pruned = build_without(&list, "release", "hpc-timer/enabled", &[]);
+    for function in INSTRUMENTED {
+        assert_eq!(pruned.code(function), pruned.code("loop_plain"), "{function}");
+    }
+    assert!(!pruned.holds("secret "));
+    assert_eq!(pruned.stdout, format!("{RESULTS}calls [1, 1]\n"));
 }
 
 #[test]

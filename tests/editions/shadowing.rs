@@ -18,7 +18,7 @@ macro_rules! shadow_macros {
 
 shadow_macros!(file line column module_path concat stringify cfg compile_error panic submit);
 shadow_macros!(region mark __region __probe __enter __check __request __option __site __declare);
-shadow_macros!(__define_site __constant_name __do_submit __do_submit_ctor);
+shadow_macros!(__define_site __mark __constant_name __do_submit __do_submit_ctor);
 
 pub mod shadowed {
     // A unit struct takes its name as a type, as a value and as a pattern.
@@ -31,7 +31,7 @@ pub mod shadowed {
     shadow_items!(str bool f64 i128 u32 usize Option Some None Ok Err Drop drop Sized Sync);
     shadow_items!(Site Name Guard Request Literal AsWritten Witness Declared Node UnsafeCell);
     shadow_items!(site name guard _guard value flops bytes tag parent parallel options enter);
-    shadow_items!(__hpc_timer_item __INVENTORY __ctor __CTOR);
+    shadow_items!(__hpc_timer_item __INVENTORY __ctor __CTOR __HPC_TIMER_KEPT Keep Nothing skip);
     mod core {}
     mod std {}
     mod hpc_timer {}
