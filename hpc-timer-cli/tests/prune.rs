@@ -75,6 +75,15 @@ fn time_that_probes_may_have_caused_is_not_taken_for_work() {
 }
 
 #[test]
+fn a_rare_long_call_is_taken_for_an_interruption() {
+    let lookups = || pilot(&[("main", 1, 1005 * MS), ("main|find", 100_000, 1002 * MS)]);
+    assert_eq!(dropped(lookups(), "2%"), [""; 0]);
+    let histogram = json!([[20, 99_999], [1000 * MS, 1]]);
+    let interrupted = lookups().set("/paths/1/outermost/durations/histogram", histogram);
+    assert_eq!(dropped(interrupted, "2%"), ["find"]);
+}
+
+#[test]
 fn a_pilot_on_the_fast_clock_is_pruned_for_the_default_one() {
     assert_eq!(dropped(solver().set("/run/clock", "tsc, fast"), "2%"), ["cell", "row"]);
 }

@@ -5,7 +5,7 @@
 //! cannot explain it, and the result is a lower bound.
 
 use hpc_timer_data::profile::IndexedProfile;
-use hpc_timer_data::profile::data::{Data, Grouping, Path, Probe, Run, ThreadShare};
+use hpc_timer_data::profile::data::{Calls, Data, Grouping, Path, Probe, Run, ThreadShare};
 
 /// What a probe costs if the profile does not say, as on a slow machine.
 const USUAL_PROBE_NS: f64 = 60.0;
@@ -21,6 +21,11 @@ const LOST_INLINING_NS: f64 = 10.0;
 const LEAST_LEAF_NS: f64 = 0.25;
 /// Time outside all regions includes the start of the process, and the timer's own.
 const START_UP_NS: f64 = 5e6;
+/// It also includes the taking of the profile, which costs up to this much for each path.
+const SNAPSHOT_NS: f64 = 5e4;
+/// No call is taken to be longer than this share of its path's calls are. The others may have been
+/// interrupted.
+const USUAL_CALLS: f64 = 0.9;
 /// A call with more self time than this may have spent it waiting for another thread.
 const MAY_WAIT_NS: f64 = 1e3;
 /// A pilot whose threads had a core for less than this share of their time was asleep, not crowded.
@@ -135,6 +140,20 @@ fn probe_ns(data: &Data, path: &Path) -> f64 {
     calibrated_ns(&data.run).iter().sum::<f64>() * clock * dearness(data, path)
 }
 
+/// The most that the path's calls took together, had none been unusually long.
+fn usual_ns(path: &Path) -> f64 {
+    let of_set = |calls: &Calls| -> Option<f64> {
+        let durations = calls.durations.as_ref().filter(|_| calls.open == 0)?;
+        let mut shorter: f64 = 0.0;
+        let (usual_ns, _) = durations.histogram.iter().find(|&&(_, count)| {
+            shorter += count as f64;
+            shorter >= USUAL_CALLS * durations.count as f64
+        })?;
+        Some(*usual_ns as f64 * calls.count as f64)
+    };
+    path.outermost_in(Grouping::Path).map(|it| of_set(it).unwrap_or(it.inclusive_ns as f64)).sum()
+}
+
 /// The self times of each path, and last the time outside all regions.
 fn self_times(data: &Data) -> Vec<[SelfTime; 2]> {
     let kind = |share: &ThreadShare| match data.threads[share.thread].number {
@@ -149,8 +168,8 @@ fn self_times(data: &Data) -> Vec<[SelfTime; 2]> {
 
     let outside: usize = data.paths.len();
     let mut times: Vec<[SelfTime; 2]> = vec![Default::default(); outside + 1];
-    let mut untimed_ns: f64 =
-        data.run.wall_ns as f64 * running - START_UP_NS * data.run.processes as f64;
+    let timers_ns: f64 = (START_UP_NS + SNAPSHOT_NS * outside as f64) * data.run.processes as f64;
+    let mut untimed_ns: f64 = data.run.wall_ns as f64 * running - timers_ns;
     for (at, path) in data.paths.iter().enumerate() {
         let calls: f64 = path.calls().max(1) as f64;
         let errors = path.outermost_in(Grouping::Path).filter_map(|calls| calls.error_ns);
@@ -160,20 +179,21 @@ fn self_times(data: &Data) -> Vec<[SelfTime; 2]> {
         let folded = path.folded_callers.iter().map(|it| (it.path, it.calls as f64 / calls));
         let from_above: f64 = (1.0 - folded.clone().map(|it| it.1).sum::<f64>()).max(0.0);
         let callers = folded.chain([(path.parent.unwrap_or(outside), from_above)]);
+        // An MPI call waits for the probes of other ranks.
+        let most_ns: f64 = if data.regions[path.region].is_mpi() { 0.0 } else { usual_ns(path) };
+        let trusted: f64 = running.min(most_ns / path.exclusive_ns.max(1) as f64);
         for share in &path.threads {
             let (kind, own_calls): (usize, f64) = (kind(share), share.calls as f64);
-            let measured_ns: f64 = share.exclusive_ns as f64 * running;
             let own: &mut SelfTime = &mut times[at][kind];
             own.calls += own_calls;
             own.inflation_ns += own_calls * inside_ns;
-            // An MPI call waits for the probes of other ranks.
-            own.measured_ns += if data.regions[path.region].is_mpi() { 0.0 } else { measured_ns };
+            own.measured_ns += share.exclusive_ns as f64 * trusted;
             for (caller, part) in callers.clone() {
                 times[caller][kind].inflation_ns += own_calls * part * outside_ns;
             }
             // Many ranks' main threads are folded into one group with their workers.
             if kind == MAIN || data.run.processes > 1 {
-                untimed_ns -= measured_ns;
+                untimed_ns -= share.exclusive_ns as f64 * running;
             }
         }
     }
