@@ -72,6 +72,7 @@ fn time_that_probes_may_have_caused_is_not_taken_for_work() {
     assert_eq!(dropped(swollen(1), "2%"), ["get", "row"]);
     let on_a_busy_machine = swollen(4).set("/run/user_ns", 7500 * MS).set("/run/system_ns", 0);
     assert_eq!(dropped(on_a_busy_machine, "2%"), ["get", "row"]);
+    assert_eq!(dropped(swollen(4).set("/run/queued_ns", 22_500 * MS), "2%"), ["get", "row"]);
 }
 
 #[test]

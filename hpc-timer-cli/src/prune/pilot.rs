@@ -140,6 +140,19 @@ fn probe_ns(data: &Data, path: &Path) -> f64 {
     calibrated_ns(&data.run).iter().sum::<f64>() * clock * dearness(data, path)
 }
 
+/// On a busy machine, all times are stretched by that in which their threads had no core. This is
+/// the share that remains. Only for a lone main thread can that wait be told from sleep.
+fn running_share(data: &Data) -> f64 {
+    let wall_ns: f64 = data.run.wall_ns.max(1) as f64;
+    let threads_ns: f64 = data.paths.iter().map(|path| path.exclusive_ns as f64).sum();
+    let is_alone: bool = data.threads.iter().all(|thread| thread.number == Some(0));
+    let share: f64 = match data.run.queued_ns.filter(|_| is_alone) {
+        Some(queued_ns) => 1.0 - queued_ns as f64 / wall_ns,
+        None => processor_ns(&data.run) / threads_ns.max(wall_ns),
+    };
+    share.clamp(LEAST_RUNNING_SHARE, 1.0)
+}
+
 /// The most that the path's calls took together, had none been unusually long.
 fn usual_ns(path: &Path) -> f64 {
     let of_set = |calls: &Calls| -> Option<f64> {
@@ -160,10 +173,7 @@ fn self_times(data: &Data) -> Vec<[SelfTime; 2]> {
         Some(0) => MAIN,
         _ => WORKERS,
     };
-    // On a busy machine, all times are stretched by that in which their threads had no core.
-    let threads_ns: f64 = data.paths.iter().map(|path| path.exclusive_ns as f64).sum();
-    let running: f64 = processor_ns(&data.run) / threads_ns.max(data.run.wall_ns as f64).max(1.0);
-    let running: f64 = running.clamp(LEAST_RUNNING_SHARE, 1.0);
+    let running: f64 = running_share(data);
     let parts_ns: [f64; 2] = calibrated_ns(&data.run).map(|it| DOUBT * it + LOST_INLINING_NS);
 
     let outside: usize = data.paths.len();
