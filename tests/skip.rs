@@ -144,7 +144,7 @@ fn what_prune_lists_is_gone_from_every_crate_and_its_namesakes_stay() {
         ("0 evaluations\n", KEPT.map(String::from).into())
     );
     assert!(report.contains("probes compiled out: 8 listed in timers.skip"), "{report}");
-    assert!(has_note(&pruned, &["misused", "let _guard"]), "{report}");
+    assert!(has_note(&pruned, &["misused", "dropped at once"]), "{report}");
     let idle = pruned.indexed().data.never_ran.iter().map(|region| region.name.as_str());
     assert_eq!(idle.collect::<Vec<_>>(), ["library::idle", "pruned::late"]);
     let binary = fs::read(built("debug/pruned")).unwrap();
