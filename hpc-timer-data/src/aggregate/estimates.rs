@@ -223,7 +223,8 @@ impl Errors {
             let Estimate { weight, mark, .. } = reading.estimate;
             let unseen_calls: f64 = SURE_SIGHTINGS * weight + reading.untimed as f64 - mark.untimed;
             let unseen: f64 = caller.hidden + unseen_calls.max(1.0) * caller.longest_call;
-            self.hidden[at] = reading.unexplained(caller.measured_ticks).min(spare).min(unseen);
+            let unexplained: f64 = reading.unexplained(caller.measured_ticks);
+            self.hidden[at] = unexplained.min(unseen).min(spare - self.chance[at]).max(0.0);
         }
     }
 }

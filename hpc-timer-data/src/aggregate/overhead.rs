@@ -23,9 +23,9 @@ pub struct Cost {
 pub struct Costs {
     /// A probe with no options.
     pub plain: Cost,
-    /// A probe that declares flops or bytes.
+    /// A probe that declares flops or bytes. One with a tag costs about the same.
     pub working: Cost,
-    /// Any other probe, such as one with a tag.
+    /// A probe that takes the slow path, such as a `parallel` one.
     pub general: Cost,
     /// A directly recursive call, which reads no clock.
     pub recursive: f64,
@@ -61,10 +61,8 @@ impl Costs {
     fn of(&self, node: &NodePosition, reading: &NodeReading) -> Cost {
         let usual: Cost = match () {
             () if node.is_directly_recursive() => Cost { whole: self.recursive, inside: 0.0 },
-            () if node.nesting != Nesting::Outermost || node.is_tagged || reading.width > 0 => {
-                self.general
-            }
-            () if reading.finished_work.is_nothing() => self.plain,
+            () if node.nesting != Nesting::Outermost || reading.width > 0 => self.general,
+            () if reading.finished_work.is_nothing() && !node.is_tagged => self.plain,
             () => self.working,
         };
         // Only a call with no options is counted inline. Any other needs a frame, as a recursive one does.

@@ -84,6 +84,7 @@ fn measure(clock: Clock, Policy { counters, trace, .. }: Policy, calls: u32) -> 
     };
     let enter = |thread: &Dispatcher| thread.enter(&INNER);
     let with_work = Options { work: [Some(1.0); 2], ..Options::default() };
+    // Without its key, a tag takes the slow path.
     let with_tag = Options { tag: Some("1"), ..Options::default() };
     let (plain, working, slow, count_biases, recursive) = apart(recorder(None), |thread| {
         thread.enter(&OUTER);

@@ -91,6 +91,12 @@ impl Account {
         ((self.budget.share - counting) / 2.0).max(counting / 16.0)
     }
 
+    /// The share that the estimators plan by, before the thrift scales it down. It is half of the budget,
+    /// unless counting costs so much that timing is allowed more.
+    pub(super) fn planned_share(&self) -> f64 {
+        self.allowance().max(self.budget.share / 2.0)
+    }
+
     pub(super) fn is_in_debt(&self) -> bool {
         self.debt > 0.0
     }

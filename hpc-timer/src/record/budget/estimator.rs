@@ -24,9 +24,11 @@ pub(super) enum Next {
     Skip(u64),
 }
 
-/// Calls this long are timed. With no thrift, timing them takes half of the budget.
+/// Calls this long are timed. With no thrift, timing one path of them takes the planned share. Exact rows
+/// near the root bound all the estimates below them, so the thrift has only so much say here.
 fn long(account: &Account) -> f64 {
-    2.0 * account.thrift() * account.budget.call_cost / account.budget.share
+    const MOST_NESTED_PATHS: f64 = 16.0;
+    account.thrift().min(MOST_NESTED_PATHS) * account.budget.call_cost / account.planned_share()
 }
 
 /// A node's running totals at the end of a call.
@@ -149,16 +151,16 @@ impl Estimator {
     }
 
     /// Chooses the calls per representative, for a node that has had `calls`. With no thrift, the
-    /// representatives of one busy path take a quarter of the budget. A node with few calls gets more,
+    /// representatives of one busy path take half the planned share. A node with few calls gets more,
     /// so that each estimate rests on several.
     fn sparseness(&self, account: &Account, calls: u64) -> f64 {
-        let (Budget { share, representative_cost, sparsest, .. }, thrift) =
+        let (Budget { representative_cost, sparsest, .. }, thrift) =
             (account.budget, account.thrift());
         // While there is credit, a path that takes little of its thread's time may use some of that.
         let spare: f64 = if account.is_in_debt() { 0.0 } else { self.period / 2.0 };
-        let affordable: f64 =
-            4.0 * thrift * representative_cost / (share * self.importance().max(spare));
-        affordable.min(calls as f64 / (32.0 / thrift).max(4.0)).clamp(2.0, sparsest)
+        let affordable: f64 = 2.0 * thrift * representative_cost
+            / (account.planned_share() * self.importance().max(spare));
+        affordable.min(calls as f64 / (32.0 / thrift).max(1.0)).clamp(2.0, sparsest)
     }
 
     /// Looks at a window that has ended. Gives the length of the next one, or `None` to estimate.

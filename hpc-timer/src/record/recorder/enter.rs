@@ -66,8 +66,8 @@ impl Recorder {
                 parent.was_checked_for(node).then_some(node)?
             }
         };
-        let open_name: &ArenaRef<Node> = node.open_name;
-        if open_name.get().is_some() {
+        let outermost_of_name: &ArenaRef<Node> = node.outermost_of_name;
+        if outermost_of_name.get().is_some() {
             return None;
         }
         let turn: Turn = if M::BUDGETED { Turn::next_of(node) } else { Turn::Timed };
@@ -114,7 +114,7 @@ impl Recorder {
             turn == Turn::Untimed,
             work,
         );
-        open_name.set(Some(node));
+        outermost_of_name.set(Some(node));
         if M::BUDGETED {
             self.stack.recall_position();
         }
@@ -295,7 +295,7 @@ impl Recorder {
         let over_limit = Scope::inside(PathId::OVER_LIMIT);
         let key = Key::new(site, over_limit.under(PathId::OVER_LIMIT), tag);
         let mut node: &'static Node = self.tree.node(site, key, Nesting::Outermost)?;
-        if node.open_name.get().is_some() {
+        if node.outermost_of_name.get().is_some() {
             node = self.tree.node(site, key, Nesting::Recursive)?;
         }
         node.untimed.add(1);

@@ -40,7 +40,7 @@ impl Recorder {
                 counts.end();
             }
         }
-        node.open_name.set(None);
+        node.outermost_of_name.set(None);
         if let Some(work) = exit.pop().filter(|work| node.parent().is_none() && !work.is_nothing())
         {
             self.stack.roll_up(&work);

@@ -29,7 +29,7 @@ enum Open {
 impl Open {
     /// Lists what a call of this node is the first to open. For example, `solve[2]` inside `solve[1]`
     /// opens a new region and a new path, while a recursive call opens neither. The outermost call of
-    /// a name is kept in `Node::open_name` instead.
+    /// a name is kept in `Node::outermost_of_name` instead.
     #[inline]
     fn opened_by(node: &Node) -> impl Iterator<Item = Open> {
         let opened: usize = match node.nesting {
@@ -46,8 +46,8 @@ pub(in crate::record) struct TreeBuilder {
     lookup: Lookup,
     tags: TagCache,
     nested: FxHashSet<Open>,
-    /// The places that `Node::open_name` refers to, in groups by the number of the name.
-    open_names: FxHashMap<usize, &'static [ArenaRef<Node>; NAMES_PER_CACHE_LINE]>,
+    /// The places that `Node::outermost_of_name` refers to, in groups by the number of the name.
+    outermost_by_name: FxHashMap<usize, &'static [ArenaRef<Node>; NAMES_PER_CACHE_LINE]>,
     catalog: &'static Lock<Catalog>,
     path_limit: usize,
     /// Once this is set, a call with no node is refused without taking the catalog's lock.
@@ -75,7 +75,7 @@ impl TreeBuilder {
             lookup: Lookup::new(),
             tags: TagCache::default(),
             nested: FxHashSet::default(),
-            open_names: FxHashMap::default(),
+            outermost_by_name: FxHashMap::default(),
             catalog,
             path_limit,
             is_out_of_paths: false,
@@ -133,7 +133,7 @@ impl TreeBuilder {
         key: Key,
     ) -> Option<&'static Node> {
         let node: &'static Node = self.node(site, key, Nesting::Outermost)?;
-        let Some(outermost) = node.open_name.get() else { return Some(node) };
+        let Some(outermost) = node.outermost_of_name.get() else { return Some(node) };
         let is_open = |what: Open| self.nested.contains(&what);
         let nesting: Nesting = if outermost.path == node.path || is_open(Open::Path(node.path)) {
             Nesting::Recursive
@@ -151,7 +151,7 @@ impl TreeBuilder {
             node.open_nested_untimed.add(1);
         }
         match node.nesting {
-            Nesting::Outermost => node.open_name.set(Some(node)),
+            Nesting::Outermost => node.outermost_of_name.set(Some(node)),
             Nesting::Recursive => {}
             _ => self.nested.extend(Open::opened_by(node)),
         }
@@ -163,7 +163,7 @@ impl TreeBuilder {
             node.open_nested_untimed.add(1_u64.wrapping_neg());
         }
         match node.nesting {
-            Nesting::Outermost => node.open_name.set(None),
+            Nesting::Outermost => node.outermost_of_name.set(None),
             _ => Open::opened_by(node).for_each(|open| _ = self.nested.remove(&open)),
         }
     }
@@ -204,12 +204,12 @@ impl TreeBuilder {
         drop(catalog);
 
         let placement = placement?;
-        let group = self.open_names.entry(name / NAMES_PER_CACHE_LINE);
+        let group = self.outermost_by_name.entry(name / NAMES_PER_CACHE_LINE);
         let group: &'static [ArenaRef<Node>; NAMES_PER_CACHE_LINE] =
             group.or_insert_with(|| self.arena.keep(Default::default()));
         let node: &'static Node = self.arena.keep(Node {
             key,
-            open_name: &group[name % NAMES_PER_CACHE_LINE],
+            outermost_of_name: &group[name % NAMES_PER_CACHE_LINE],
             inner_scope: Scope::inside(placement.path),
             checked_parent: Word::default(),
             path: placement.path,

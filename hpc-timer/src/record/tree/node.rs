@@ -34,7 +34,7 @@ pub(crate) struct Node {
     pub(in crate::record) inner_scope: Scope,
     /// The node of the outermost open call with this name. The thread's nodes of one name all refer
     /// to the same place, which is how a call sees that it is nested in another of its name.
-    pub(in crate::record) open_name: &'static ArenaRef<Node>,
+    pub(in crate::record) outermost_of_name: &'static ArenaRef<Node>,
     pub(in crate::record) timings: Timings,
     /// Names the node in a trace. A thread numbers its nodes from 1, as it makes them.
     pub(crate) number: u32,
@@ -92,7 +92,8 @@ impl Node {
 
     /// Gives how many untimed calls are open, apart from those on the inline path.
     pub(in crate::record) fn open_untimed_calls(&self) -> u64 {
-        let is_open: bool = self.open_name.get().is_some_and(|open| std::ptr::eq(open, self));
+        let is_open: bool =
+            self.outermost_of_name.get().is_some_and(|open| std::ptr::eq(open, self));
         self.open_nested_untimed.get() + u64::from(is_open && self.timings.start() == 0)
     }
 

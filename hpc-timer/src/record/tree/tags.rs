@@ -37,7 +37,9 @@ impl TagKey {
 
 /// The nodes of recent tagged calls. A call that is not here takes the slow path, which adds it.
 #[derive(Default)]
-pub(super) struct TagCache(Option<Box<[Option<(TagKey, &'static Node)>; ENTRIES]>>);
+pub(super) struct TagCache(Option<Box<[Entry; ENTRIES]>>);
+
+type Entry = Option<(TagKey, &'static Node)>;
 
 impl TagCache {
     #[inline(always)]

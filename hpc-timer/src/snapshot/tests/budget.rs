@@ -227,7 +227,7 @@ fn overhead_is_charged_inside_a_region_and_to_its_caller() {
 
 #[test]
 fn the_suggested_filter_spares_the_long_tags_of_a_name() {
-    let costs = Costs { general: Cost { whole: 50.0, inside: 20.0 }, ..Costs::default() };
+    let costs = Costs { working: Cost { whole: 50.0, inside: 20.0 }, ..Costs::default() };
     let rig = Rig::with(Limits::default(), Policy::default(), costs);
     let (mut main, smooth) = (rig.thread("main"), site("smooth"));
     for (tag, ticks) in [("0", 5000), ("7", 25)].repeat(200) {

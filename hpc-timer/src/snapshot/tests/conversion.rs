@@ -66,7 +66,7 @@ fn each_kind_of_call_is_charged_its_own_cost() {
         let path = data.paths.iter().find(|path| data.regions[path.region].name == name);
         path.unwrap().overhead.probes_ns
     };
-    assert_eq!(names.map(probes_ns), [50, 60, 90, 90, 50 + 2 * 7, 2 * 90 + 4 * 7]);
+    assert_eq!(names.map(probes_ns), [50, 60, 60, 90, 50 + 2 * 7, 2 * 90 + 4 * 7]);
 }
 
 #[test]

@@ -46,7 +46,7 @@ fn a_caller_bounds_the_estimate_even_if_it_is_entered_again_from_below() {
 fn an_error_holds_chance_and_hidden_time_as_far_as_the_caller_and_its_own_error_allow() {
     // `middle` comes to 2,000 ± 100, so the untimed calls of `inner` took at most 1,600. An estimate
     // that was cut down to 1,500 may be off by as much as was cut.
-    for (mean, mean_error, error) in [(140.0, 0.0, 200), (140.0, 1e3, 1600), (170.0, 0.0, 300)] {
+    for (mean, mean_error, error) in [(140.0, 0.0, 200), (140.0, 1e3, 1400), (170.0, 0.0, 200)] {
         let rig = Rig::new();
         let mut main = rig.thread("main");
         rig.nest(&mut main, &[("outer", 10_000), ("middle", 500), ("inner", 500)]);

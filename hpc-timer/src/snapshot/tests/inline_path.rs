@@ -58,7 +58,7 @@ fn run_random_program(rig: &Rig, seed: u64) -> (Vec<Vec<String>>, u64) {
                     .take_if(|(owner, _)| *owner == number)
                     .inspect(|(_, call)| exit(thread, *call));
             }
-            80 if seed % 2 == 0 => control.pause(),
+            80 if seed.is_multiple_of(2) => control.pause(),
             81..100 => _ = control.resume(),
             choice @ (100 | 101) => {
                 // Another thread cannot see which inline calls are open, so each thread shows them.
