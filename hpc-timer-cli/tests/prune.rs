@@ -1,4 +1,4 @@
-//! `hpc-timer prune`, on made-up runs in which a probe costs 50 ns.
+//! `hpc-timer prune`, on made-up runs in which a probe is calibrated at 50 ns, and so charged 85 ns.
 
 mod support;
 
@@ -10,11 +10,11 @@ fn pilot(paths: &[(&str, u64, u64)]) -> ProfileJson {
     run(paths).set("/run/probe", probe).set("/run/clock", "tsc, fenced")
 }
 
-/// Without probes it takes 1 s, of which those of `row` would cost 1% and those of `cell` 5%.
+/// Without probes it takes 1 s, of which those of `row` would cost 1.3% and those of `cell` 8.5%.
 fn solver() -> ProfileJson {
     pilot(&[
         ("main", 1, 1060 * MS),
-        ("main|row", 200_000, 1055 * MS),
+        ("main|row", 150_000, 1055 * MS),
         ("main|row|cell", 1_000_000, 825 * MS),
     ])
 }
@@ -41,13 +41,13 @@ fn built_with(run: ProfileJson, folder: &Folder, list: &str) -> ProfileJson {
 
 #[test]
 fn it_drops_only_what_the_budget_needs_and_says_what_to_expect() {
-    assert_eq!(dropped(solver(), "10%"), [""; 0]);
+    assert_eq!(dropped(solver(), "15%"), [""; 0]);
     assert_eq!(dropped(solver(), "0.5%"), ["cell", "row"]);
     let folder = Folder::new();
     folder.save("run.json", solver());
     let outcome = folder.succeed("prune run.json -o timers.skip");
-    assert_eq!(outcome.table("dropped"), [["cell", "1,000,000", "50.0 ms"]]);
-    assert!(outcome.says("Dropped 1 of the 3 probes that ran. Expect an overhead of up to 1.1%."));
+    assert_eq!(outcome.table("dropped"), [["cell", "1,000,000", "85.0 ms"]]);
+    assert!(outcome.says("Dropped 1 of the 3 probes that ran. Expect an overhead of up to 1.4%."));
     assert!(outcome.says(r#"HPC_TIMER_SKIP = { value = "timers.skip", relative = true }"#));
     assert_eq!(folder.succeed("prune run.json -o -").stdout, folder.read("timers.skip"));
     assert!(

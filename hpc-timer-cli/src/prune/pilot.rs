@@ -13,12 +13,14 @@ const USUAL_PROBE_NS: f64 = 60.0;
 const FENCED_OVER_FAST: f64 = 2.0;
 /// A probe with a tag costs about this many times a plain one.
 const TAGGED_OVER_PLAIN: f64 = 1.5;
-/// In a real program, with cold caches, a probe may cost this many times what was calibrated.
+/// In a real program, with cold caches, a probe usually costs this many times what was calibrated.
+const REAL_OVER_CALIBRATED: f64 = 1.5;
+/// It may cost this many times.
 const DOUBT: f64 = 2.5;
 /// What a call may lose, beyond its probe, by being neither inlined nor overlapped with the next.
 const LOST_INLINING_NS: f64 = 10.0;
 /// The least work that a call to an innermost region stands for, once all is inlined.
-const LEAST_LEAF_NS: f64 = 0.25;
+const LEAST_LEAF_NS: f64 = 0.15;
 /// Time outside all regions includes the start of the process, and the timer's own.
 const START_UP_NS: f64 = 5e6;
 /// It also includes the taking of the profile, which costs up to this much for each path.
@@ -111,7 +113,7 @@ fn sure_work_ns(mut times: Vec<SelfTime>) -> f64 {
         sum_ns += time.unexplained_ns();
         best_ns = best_ns.max(sum_ns);
     }
-    best_ns + times.iter().map(|time| time.floor_ns).sum::<f64>()
+    best_ns.max(times.iter().map(|time| time.floor_ns).sum())
 }
 
 fn processor_ns(run: &Run) -> f64 {
@@ -137,7 +139,8 @@ fn dearness(data: &Data, path: &Path) -> f64 {
 /// What one call's probe would cost with no budget, on the default clock.
 fn probe_ns(data: &Data, path: &Path) -> f64 {
     let clock: f64 = if data.run.clock.ends_with("fast") { FENCED_OVER_FAST } else { 1.0 };
-    calibrated_ns(&data.run).iter().sum::<f64>() * clock * dearness(data, path)
+    let plain_ns: f64 = calibrated_ns(&data.run).iter().sum::<f64>() * clock;
+    plain_ns * dearness(data, path) * REAL_OVER_CALIBRATED + LOST_INLINING_NS
 }
 
 /// On a busy machine, all times are stretched by that in which their threads had no core. This is
