@@ -85,10 +85,13 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
         counted(copy.packages as u64, "package"),
         shown(&places.project)
     ));
-    let purpose: String = fingerprint((line.fingerprint(), manifest, arguments.budget.to_bits()));
+    let runs = Runs::new(&line, &config, &places)?;
+    // The list begins as a copy of the user's own, so it is of no use once that has changed.
+    let own_list: Option<Vec<u8>> = runs.setting("SKIP").and_then(|file| std::fs::read(file).ok());
+    let purpose: String =
+        fingerprint((line.fingerprint(), manifest, arguments.budget.to_bits(), own_list));
     let list: PathBuf = places.project.join(format!("{}-{purpose}.skip", line.subcommand));
     let has_list: bool = list.is_file() && !arguments.fresh;
-    let runs = Runs::new(&line, &config, &places)?;
     let mut passes =
         Passes { runs, list, budget_percent: arguments.budget, own_probes: copy.own_probes };
     let run: Run = if has_list { passes.with_earlier_list() } else { passes.with_pilot() }?;
@@ -104,14 +107,17 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
              no profile, such as SIGKILL or a crash",
         ),
         None if run.status.success() => warn("there is no report: cargo ran no program"),
-        None => warn(BUILD_FAILED),
+        None => BUILD_FAILED.into_iter().for_each(warn),
     }
     Ok(exit_like(run.status))
 }
 
-const BUILD_FAILED: &str = "cargo failed on the instrumented copy, and nothing ran. The files and \
-    lines in its errors are your own, and none was changed. If plain cargo succeeds, a probe is the \
-    cause: give --exclude the file or the package's folder that the errors name";
+const BUILD_FAILED: [&str; 3] = [
+    "cargo failed on the instrumented copy, so nothing ran. Your files are as they were. If plain cargo \
+     succeeds:",
+    "- errors in your source come from a probe: give --exclude the file, or its package's folder",
+    "- other errors come from the library, which needs Rust 1.88 and its dependencies from the registry",
+];
 
 fn exit_like(status: ExitStatus) -> ExitCode {
     #[cfg(unix)]

@@ -41,6 +41,14 @@ impl Passes<'_> {
             pilot.replay();
             return Ok(pilot);
         };
+        if is_from_old_library(profile) {
+            pilot.replay();
+            warn(
+                "the project's own hpc-timer is too old to compile probes out, so this report is of the \
+                 pilot, with all its overhead. Update that dependency",
+            );
+            return Ok(pilot);
+        }
         // A server's run, or a very long one, can end in no other way.
         if pilot.is_interrupted {
             pilot.replay();
@@ -127,6 +135,12 @@ impl Passes<'_> {
         }
         Ok(needs_budget.then_some(self.budget_percent))
     }
+}
+
+/// Releases without `HPC_TIMER_SKIP` give no function a key for the list.
+fn is_from_old_library(profile: &Profile) -> bool {
+    let mut functions = profile.indexed().data.regions.iter().filter(|it| it.function).peekable();
+    functions.peek().is_some() && functions.all(|it| it.skip_key.is_none())
 }
 
 fn has_calls(profile: &Profile) -> bool {

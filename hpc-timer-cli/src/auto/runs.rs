@@ -131,7 +131,7 @@ impl<'a> Runs<'a> {
     }
 
     /// The value that the user has given to `HPC_TIMER_name`, in the shell or in cargo's configuration.
-    fn setting(&self, name: &str) -> Option<OsString> {
+    pub fn setting(&self, name: &str) -> Option<OsString> {
         let name: String = format!("HPC_TIMER_{name}");
         std::env::var_os(&name).or_else(|| Some(self.config.env.get(&name)?.value.clone()))
     }
