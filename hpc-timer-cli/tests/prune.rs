@@ -85,6 +85,20 @@ fn a_rare_long_call_is_taken_for_an_interruption() {
 }
 
 #[test]
+fn recursive_calls_stand_for_more_work_than_calls_that_can_be_inlined() {
+    let flat = pilot(&[("formula", 1000, 500 * MS), ("formula|eval", 10_000_000, 250 * MS)]);
+    assert_eq!(dropped(flat, "2%"), ["eval", "formula"]);
+    let recursive = pilot(&[("formula", 1000, 500 * MS), ("formula|eval", 1000, 500 * MS)])
+        .set("/paths/1/recursive_calls", 10_000_000)
+        .set(
+            "/paths/1/folded_callers",
+            json!([{"path": 1, "calls": 10_000_000, "inclusive_ns": 0}]),
+        )
+        .set("/paths/1/threads/0/calls", 10_001_000);
+    assert_eq!(dropped(recursive, "2%"), ["eval"]);
+}
+
+#[test]
 fn a_pilot_on_the_fast_clock_is_pruned_for_the_default_one() {
     assert_eq!(dropped(solver().set("/run/clock", "tsc, fast"), "2%"), ["cell", "row"]);
 }

@@ -21,6 +21,8 @@ const DOUBT: f64 = 2.5;
 const LOST_INLINING_NS: f64 = 10.0;
 /// The least work that a call to an innermost region stands for, once all is inlined.
 const LEAST_LEAF_NS: f64 = 0.15;
+/// The same for a recursive call, which cannot be inlined away.
+const LEAST_RECURSIVE_NS: f64 = 1.0;
 /// Time outside all regions includes the start of the process, and the timer's own.
 const START_UP_NS: f64 = 5e6;
 /// It also includes the taking of the profile, which costs up to this much for each path.
@@ -237,10 +239,13 @@ fn take_out_waiting(data: &Data, times: &mut [[SelfTime; 2]], width: f64) {
 /// A call that made no other is innermost, and so did some work itself.
 fn set_floors(profile: &IndexedProfile, times: &mut [[SelfTime; 2]]) {
     for (at, children) in profile.index().children.iter().enumerate() {
+        let path: &Path = &profile.data.paths[at];
+        let recursive: f64 = path.recursive_calls as f64 / path.calls().max(1) as f64;
         for kind in [MAIN, WORKERS] {
             let inner_calls: f64 = children.iter().map(|&child| times[child][kind].calls).sum();
             let time: &mut SelfTime = &mut times[at][kind];
-            time.floor_ns = LEAST_LEAF_NS * (time.calls - inner_calls).max(0.0);
+            time.floor_ns = (LEAST_LEAF_NS * (time.calls - inner_calls))
+                .max(LEAST_RECURSIVE_NS * recursive * time.calls);
         }
     }
 }
