@@ -138,7 +138,7 @@ fn change_events(stream: &mut Vec<u8>, random: &mut Rng) {
         0 => stream.truncate(start),
         1..4 => {
             let fields: usize = random.usize(..12);
-            let mut event: Vec<u8> = encoded(other_head(random.u64(..12), fields));
+            let mut event: Vec<u8> = encoded(other_head(random.u64(..13), fields));
             (0..fields).for_each(|_| event.extend(encoded(mutate::number(random) as u64)));
             stream.splice(start..start, event);
         }

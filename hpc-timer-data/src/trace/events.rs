@@ -39,6 +39,8 @@ pub mod code {
     pub const COLLECTIVE_END: u64 = 9;
     /// All that a reader needs to go on from here, if the events before are lost.
     pub const SYNC: u64 = 10;
+    /// A shorter form of `WORK`: whole amounts, with the origins of the node's last work.
+    pub const WHOLE_WORK: u64 = 11;
 }
 
 /// How many bits a code has. In version 1 it had four.

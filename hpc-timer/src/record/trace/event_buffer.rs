@@ -161,16 +161,25 @@ impl Appender {
         self.begin_segment();
     }
 
-    /// Stores an event for the fast path, which then calls `publish`. It fails, and changes
-    /// nothing, unless the segment has room and each number fits in one unit.
+    /// Stores an event for the fast path, which then calls `publish`. Each of `parts` is 15 bits of a
+    /// number, and `is_first_split` joins the first two into one number. It fails, and changes nothing,
+    /// unless the segment has room and each part fits.
     #[inline(always)]
-    pub(super) fn store_short<const N: usize>(&mut self, numbers: [u64; N]) -> Option<()> {
+    pub(super) fn store_short<const N: usize>(
+        &mut self,
+        parts: [u64; N],
+        is_first_split: bool,
+    ) -> Option<()> {
         let next = self.next as usize;
         let room: &[AtomicU16] = self.buffer.units.get(next..next + N)?;
-        if self.is_segment_full() || numbers.into_iter().fold(0, |bits, it| bits | it) >= 0x8000 {
+        if self.is_segment_full() || parts.iter().any(|&part| part >= 0x8000) {
             return None;
         }
-        room.iter().zip(numbers).for_each(|(unit, it)| unit.store((it as u16).to_le(), Relaxed));
+        // Plain indexes are unrolled, where a `zip` was left as a call.
+        for at in 0..N {
+            let more = u16::from(is_first_split && at == 0) << 15;
+            room[at].store((parts[at] as u16 | more).to_le(), Relaxed);
+        }
         Some(())
     }
 

@@ -90,7 +90,11 @@ impl Tracer {
     /// Stores an entry for the fast path, which then calls `commit`. If it fails, nothing has changed.
     #[inline(always)]
     pub(crate) fn draft_enter(&mut self, node: u32, now: u64) -> Option<Draft> {
-        self.draft([u64::from(node) << 2 | head::ENTER, now.wrapping_sub(self.time)], now)
+        let (first, ticks) = (u64::from(node) << 2 | head::ENTER, now.wrapping_sub(self.time));
+        match first < 0x8000 {
+            true => self.draft([first, ticks], false, now),
+            false => self.draft([first & 0x7fff, first >> 15, ticks], true, now),
+        }
     }
 
     /// Does as `draft_enter` for an exit. Work that differs from that of the node's last call is
@@ -110,19 +114,24 @@ impl Tracer {
                     if earlier.is_nothing() || self.appender.is_segment_full() {
                         return None;
                     }
-                    *earlier = *work;
-                    self.write_work(work);
+                    let earlier: CallWork = std::mem::replace(earlier, *work);
+                    self.write_work(work, &earlier);
                 }
                 head::EXIT_WITH_WORK
             }
             None => head::EXIT,
         };
-        self.draft([now.wrapping_sub(self.time) << 2 | kind], now)
+        self.draft([now.wrapping_sub(self.time) << 2 | kind], false, now)
     }
 
     #[inline(always)]
-    fn draft<const N: usize>(&mut self, numbers: [u64; N], now: u64) -> Option<Draft> {
-        self.appender.store_short(numbers).map(|()| Draft { units: N as u32, now })
+    fn draft<const N: usize>(
+        &mut self,
+        parts: [u64; N],
+        is_first_split: bool,
+        now: u64,
+    ) -> Option<Draft> {
+        self.appender.store_short(parts, is_first_split).map(|()| Draft { units: N as u32, now })
     }
 
     #[inline(always)]
@@ -172,13 +181,31 @@ impl Tracer {
         let earlier: CallWork = std::mem::replace(&mut self.work[node as usize], *work);
         if earlier != *work {
             self.working_nodes.extend(earlier.is_nothing().then_some(node));
-            self.write_work(work);
+            self.write_work(work, &earlier);
         }
         self.end(1, head::EXIT_WITH_WORK, now);
     }
 
+    /// Writes work that differs from the node's `earlier` one. Most of a trace's cost is its bytes, so
+    /// whole amounts have a short form.
     #[inline(always)]
-    fn write_work(&mut self, CallWork { amounts, origins }: &CallWork) {
+    fn write_work(&mut self, CallWork { amounts, origins }: &CallWork, earlier: &CallWork) {
+        // Amounts are never negative, and the processor converts signed numbers more quickly.
+        let whole: [i64; 2] = amounts.map(|amount| amount as i64);
+        if *origins == earlier.origins && whole.map(|it| it as f64) == *amounts {
+            let has_new_bytes: bool = amounts[1] != earlier.amounts[1];
+            return self.appender.append(
+                0,
+                #[inline(always)]
+                |pen| {
+                    pen.put(other_head(code::WHOLE_WORK, 1 + usize::from(has_new_bytes)));
+                    pen.put(whole[0] as u64);
+                    if has_new_bytes {
+                        pen.put(whole[1] as u64);
+                    }
+                },
+            );
+        }
         let origin = |kind: usize| WorkOrigin::from(origins[kind]) as u64;
         self.appender.append(
             0,

@@ -70,7 +70,8 @@ fn work_that_changes_at_each_call_takes_the_fast_path_and_is_all_in_the_trace() 
     let traced = Traced::new(false, u64::MAX);
     let (mut main, rows) = (traced.rig.thread("main"), site("rows"));
     for call in 0..1000 {
-        let work = [Some(f64::from(call)), Some(f64::from(call) / 7.0)];
+        // The bytes are by turns whole, the same as before, and fractional.
+        let work = [Some(f64::from(call)), Some(f64::from(call / 3) / 2.0)];
         // Every tenth call is too long for a short exit, which fails after the work is written.
         let ticks = if call % 10 == 0 { 100_000 } else { 10 };
         traced.rig.call(&mut main, rows, Options { work, ..plain() }, ticks);
@@ -123,4 +124,21 @@ fn new_nodes_are_defined_in_batches_long_before_the_buffer_is_full() {
     assert_eq!(rebuilt(&traced.open(), &WHOLE).tree_rows().len(), 4096);
     traced.finish();
     assert_eq!(rebuilt(&traced.open(), &WHOLE).tree_rows().len(), 4505);
+}
+
+#[test]
+fn a_node_whose_number_needs_two_units_takes_the_fast_path() {
+    let traced = Traced::with_buffers(1_000_000, false, u64::MAX);
+    let (mut main, hot) = (traced.rig.thread("main"), site("hot"));
+    for depth in 0..10 {
+        call_tags(&traced, &mut main, 0..900);
+        enter(&mut main, site("deeper"), Options { tag: Some(&depth.to_string()), ..plain() });
+    }
+    let [before, _] = main.fast_calls();
+    (0..100).for_each(|_| traced.rig.call(&mut main, hot, plain(), 10));
+    assert!(main.fast_calls()[0] > before + 90);
+    traced.finish();
+    let read = rebuilt(&traced.open(), &WHOLE);
+    assert!(read.tree_rows().len() > 8192);
+    assert_eq!(read.region("hot").map(|it| (it.calls(), it.inclusive())), Some((100, ns(1000))));
 }

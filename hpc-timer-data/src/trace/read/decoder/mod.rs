@@ -160,7 +160,8 @@ impl<'a> Decoder<'a> {
             let field: u64 = self.number()?;
             self.fields.push(field);
         }
-        if code != code::WORK && code != code::COUNTS {
+        let is_whole_work: bool = code == code::WHOLE_WORK && self.trace.version == Version::Two;
+        if code != code::WORK && code != code::COUNTS && !is_whole_work {
             self.advance(self.fields.first().copied().unwrap_or(0))?;
         }
         match (code, &self.fields[..]) {
@@ -181,6 +182,14 @@ impl<'a> Decoder<'a> {
                     _ => return Err(self.fault(OUT_OF_RANGE)),
                 }
             }
+            (_, amounts) if is_whole_work => match self.stack.last() {
+                Some(&Some(Span::Call { node, .. })) => {
+                    let places = self.work[node].amounts.iter_mut();
+                    places.zip(amounts).for_each(|(place, &amount)| *place = amount as f64);
+                }
+                _ if !self.trace.losses.are_none() => {}
+                _ => return Err(self.fault(OUT_OF_RANGE)),
+            },
             (code::RESET, &[_, resets, ..]) => {
                 self.resets = resets;
                 return Ok(Some(What::Reset));
