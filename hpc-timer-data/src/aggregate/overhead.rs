@@ -57,6 +57,16 @@ impl Costs {
         }
     }
 
+    /// The cost of one of the node's calls that is only counted.
+    fn of_counting(&self, node: &NodePosition, reading: &NodeReading) -> f64 {
+        // Only a call with no options is counted inline. Any other needs a frame, as a recursive one does.
+        let has_options: bool = node.is_tagged
+            || reading.width > 0
+            || (node.parent.is_some() && !node.is_adopted)
+            || !reading.finished_work.is_nothing();
+        if has_options { self.recursive.max(self.counted) } else { self.counted }
+    }
+
     /// The cost of all the node's calls together.
     fn of(&self, node: &NodePosition, reading: &NodeReading) -> Cost {
         let usual: Cost = match () {
@@ -65,16 +75,12 @@ impl Costs {
             () if reading.finished_work.is_nothing() && !node.is_tagged => self.plain,
             () => self.working,
         };
-        // Only a call with no options is counted inline. Any other needs a frame, as a recursive one does.
-        let has_options: bool = node.is_tagged
-            || reading.width > 0
-            || (node.parent.is_some() && !node.is_adopted)
-            || !reading.finished_work.is_nothing();
-        let counted: f64 =
-            if has_options { self.recursive.max(self.counted) } else { self.counted };
         let each: Cost = if reading.untimed > 0 { self.general } else { usual };
         let (timed, untimed) = ((reading.calls - reading.untimed) as f64, reading.untimed as f64);
-        Cost { whole: timed * each.whole + untimed * counted, inside: timed * each.inside }
+        Cost {
+            whole: timed * each.whole + untimed * self.of_counting(node, reading),
+            inside: timed * each.inside,
+        }
     }
 }
 
@@ -90,7 +96,8 @@ pub(super) fn charge(
     for (node, reading) in nodes {
         let cost: Cost = costs.of(node, reading);
         totals.overhead_ns += nanoseconds(cost.whole);
-        totals.counting_ns += nanoseconds(reading.untimed as f64 * costs.counted);
+        totals.counting_ns +=
+            nanoseconds(reading.untimed as f64 * costs.of_counting(node, reading));
         totals.path(node.path).figures.overhead.probes_ns += nanoseconds(cost.whole);
         for (path, ticks) in [(node.path, cost.inside), (node.enclosing, cost.whole - cost.inside)]
         {

@@ -92,6 +92,9 @@ pub struct Run {
     /// The part of `overhead_ns` that went to setting up the run and its threads.
     #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "Option::is_none"))]
     pub setup_ns: Option<u128>,
+    /// The part of `overhead_ns` that is an allowance for many tiny timed functions. It is in no path.
+    #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "Option::is_none"))]
+    pub crowding_ns: Option<u128>,
     /// The part of `overhead_ns` that went to calls which a budget only counted, if there were any.
     #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "Option::is_none"))]
     pub counting_ns: Option<u128>,

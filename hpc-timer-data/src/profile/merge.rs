@@ -199,6 +199,7 @@ impl Run {
             self.overhead_ns.zip(other.overhead_ns).map(|(a, b)| a.saturating_add(b));
         self.queued_ns = both(self.queued_ns, other.queued_ns, u128::saturating_add);
         self.setup_ns = both(self.setup_ns, other.setup_ns, u128::saturating_add);
+        self.crowding_ns = both(self.crowding_ns, other.crowding_ns, u128::saturating_add);
         self.counting_ns = both(self.counting_ns, other.counting_ns, u128::saturating_add);
         self.probe = both(self.probe, other.probe, |a, b| {
             std::cmp::max_by_key(a, b, |it| (it.resolution_ps, it.inside_ps, it.outside_ps))

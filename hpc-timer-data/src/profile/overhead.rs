@@ -4,19 +4,31 @@ use super::data::OverRanks;
 use super::data::{Calls, Data, Grouping, Path, Run};
 use super::durations::histogram;
 
+/// A program is *crowded* if this many paths of tiny functions have had this many calls each.
+const CROWD_PATHS: usize = 16;
+const CROWD_CALLS: u64 = 1000;
+/// A function is tiny if its own work takes less than so many frames do.
+const TINY_FRAMES: f64 = 5.0;
+/// The allowance for crowding takes the overhead no higher than this share of the run.
+const MOST_WITH_CROWDING: f64 = 0.8;
+
 impl Run {
     /// The share of the run that was overhead.
     pub(crate) fn overhead_share(&self) -> Option<f64> {
         Some(self.share(self.overhead_ns?))
     }
 
-    /// This time as a share of the run's processor time, or of its wall time if that is longer.
-    /// Waiting for a processor is left out, or a busy machine would make the overhead look small.
-    pub(crate) fn share(&self, nanoseconds: u128) -> f64 {
+    /// The run's processor time, or its wall time if that is longer. Waiting for a processor is left
+    /// out, or a busy machine would make the overhead look small.
+    fn length_ns(&self) -> u128 {
         let processor_ns: u128 =
             self.user_ns.unwrap_or(0).saturating_add(self.system_ns.unwrap_or(0));
-        let wall_ns: u128 = self.wall_ns.saturating_sub(self.queued_ns.unwrap_or(0));
-        (nanoseconds as f64 / processor_ns.max(wall_ns).max(1) as f64).min(1.0)
+        processor_ns.max(self.wall_ns.saturating_sub(self.queued_ns.unwrap_or(0))).max(1)
+    }
+
+    /// This time as a share of the run.
+    pub(crate) fn share(&self, nanoseconds: u128) -> f64 {
+        (nanoseconds as f64 / self.length_ns() as f64).min(1.0)
     }
 
     /// Whether the calls that were only counted cost more than the budget allows for all.
@@ -27,6 +39,12 @@ impl Run {
 }
 
 impl Path {
+    /// Whether a call's self time, less the overhead in it, is under this many nanoseconds.
+    fn has_less_work_than(&self, nanoseconds: f64) -> bool {
+        let work_ns: u128 = self.exclusive_ns.saturating_sub(self.overhead.exclusive_ns);
+        (work_ns as f64) < nanoseconds * self.calls() as f64
+    }
+
     /// The share of this path's inclusive time that is overhead.
     pub(crate) fn overhead_share(&self) -> f64 {
         (self.overhead.inclusive_ns as f64 / self.inclusive_ns(Grouping::Path).max(1) as f64)
@@ -35,6 +53,36 @@ impl Path {
 }
 
 impl Data {
+    /// Adds to the run's overhead what probes cost in a crowded program beyond their calibration.
+    ///
+    /// The calibration is one probe in a loop. Hundreds of probes miss the caches and the branch
+    /// predictor, and make real calls of functions that would have been inlined. On the benchmark's whole
+    /// programs, that adds about half a frame's cost to a counted call, and two frames' to a timed one.
+    /// `frame_ns` is that cost: the calibration of a call that gets a frame but reads no clock.
+    pub fn allow_for_crowding(&mut self, frame_ns: f64) {
+        let is_tiny = |path: &&Path| {
+            self.regions[path.region].function
+                && path.calls() >= CROWD_CALLS
+                && path.has_less_work_than(TINY_FRAMES * frame_ns)
+        };
+        let tiny: Vec<&Path> = self.paths.iter().filter(is_tiny).collect();
+        let Some(overhead_ns) = self.run.overhead_ns.filter(|_| tiny.len() >= CROWD_PATHS) else {
+            return;
+        };
+        let calls: f64 = tiny.iter().map(|path| path.calls() as f64).sum();
+        // Recursive calls are not told apart, and read no clock if they are direct.
+        let outermost = tiny.iter().flat_map(|path| path.outermost_in(Grouping::Path));
+        let timed: f64 = outermost.map(|it| it.count.saturating_sub(it.untimed) as f64).sum();
+        let room_ns: f64 = MOST_WITH_CROWDING * self.run.length_ns() as f64 - overhead_ns as f64;
+        let [for_counted, for_timed] = [0.5 * (calls - timed), 2.0 * timed];
+        let added_ns: f64 = ((for_counted + for_timed) * frame_ns).min(room_ns).max(0.0);
+        self.run.overhead_ns = Some(overhead_ns + added_ns as u128);
+        self.run.crowding_ns = Some(added_ns as u128);
+        if let Some(counting_ns) = &mut self.run.counting_ns {
+            *counting_ns += (added_ns * for_counted / (for_counted + for_timed)) as u128;
+        }
+    }
+
     /// Whether the true overhead is likely to be above the estimate. That is so if a good part of it
     /// comes from regions with less work than a probe. Without their probes, the compiler would have
     /// inlined and vectorised them, and no calibration can see that loss.
@@ -43,12 +91,9 @@ impl Data {
             return false;
         };
         let probe_ns: f64 = (probe.inside_ps as f64 + probe.outside_ps as f64) / 1e3;
-        let is_tiny = |path: &&Path| {
-            let work_ns: u128 = path.exclusive_ns.saturating_sub(path.overhead.exclusive_ns);
-            (work_ns as f64) < probe_ns * path.calls() as f64
-        };
-        let tiny = self.paths.iter().filter(is_tiny);
-        tiny.map(|path| path.overhead.probes_ns as f64).sum::<f64>() > overhead_ns as f64 / 4.0
+        let tiny = self.paths.iter().filter(|path| path.has_less_work_than(probe_ns));
+        let tiny_ns: f64 = tiny.map(|path| path.overhead.probes_ns as f64).sum();
+        tiny_ns + self.run.crowding_ns.unwrap_or(0) as f64 > overhead_ns as f64 / 4.0
     }
 
     /// Subtracts the timer's estimated cost from the times, none of which goes below 0.
@@ -56,7 +101,11 @@ impl Data {
     /// Overhead is known only for a whole path, so each thread and each rank loses the same share
     /// of its time.
     pub fn without_overhead(mut self) -> Self {
-        self.run.wall_ns = less(self.run.wall_ns, self.run.overhead_share().unwrap_or(0.0));
+        // The allowance for crowding stays, since no path knows its part of it.
+        let [all_ns, crowding_ns] =
+            [self.run.overhead_ns, self.run.crowding_ns].map(|it| it.unwrap_or(0));
+        self.run.wall_ns =
+            less(self.run.wall_ns, self.run.share(all_ns.saturating_sub(crowding_ns)));
         for path in &mut self.paths {
             let share: f64 = path.overhead_share();
             path.calls_mut().for_each(|calls| shorten(calls, share));

@@ -34,7 +34,7 @@ pub(super) fn notes(profile: &IndexedProfile, style: Style) -> Vec<String> {
         let per_call = |nanoseconds: f64| nanoseconds / stats.calls() as f64;
         let matters =
             stats.calls() >= FREQUENT && total_ns.max(stats.probes_ns as f64) >= visible_ns;
-        matters.then(|| Timed {
+        (matters && !stats.is_unknown()).then(|| Timed {
             region: *region,
             net_ns: per_call(total_ns - stats.overhead_ns as f64),
             probe_ns: per_call(stats.probes_ns as f64),

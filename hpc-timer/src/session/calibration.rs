@@ -73,8 +73,9 @@ impl Calibration {
     }
 }
 
-/// Each round of a timed probe has so many `calls`.
-fn measure(clock: Clock, Policy { counters, trace, .. }: Policy, calls: u32) -> Costs {
+/// Each round of a timed probe has so many `calls`. A counted call is measured only if the policy has a
+/// budget, of any size.
+fn measure(clock: Clock, Policy { budget, counters, trace, .. }: Policy, calls: u32) -> Costs {
     let recorder = |budget: Option<Budget>| {
         let trace: Option<&dyn Sink> = trace.filter(|_| budget.is_none()).map(|_| &Nowhere as _);
         // A call that is only counted reads no counters.
@@ -100,19 +101,21 @@ fn measure(clock: Clock, Policy { counters, trace, .. }: Policy, calls: u32) -> 
             cost(clock, calls, thread, |thread| thread.enter(&OUTER)),
         )
     });
-    let counted: Cost = apart(recorder(Some(Budget::hopeless())), |thread| {
-        thread.enter(&OUTER);
-        let enter = |thread: &Dispatcher| thread.enter(&COUNTED);
-        // A node's representatives get sparser as its calls grow in number.
-        (0..2000).for_each(|_| thread.exit(enter(thread)));
-        cost(clock, CALLS, thread, enter)
-    });
+    let counted = |_| {
+        apart(recorder(Some(Budget::hopeless())), |thread| {
+            thread.enter(&OUTER);
+            let enter = |thread: &Dispatcher| thread.enter(&COUNTED);
+            // A node's representatives get sparser as its calls grow in number.
+            (0..4000).for_each(|_| thread.exit(enter(thread)));
+            cost(clock, CALLS, thread, enter).whole
+        })
+    };
     Costs {
         plain,
         working,
         general: slow,
         recursive: recursive.whole,
-        counted: counted.whole,
+        counted: budget.map_or(0.0, counted),
         resolution: resolution(clock),
         count_biases,
     }

@@ -63,8 +63,9 @@ impl Session {
             counters.iter().flat_map(|it| &it.counters).map(|it| it.name.clone()).collect();
 
         let trace = settings.trace.as_ref().map(|_| &calibration::Nowhere as &dyn Sink);
+        let budget: Option<Budget> = settings.budget_percent.map(|_| Budget::hopeless());
         let costs: Costs =
-            self.calibration.costs(clock, Policy { counters, trace, ..Policy::default() });
+            self.calibration.costs(clock, Policy { budget, counters, trace, selection: None });
         self.start_trace(settings, clock, &costs, counters);
         let percent: Option<f64> = settings.budget_percent.filter(|_| tracing::writer().is_none());
         if percent != settings.budget_percent {

@@ -167,6 +167,7 @@ fn run(word: &str, size: u64) -> Run {
         counters: vec![text()],
         overhead_ns: Some(time(5)),
         queued_ns: Some(time(4)),
+        crowding_ns: Some(time(1)),
         setup_ns: Some(time(2)),
         counting_ns: Some(time(3)),
         probe: Some(Probe { inside_ps: 1, outside_ps: 1, resolution_ps: size, tick_ps: None }),

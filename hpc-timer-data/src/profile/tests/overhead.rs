@@ -22,6 +22,44 @@ fn waiting_for_a_processor_does_not_shrink_the_runs_share() {
     assert_eq!([None, Some(500), Some(900)].map(share), [0.1, 0.2, 0.25]);
 }
 
+/// A run of 1 ms with this many functions, each called 1,000 times for `work_ns`, at 1 ns of overhead.
+fn crowd(functions: usize, work_ns: u64, untimed: u64) -> Data {
+    let mut call = path(None, 0, &[work_ns; 1000]);
+    call.outermost.untimed = untimed;
+    let mut data = data(&["f"], vec![call; functions]);
+    data.regions[0].function = true;
+    data.run.wall_ns = 1_000_000;
+    data.run.overhead_ns = Some(1000 * functions as u128);
+    data.run.counting_ns = data.run.overhead_ns.filter(|_| untimed > 0);
+    data
+}
+
+fn with_allowance(mut data: Data) -> [Option<u128>; 3] {
+    data.allow_for_crowding(10.0);
+    [data.run.overhead_ns, data.run.crowding_ns, data.run.counting_ns]
+}
+
+#[test]
+fn many_tiny_functions_cost_half_a_frame_more_when_counted_and_two_when_timed() {
+    assert_eq!(with_allowance(crowd(16, 49, 1000)), [96_000, 80_000, 96_000].map(Some));
+    assert_eq!(with_allowance(crowd(16, 49, 0)), [Some(336_000), Some(320_000), None]);
+}
+
+#[test]
+fn the_allowance_leaves_the_program_a_fifth_of_the_run() {
+    assert_eq!(with_allowance(crowd(200, 4, 1000)), [800_000, 600_000, 800_000].map(Some));
+    assert_eq!(with_allowance(crowd(900, 1, 0)), [Some(900_000), Some(0), None]);
+}
+
+#[test]
+fn few_functions_longer_ones_and_blocks_get_no_allowance() {
+    let mut blocks = crowd(16, 5, 0);
+    blocks.regions[0].function = false;
+    for data in [crowd(15, 5, 0), crowd(16, 50, 0), blocks] {
+        assert_eq!(with_allowance(data.clone()), [data.run.overhead_ns, None, None]);
+    }
+}
+
 /// Two calls of these durations, with every other time in proportion to their sum.
 fn run(times: [u64; 2], exclusive_ns: u128) -> Data {
     let time = u128::from(times[0] + times[1]);

@@ -68,9 +68,9 @@ impl Trace {
         // The run's own figure also has its set-up, and its waits for the trace.
         let of_run: Option<u128> = self.run.overhead_ns.filter(|_| is_whole_run && self.is_whole());
         let (overhead_ns, probe) = (of_run.or(data.run.overhead_ns), data.run.probe);
-        let setup_ns: Option<u128> = of_run.and(self.run.setup_ns);
-        let queued_ns: Option<u128> = of_run.and(self.run.queued_ns);
-        data.run = Run { overhead_ns, setup_ns, queued_ns, probe, ..self.run.clone() };
+        let [setup_ns, crowding_ns, queued_ns] =
+            [self.run.setup_ns, self.run.crowding_ns, self.run.queued_ns].map(|it| of_run.and(it));
+        data.run = Run { overhead_ns, setup_ns, crowding_ns, queued_ns, probe, ..self.run.clone() };
         if !is_whole_run || !self.is_whole() {
             let first: u64 = if is_whole_run { self.status.reset_at } else { *window.start() };
             let last: u64 =

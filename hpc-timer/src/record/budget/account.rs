@@ -50,7 +50,8 @@ impl Budget {
 
     /// A budget that no timing fits. After a node's first few calls, nearly all are only counted.
     pub(crate) fn hopeless() -> Self {
-        Self { call_cost: 1e9, representative_cost: 1e9, ..Self::new(&Costs::default(), 1e-9) }
+        // One review then costs far more than any number of calls, which brings the most thrift at once.
+        Self { call_cost: 1e3, representative_cost: 1e9, ..Self::new(&Costs::default(), 1e-9) }
     }
 }
 
