@@ -37,7 +37,7 @@ pub(super) fn assemble(
     for (id, PathTotals { figures: mut path, hidden_ns, .. }) in totals.paths {
         let Some(entry) = symbols.path(id) else { continue };
         path.renumber(|thread| place(&numbers, thread), |path| place(&ids, path));
-        path.folded_callers.sort_by_key(|caller| caller.path);
+        path.folded_callers.sort_unstable_by_key(|caller| caller.path);
         path.region = regions[&entry.region];
         path.parent = (!entry.parent.is_root()).then(|| place(&ids, entry.parent.number()));
         path.section = match (path.parent, entry.parent) {

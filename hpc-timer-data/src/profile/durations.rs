@@ -95,7 +95,7 @@ impl Durations {
 /// Sorts `(nanoseconds, calls)` into the buckets that profiles share.
 pub(crate) fn histogram(entries: impl Iterator<Item = (u64, u64)>) -> Vec<(u64, u64)> {
     let mut buckets: Vec<(u64, u64)> = entries.map(|(ns, calls)| (on_grid(ns), calls)).collect();
-    buckets.sort();
+    buckets.sort_unstable();
     buckets.dedup_by(|next, kept| {
         let same = next.0 == kept.0;
         if same {

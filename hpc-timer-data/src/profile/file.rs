@@ -53,12 +53,17 @@ pub fn write(data: &Data, mut out: impl Write) -> std::io::Result<()> {
     out.write_all(b"\n")
 }
 
+// The code that reads a profile is a quarter of this crate, and few timed programs need it. These three
+// functions are `#[inline]` so that only a crate which calls them spends build time on it.
+
+#[inline]
 pub(super) fn load(file: &std::path::Path) -> Result<Data, Error> {
     read(file).map_err(|cause| cause.in_file(file))
 }
 
 /// Reads and checks a profile file, like [`Profile::load`](crate::Profile::load), but with an error
 /// that a program can match on.
+#[inline]
 pub fn read(file: &std::path::Path) -> Result<Data, ReadError> {
     let mut file = File::open(file)?;
     let mut text: Vec<u8> = recognise::read_start(&mut file)?;
@@ -69,6 +74,7 @@ pub fn read(file: &std::path::Path) -> Result<Data, ReadError> {
 }
 
 /// Reads and checks the text of a profile file.
+#[inline]
 pub fn parse(text: &[u8]) -> Result<Data, ReadError> {
     if text.trim_ascii().is_empty() {
         return Err(ReadError::Empty);

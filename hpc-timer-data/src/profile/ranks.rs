@@ -74,7 +74,7 @@ impl Ranks {
 
     fn plus(mut self, other: Self, relation: Relation) -> Self {
         self.present.extend(other.present);
-        self.present.sort();
+        self.present.sort_unstable();
         self.present.dedup_by(|next, kept| {
             let touches: bool = next[0] <= kept[1].saturating_add(1);
             kept[1] = if touches { kept[1].max(next[1]) } else { kept[1] };

@@ -38,7 +38,7 @@ impl ThreadCounters {
 
     /// Reads the counters. If `is_recorded`, it adds what they counted since the last read to the
     /// totals. Gives false if some could not be read.
-    #[inline(always)]
+    #[inline(never)]
     pub(super) fn read(&mut self, is_recorded: bool) -> bool {
         let all_read: bool = self.counters.read(&mut self.latest);
         for ((total, highest), &latest) in
