@@ -14,8 +14,7 @@ impl TickRate {
         (u128::from(ticks) * u128::from(self.0)) >> 32
     }
 
-    /// The nanoseconds of one tick.
-    pub fn per_tick(self) -> f64 {
+    pub(crate) fn per_tick(self) -> f64 {
         self.0 as f64 / Self::ONE as f64
     }
 }

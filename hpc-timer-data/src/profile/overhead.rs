@@ -7,8 +7,12 @@ use super::durations::histogram;
 /// A program is *crowded* if this many paths of tiny functions have had this many calls each.
 const CROWD_PATHS: usize = 16;
 const CROWD_CALLS: u64 = 1000;
-/// A function is tiny if its own work takes less than so many frames do.
-const TINY_FRAMES: f64 = 5.0;
+/// A function is tiny if its own work takes less than this.
+const TINY_NS: f64 = 50.0;
+/// What crowding adds to a counted call and to a timed one. These are somewhat less than was found on
+/// the benchmark's whole programs.
+const CROWDED_COUNTED_NS: f64 = 6.0;
+const CROWDED_TIMED_NS: f64 = 25.0;
 /// The allowance for crowding takes the overhead no higher than this share of the run.
 const MOST_WITH_CROWDING: f64 = 0.8;
 
@@ -56,26 +60,25 @@ impl Data {
     /// Adds to the run's overhead what probes cost in a crowded program beyond their calibration.
     ///
     /// The calibration is one probe in a loop. Hundreds of probes miss the caches and the branch
-    /// predictor, and make real calls of functions that would have been inlined. On the benchmark's whole
-    /// programs, that adds about half a frame's cost to a counted call, and two frames' to a timed one.
-    /// `frame_ns` is that cost: the calibration of a call that gets a frame but reads no clock.
-    pub fn allow_for_crowding(&mut self, frame_ns: f64) {
+    /// predictor, and make real calls of functions that would have been inlined.
+    pub fn allow_for_crowding(&mut self) {
         let is_tiny = |path: &&Path| {
             self.regions[path.region].function
                 && path.calls() >= CROWD_CALLS
-                && path.has_less_work_than(TINY_FRAMES * frame_ns)
+                && path.has_less_work_than(TINY_NS)
         };
         let tiny: Vec<&Path> = self.paths.iter().filter(is_tiny).collect();
         let Some(overhead_ns) = self.run.overhead_ns.filter(|_| tiny.len() >= CROWD_PATHS) else {
             return;
         };
         let calls: f64 = tiny.iter().map(|path| path.calls() as f64).sum();
-        // Recursive calls are not told apart, and read no clock if they are direct.
+        // Recursive calls go with the counted ones, since the direct ones read no clock.
         let outermost = tiny.iter().flat_map(|path| path.outermost_in(Grouping::Path));
         let timed: f64 = outermost.map(|it| it.count.saturating_sub(it.untimed) as f64).sum();
         let room_ns: f64 = MOST_WITH_CROWDING * self.run.length_ns() as f64 - overhead_ns as f64;
-        let [for_counted, for_timed] = [0.5 * (calls - timed), 2.0 * timed];
-        let added_ns: f64 = ((for_counted + for_timed) * frame_ns).min(room_ns).max(0.0);
+        let [for_counted, for_timed] =
+            [CROWDED_COUNTED_NS * (calls - timed), CROWDED_TIMED_NS * timed];
+        let added_ns: f64 = (for_counted + for_timed).min(room_ns).max(0.0);
         self.run.overhead_ns = Some(overhead_ns + added_ns as u128);
         self.run.crowding_ns = Some(added_ns as u128);
         if let Some(counting_ns) = &mut self.run.counting_ns {

@@ -97,12 +97,10 @@ impl Session {
     /// All that has been recorded, with the facts and notes of the run. The second part tells when it
     /// was taken, and is `None` before the first probe.
     pub(super) fn snapshot(&mut self, thread: Option<u64>) -> (Data, Option<Taken>) {
-        let mut frame_ticks: f64 = 0.0;
         if let Some(registry) = REGISTRY.get() {
             let measured: Costs = setup::charged(|| {
                 self.calibration.costs(registry.shared.clock, registry.shared.policy)
             });
-            frame_ticks = measured.recursive;
             if let Some(mut costs) = registry.costs.lock() {
                 *costs = measured;
             }
@@ -129,9 +127,7 @@ impl Session {
             end_unix_s: Some(facts::unix_seconds(SystemTime::now())),
             ..self.run.clone()
         };
-        if let Some(Taken { rate, .. }) = taken {
-            data.allow_for_crowding(frame_ticks * rate.per_tick());
-        }
+        data.allow_for_crowding();
         data.threads.iter_mut().for_each(|thread| thread.rank = self.run.rank);
         let notes = (self.notes.iter().cloned())
             .chain(self.filter.into_iter().flat_map(|it| it.notes(self.run.job_size > Some(1))))

@@ -35,14 +35,14 @@ fn crowd(functions: usize, work_ns: u64, untimed: u64) -> Data {
 }
 
 fn with_allowance(mut data: Data) -> [Option<u128>; 3] {
-    data.allow_for_crowding(10.0);
+    data.allow_for_crowding();
     [data.run.overhead_ns, data.run.crowding_ns, data.run.counting_ns]
 }
 
 #[test]
-fn many_tiny_functions_cost_half_a_frame_more_when_counted_and_two_when_timed() {
-    assert_eq!(with_allowance(crowd(16, 49, 1000)), [96_000, 80_000, 96_000].map(Some));
-    assert_eq!(with_allowance(crowd(16, 49, 0)), [Some(336_000), Some(320_000), None]);
+fn many_tiny_functions_cost_more_when_counted_and_more_still_when_timed() {
+    assert_eq!(with_allowance(crowd(16, 49, 1000)), [112_000, 96_000, 112_000].map(Some));
+    assert_eq!(with_allowance(crowd(16, 49, 0)), [Some(416_000), Some(400_000), None]);
 }
 
 #[test]
