@@ -26,6 +26,9 @@ pub(in crate::record) struct Linker {
     trail: &'static [Place],
     positions: FxHashMap<PositionKey, &'static Position>,
     bytes: usize,
+    /// By node number, the positions that the node's caller and the node had last. This saves a call with
+    /// a frame from looking its position up.
+    last_steps: Vec<Option<[&'static Position; 2]>>,
     /// For each open inline call that has been given a frame, the id in its guard and that of the frame.
     framed: Vec<(CallId, CallId)>,
     /// The highest id of an inline call that was closed before its guard was dropped. That guard may be
@@ -59,6 +62,23 @@ impl Linker {
         Some(caller.position)
     }
 
+    /// Gives the call that was just pushed its position, if it has the same caller as its node had last.
+    #[inline(always)]
+    pub(in crate::record) fn recall_position(&self, stack: &mut Stack) {
+        let [.., caller, callee] = stack.frames() else { return };
+        let position: &Position =
+            match callee.node.and_then(|node| self.last_steps.get(node.number as usize)) {
+                Some(&Some([from, to])) if std::ptr::eq(from, caller.position) => to,
+                _ => Position::unknown(),
+            };
+        stack.set_position(stack.depth(), position);
+    }
+
+    /// Makes sure that the first call inside this node's next one gets a frame.
+    pub(in crate::record) fn forget_position_of(&mut self, node: &Node) {
+        self.last_steps.get_mut(node.number as usize).map(Option::take);
+    }
+
     /// Works out the positions of the open calls that do not know theirs.
     fn find_positions(&mut self, stack: &mut Stack, arena: &mut Arena<'static>) -> Option<()> {
         let below_top: &[Frame] = &stack.frames()[..stack.depth()];
@@ -73,7 +93,9 @@ impl Linker {
             let open_paths: u64 = caller.open_paths.wrapping_add(opened_path_hash(node));
             let key = PositionKey::Inside(node.number, open_paths);
             let position: &Position = self.position(key, Some(node), open_paths, arena);
-            node.last_step.remember(caller, position);
+            let number = node.number as usize;
+            self.last_steps.resize(self.last_steps.len().max(number + 1), None);
+            self.last_steps[number] = Some([caller, position]);
             stack.set_position(depth, position);
         }
         Some(())

@@ -160,8 +160,6 @@ impl Attachments {
         self.spare_slots.push(id.slot());
         // This thread shared in the work if it began any call inside the parent.
         let took_part: bool = stack.latest_call() > call;
-        // A call that is counted inline would not show in that, so the first in each parent gets a frame.
-        node.inspect(|node| node.last_step.forget());
         if let Some(node) = node.filter(|_| joined > 0 || took_part) {
             let seen: &Word = &node.details(tree.arena()).declarations;
             seen.set(seen.get() | WorkDeclarations::of(work).0);

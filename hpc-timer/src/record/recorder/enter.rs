@@ -116,7 +116,7 @@ impl Recorder {
         );
         outermost_of_name.set(Some(node));
         if M::BUDGETED {
-            self.stack.recall_position();
+            self.linker.recall_position(&mut self.stack);
         }
         Some(call)
     }
@@ -225,7 +225,7 @@ impl Recorder {
     ) -> Option<CallId> {
         let call: CallId = self.stack.push(node, scope, exit, untimed)?;
         if self.has_inline_path() {
-            self.stack.recall_position();
+            self.linker.recall_position(&mut self.stack);
         }
         Some(call)
     }

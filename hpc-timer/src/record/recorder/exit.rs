@@ -104,6 +104,8 @@ impl Recorder {
         let work: CallWork = self.stack.pop();
         if exit.includes(ExitTask::CloseParent) {
             self.attachments.close_parent(node, call, &work, &self.stack, &mut self.tree);
+            // Only a call with a frame shows that this thread took part in a parent's work.
+            node.inspect(|node| self.linker.forget_position_of(node));
         }
         let Some(node) = node else {
             if scope.is_redirected() {

@@ -130,17 +130,9 @@ impl Stack {
         (root.scope, root.position) = (change(root.scope), Position::unknown());
     }
 
+    #[inline(always)]
     pub(super) fn set_position(&mut self, depth: usize, position: &'static Position) {
         self.frames_mut()[depth].position = position;
-    }
-
-    /// Gives the call that was just pushed its position, if its node remembers that.
-    #[inline(always)]
-    pub(super) fn recall_position(&mut self) {
-        if let [.., caller, callee] = self.frames_mut() {
-            let recalled = callee.node.and_then(|node| node.last_step.after(caller.position));
-            callee.position = recalled.unwrap_or(Position::unknown());
-        }
     }
 
     /// Gives the innermost call a task for its exit.

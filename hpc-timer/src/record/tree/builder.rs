@@ -7,7 +7,6 @@ use super::buffer::Buffer;
 use super::key::{Key, Scope};
 use super::lookup::Lookup;
 use super::node::Node;
-use super::position::Step;
 use super::tags::{TagCache, TagKey};
 use super::timings::Timings;
 use crate::record::names::Catalog;
@@ -223,7 +222,6 @@ impl TreeBuilder {
             untimed_limit: Word::default(),
             inline_after: Word::default(),
             parent_state: ArenaRef::default(),
-            last_step: Step::default(),
             open_nested_untimed: Word::default(),
             details: ArenaRef::default(),
             older: self.buffer.newest.get(),

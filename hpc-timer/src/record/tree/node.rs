@@ -4,7 +4,6 @@ use super::arena::{Arena, ArenaRef};
 use super::counts::Counts;
 use super::estimate::SharedEstimate;
 use super::key::{Key, Scope};
-use super::position::Step;
 use super::timings::Timings;
 use crate::record::site::Site;
 use crate::record::sync::{AtomicU32, AtomicU64, Relaxed, Word};
@@ -44,7 +43,6 @@ pub(crate) struct Node {
     pub(in crate::record) inline_after: Word,
     /// The word that tells whether `checked_parent` is still open, if the parent has an id.
     pub(in crate::record) parent_state: ArenaRef<AtomicU64>,
-    pub(in crate::record) last_step: Step,
     /// Unless the node is outermost, how many of its untimed calls are open and have frames.
     pub(super) open_nested_untimed: Word,
 }

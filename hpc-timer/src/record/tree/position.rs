@@ -10,7 +10,7 @@
 
 #![allow(unsafe_code)]
 
-use super::arena::{Arena, ArenaRef};
+use super::arena::Arena;
 use super::node::Node;
 use std::sync::atomic::{AtomicPtr, AtomicU32, AtomicU64, AtomicUsize, Ordering::Relaxed};
 
@@ -172,28 +172,4 @@ impl Position {
 fn target(slot: &Slot) -> &'static Position {
     // SAFETY: by the invariant, every slot points to a position.
     unsafe { &*slot.load(Relaxed) }
-}
-
-/// The position that a node's latest call had, and that of its caller. It saves a call with a frame from
-/// looking its position up.
-#[derive(Default)]
-pub(in crate::record) struct Step {
-    from: ArenaRef<Position>,
-    to: ArenaRef<Position>,
-}
-
-impl Step {
-    #[inline(always)]
-    pub(in crate::record) fn after(&self, caller: &Position) -> Option<&'static Position> {
-        self.from.get().filter(|&from| std::ptr::eq(from, caller)).and(self.to.get())
-    }
-
-    pub(in crate::record) fn remember(&self, from: &'static Position, to: &'static Position) {
-        self.from.set(Some(from));
-        self.to.set(Some(to));
-    }
-
-    pub(in crate::record) fn forget(&self) {
-        self.from.set(None);
-    }
 }

@@ -1,0 +1,81 @@
+//! The entry points of the slow path. They check the dispatcher's state, and so are safe in any.
+
+use super::{Dispatcher, State};
+use crate::record::parents::Parent;
+use crate::record::recorder::Options;
+use crate::record::site::Site;
+use crate::record::stack::CallId;
+use crate::record::tree::TagKey;
+use hpc_timer_data::aggregate::Amounts;
+use std::num::NonZeroU64;
+
+#[cold]
+#[inline(never)]
+pub(super) extern "C" fn enter(thread: &Dispatcher, site: &'static Site) -> CallId {
+    enter_with(thread, site, &Options::default())
+}
+
+#[cold]
+#[inline(never)]
+pub(super) extern "C" fn enter_under(
+    thread: &Dispatcher,
+    site: &'static Site,
+    parent: &Parent,
+) -> CallId {
+    enter_with(thread, site, &Options { parent: Some(parent), ..Options::default() })
+}
+
+#[cold]
+pub(super) extern "C" fn enter_working(
+    thread: &Dispatcher,
+    site: &'static Site,
+    work: &Amounts,
+) -> CallId {
+    enter_with(thread, site, &Options { work: *work, ..Options::default() })
+}
+
+pub(super) extern "C" fn refuse_tagged(
+    _: &Dispatcher,
+    _: &'static Site,
+    _: TagKey,
+    _: Option<&Amounts>,
+) -> CallId {
+    CallId::NONE
+}
+
+#[inline(never)]
+pub(super) fn enter_with(
+    thread: &Dispatcher,
+    site: &'static Site,
+    options: &Options<'_>,
+) -> CallId {
+    #[cfg(test)]
+    thread.slow_calls[0].update(|count| count + 1);
+    if thread.table.get().state == State::Unstarted {
+        site.start_thread();
+    }
+    let call: Option<Option<CallId>> = thread.with_recorder(
+        #[inline(always)]
+        |recorder| recorder.enter_slow(site, options),
+    );
+    call.flatten().unwrap_or(CallId::NONE)
+}
+
+pub(super) extern "C" fn exit(thread: &Dispatcher, call: CallId) {
+    exit_at::<true>(thread, call, None);
+}
+
+/// `now` is the time, if the fast path had already read the clock when it refused the call.
+#[inline(never)]
+pub(super) extern "C" fn exit_at<const COUNTING_OR_TRACED: bool>(
+    thread: &Dispatcher,
+    call: CallId,
+    now: Option<NonZeroU64>,
+) {
+    #[cfg(test)]
+    thread.slow_calls[1].update(|count| count + 1);
+    thread.with_recorder(
+        #[inline(always)]
+        |recorder| recorder.exit_slow::<COUNTING_OR_TRACED>(call, now),
+    );
+}
