@@ -103,7 +103,7 @@ impl Predictor<'_> {
         let node: f64 = if self.data().paths.len() < 8192 { 2.0 } else { 3.0 };
         let region = &self.data().regions[path.region];
         let of_mpi: f64 = if region.is_mpi() { mpi_bytes(&region.name) } else { 0.0 };
-        let work: f64 = if has_varying_work(&path.outermost) { 11.0 } else { 0.0 };
+        let work: f64 = if has_varying_work(&path.outermost) { 8.0 } else { 0.0 };
         path.calls() as f64
             * (node
                 + self.gap_bytes(path.parent, 0)
@@ -140,7 +140,7 @@ impl Predictor<'_> {
         };
         let of_threads: f64 = threads.iter().map(|it| 210.0 * it.count as f64).sum::<f64>()
             + paths.iter().map(nodes).sum::<f64>();
-        let of_process = (2200 + names + 25 * paths.len()) as f64;
+        let of_process = (1800 + names + 25 * paths.len()) as f64;
         2.0 * (of_process * run.processes as f64 + of_threads * run.runs() as f64)
     }
 }

@@ -27,6 +27,8 @@ pub struct Costs {
     pub working: Cost,
     /// A probe that takes the slow path, such as a `parallel` one.
     pub general: Cost,
+    /// Whether a tag takes the slow path too, as in the traces of the first release.
+    pub has_slow_tags: bool,
     /// A directly recursive call, which reads no clock.
     pub recursive: f64,
     /// A call that a budget counts without timing it.
@@ -72,6 +74,7 @@ impl Costs {
         let usual: Cost = match () {
             () if node.is_directly_recursive() => Cost { whole: self.recursive, inside: 0.0 },
             () if node.nesting != Nesting::Outermost || reading.width > 0 => self.general,
+            () if node.is_tagged && self.has_slow_tags => self.general,
             () if reading.finished_work.is_nothing() && !node.is_tagged => self.plain,
             () => self.working,
         };

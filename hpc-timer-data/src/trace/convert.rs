@@ -51,7 +51,7 @@ convert_struct!(Costs = Costs {
     plain: From::from, From::from;
     working: From::from, From::from;
     general: From::from, From::from;
-    recursive; counted; resolution; count_biases;
+    has_slow_tags; recursive; counted; resolution; count_biases;
 });
 
 convert_struct!(PathEntry = Path {

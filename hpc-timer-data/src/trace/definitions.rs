@@ -206,6 +206,10 @@ pub struct Costs {
     pub working: Cost,
     /// Of a probe with any other option.
     pub general: Cost,
+    /// Whether a probe with a tag costs `general` rather than `working`, as it does in traces that lack
+    /// this field.
+    #[serde(default = "yes")]
+    pub has_slow_tags: bool,
     /// Of a directly recursive call.
     pub recursive: f64,
     /// Of a call that is counted and not timed.
@@ -214,6 +218,10 @@ pub struct Costs {
     pub resolution: f64,
     /// What a call that does nothing counts, by slot.
     pub count_biases: Vec<f64>,
+}
+
+fn yes() -> bool {
+    true
 }
 
 /// What one kind of probe costs, in ticks.

@@ -114,6 +114,7 @@ fn measure(clock: Clock, Policy { budget, counters, trace, .. }: Policy, calls: 
         plain,
         working,
         general: slow,
+        has_slow_tags: false,
         recursive: recursive.whole,
         counted: budget.map_or(0.0, counted),
         resolution: resolution(clock),

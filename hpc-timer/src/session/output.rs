@@ -45,7 +45,10 @@ impl Output {
         warn(&self.warnings);
         let color: bool = Style::allows_color() && std::io::stderr().is_terminal();
         if !self.views.is_empty() {
-            let view = self.profile.view(&self.views).color(color).saved_in(self.file.as_deref());
+            // The reader's shell is still in the folder where the program started.
+            let file =
+                self.file.as_deref().map(|it| it.strip_prefix(os::start_folder()).unwrap_or(it));
+            let view = self.profile.view(&self.views).color(color).saved_in(file);
             print(STDERR_TIMEOUT, format!("\n{view}\n"));
         }
     }
