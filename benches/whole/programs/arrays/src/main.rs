@@ -5,6 +5,7 @@ use ndarray::{Array1, Array2, Axis, Zip, s};
 
 const SIDE: usize = 96;
 
+#[expect(clippy::reversed_empty_ranges, reason = "in `s!`, a negative index counts from the end")]
 fn smooth(grid: &mut Array2<f64>) {
     let mut next: Array2<f64> = grid.clone();
     Zip::from(next.slice_mut(s![1..-1, 1..-1]))
