@@ -9,9 +9,9 @@ const CROWD_PATHS: usize = 16;
 const CROWD_CALLS: u64 = 1000;
 /// A function is tiny if its own work takes less than this.
 const TINY_NS: f64 = 50.0;
-/// What crowding adds to a counted call and to a timed one. These are somewhat less than was found on
-/// the benchmark's whole programs.
-const CROWDED_COUNTED_NS: f64 = 6.0;
+/// What crowding adds to a counted call and to a timed one. These are fitted to the benchmark's whole
+/// programs.
+const CROWDED_COUNTED_NS: f64 = 9.0;
 const CROWDED_TIMED_NS: f64 = 25.0;
 /// The allowance for crowding takes the overhead no higher than this share of the run.
 const MOST_WITH_CROWDING: f64 = 0.8;

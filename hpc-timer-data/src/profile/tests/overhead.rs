@@ -41,7 +41,7 @@ fn with_allowance(mut data: Data) -> [Option<u128>; 3] {
 
 #[test]
 fn many_tiny_functions_cost_more_when_counted_and_more_still_when_timed() {
-    assert_eq!(with_allowance(crowd(16, 49, 1000)), [112_000, 96_000, 112_000].map(Some));
+    assert_eq!(with_allowance(crowd(16, 49, 1000)), [160_000, 144_000, 160_000].map(Some));
     assert_eq!(with_allowance(crowd(16, 49, 0)), [Some(416_000), Some(400_000), None]);
 }
 
