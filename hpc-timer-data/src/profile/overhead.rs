@@ -1,7 +1,7 @@
 //! The timer's own cost in a profile, and the profile with that cost taken out.
 
 use super::data::OverRanks;
-use super::data::{Calls, Data, Grouping, Path, Run};
+use super::data::{Calls, Data, Grouping, Path, Probe, Run};
 use super::durations::histogram;
 
 /// A program is *crowded* if this many paths of tiny functions have had this many calls each.
@@ -9,10 +9,10 @@ const CROWD_PATHS: usize = 16;
 const CROWD_CALLS: u64 = 1000;
 /// A function is tiny if its own work takes less than this.
 const TINY_NS: f64 = 50.0;
-/// What crowding adds to a counted call and to a timed one. These are fitted to the benchmark's whole
-/// programs.
-const CROWDED_COUNTED_NS: f64 = 9.0;
-const CROWDED_TIMED_NS: f64 = 25.0;
+/// What crowding adds to a counted call and to a timed one, as multiples of their calibrated costs. These
+/// are fitted to the benchmark's whole programs.
+const CROWDING_WHEN_COUNTED: f64 = 2.0;
+const CROWDING_WHEN_TIMED: f64 = 0.5;
 /// The allowance for crowding takes the overhead no higher than this share of the run.
 const MOST_WITH_CROWDING: f64 = 0.8;
 
@@ -39,6 +39,12 @@ impl Run {
     pub(crate) fn is_counting_over_budget(&self) -> bool {
         let percent = self.budget.as_ref().and_then(|it| it.strip_suffix('%')?.parse::<f64>().ok());
         percent.zip(self.counting_ns).is_some_and(|(percent, it)| 100.0 * self.share(it) > percent)
+    }
+}
+
+impl Probe {
+    fn whole_ns(&self) -> f64 {
+        (self.inside_ps as f64 + self.outside_ps as f64) / 1e3
     }
 }
 
@@ -76,14 +82,25 @@ impl Data {
         let outermost = tiny.iter().flat_map(|path| path.outermost_in(Grouping::Path));
         let timed: f64 = outermost.map(|it| it.count.saturating_sub(it.untimed) as f64).sum();
         let room_ns: f64 = MOST_WITH_CROWDING * self.run.length_ns() as f64 - overhead_ns as f64;
-        let [for_counted, for_timed] =
-            [CROWDED_COUNTED_NS * (calls - timed), CROWDED_TIMED_NS * timed];
+        let probe_ns: f64 = self.run.probe.map_or(0.0, |probe| probe.whole_ns());
+        let for_timed: f64 = CROWDING_WHEN_TIMED * probe_ns * timed;
+        let for_counted: f64 = CROWDING_WHEN_COUNTED * self.counted_call_ns() * (calls - timed);
         let added_ns: f64 = (for_counted + for_timed).min(room_ns).max(0.0);
         self.run.overhead_ns = Some(overhead_ns + added_ns as u128);
         self.run.crowding_ns = Some(added_ns as u128);
         if let Some(counting_ns) = &mut self.run.counting_ns {
             *counting_ns += (added_ns * for_counted / (for_counted + for_timed)) as u128;
         }
+    }
+
+    /// The mean cost of a call that was only counted, or 0 if there was none.
+    fn counted_call_ns(&self) -> f64 {
+        let untimed = |path: &Path| -> f64 {
+            let outermost = path.outermost_in(Grouping::Path).map(|calls| calls.untimed as f64);
+            outermost.sum::<f64>() + path.recursive_calls as f64
+        };
+        self.run.counting_ns.unwrap_or(0) as f64
+            / self.paths.iter().map(untimed).sum::<f64>().max(1.0)
     }
 
     /// Whether the true overhead is likely to be above the estimate. That is so if a good part of it
@@ -93,8 +110,7 @@ impl Data {
         let Some((overhead_ns, probe)) = self.run.overhead_ns.zip(self.run.probe) else {
             return false;
         };
-        let probe_ns: f64 = (probe.inside_ps as f64 + probe.outside_ps as f64) / 1e3;
-        let tiny = self.paths.iter().filter(|path| path.has_less_work_than(probe_ns));
+        let tiny = self.paths.iter().filter(|path| path.has_less_work_than(probe.whole_ns()));
         let tiny_ns: f64 = tiny.map(|path| path.overhead.probes_ns as f64).sum();
         tiny_ns + self.run.crowding_ns.unwrap_or(0) as f64 > overhead_ns as f64 / 4.0
     }

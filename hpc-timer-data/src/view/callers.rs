@@ -24,7 +24,8 @@ pub(super) fn table(page: &Page<'_>) -> Table {
         if at > 0 {
             table.text("");
         }
-        let cells: Vec<String> = vec![cells::calls(stats), page.total(stats), page.own(stats)];
+        let cells: Vec<String> =
+            vec![cells::calls(stats), page.total(stats), page.self_time(stats)];
         table.row("", page.name(*region, stats), cells, Paint::Bold);
         edge_rows(page, &mut table, "  called by ", &callers[*region]);
         edge_rows(page, &mut table, "  calls ", &callees[*region]);

@@ -13,7 +13,8 @@ pub type Figure = (Option<f64>, String);
 pub(super) const RATES: &[Column] =
     &[Column::figure("GFLOP/s", 1), Column::figure("GB/s", 1), Column::figure("flop/B", 2)];
 
-pub(super) const DOUBTS: &[Column] = &[Column::figure("error", 0), Column::figure("overhead", 1)];
+pub(super) const ERROR_AND_OVERHEAD: &[Column] =
+    &[Column::figure("error", 0), Column::figure("overhead", 1)];
 
 /// A row's overhead is shown only if it is at least this share of the row's time.
 const NOTABLE_OVERHEAD: f64 = 0.05;
@@ -70,7 +71,7 @@ impl Page<'_> {
         self.sum(stats, stats.outermost.inclusive_ns, stats.is_estimate())
     }
 
-    pub(super) fn own(&self, stats: &Stats) -> String {
+    pub(super) fn self_time(&self, stats: &Stats) -> String {
         self.sum(stats, stats.exclusive_ns, stats.is_estimate() || stats.encloses_estimate)
     }
 
@@ -93,8 +94,8 @@ impl Page<'_> {
         )
     }
 
-    /// The cells under `DOUBTS`.
-    pub(super) fn doubts(&self, stats: &Stats) -> [String; 2] {
+    /// The cells under `ERROR_AND_OVERHEAD`.
+    pub(super) fn error_and_overhead(&self, stats: &Stats) -> [String; 2] {
         let total_ns: f64 = stats.outermost.inclusive_ns.max(1) as f64;
         let error = |error_ns: u128| match 100.0 * error_ns as f64 / total_ns {
             percent if !stats.is_unknown() => {

@@ -97,11 +97,11 @@ impl<'a> Figures<'a> {
             stats.byte_rate(),
             stats.flops().zip(stats.bytes()).map(|(a, b)| a / b),
         ];
-        let doubts = [stats.outermost.error_ns, Some(stats.overhead_ns)]
+        let error_and_overhead = [stats.outermost.error_ns, Some(stats.overhead_ns)]
             .map(|it| Some(it? as f64 / total_ns));
         let plain: [Figure; 12] = [
             (Some(total_ns), page.total(stats)),
-            (Some(own_ns), page.own(stats)),
+            (Some(own_ns), page.self_time(stats)),
             match path {
                 Some(path) if self.on_workers[path] => (None, page.style.dash()),
                 Some(_) => share(total_ns, page.profile.data.run.wall_ns as f64),
@@ -119,7 +119,7 @@ impl<'a> Figures<'a> {
         ];
         (plain.into_iter())
             .chain(rates.into_iter().zip(page.rates(stats)))
-            .chain(doubts.into_iter().zip(page.doubts(stats)))
+            .chain(error_and_overhead.into_iter().zip(page.error_and_overhead(stats)))
             .chain(
                 [false, true]
                     .into_iter()

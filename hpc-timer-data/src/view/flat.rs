@@ -1,6 +1,6 @@
 //! The flat profile.
 
-use super::cells::{self, DOUBTS, RATES};
+use super::cells::{self, ERROR_AND_OVERHEAD, RATES};
 use super::page::Page;
 use super::style::{Paint, grouped};
 use super::table::{Column, Table};
@@ -20,7 +20,7 @@ pub(super) fn table(page: &Page<'_>) -> Table {
     let data = &page.profile.data;
     let threaded: bool = data.threads.len() > 1 || data.threads.iter().any(|it| it.count > 1);
     let share = Column::figure(if threaded { "% thread time" } else { "%" }, 0);
-    let mut table = Table::new("flat profile", &[&[share], COLUMNS, RATES, DOUBTS]);
+    let mut table = Table::new("flat profile", &[&[share], COLUMNS, RATES, ERROR_AND_OVERHEAD]);
 
     let mut cumulative_ns: f64 = 0.0;
     let mut shares = |exclusive_ns: u128| -> Vec<String> {
@@ -31,11 +31,11 @@ pub(super) fn table(page: &Page<'_>) -> Table {
     for (region, stats) in &shown {
         let mut cells: Vec<String> = shares(stats.exclusive_ns);
         cells[0] = cells::if_known(stats, std::mem::take(&mut cells[0]));
-        cells.extend([page.own(stats), page.total(stats), cells::calls(stats)]);
+        cells.extend([page.self_time(stats), page.total(stats), cells::calls(stats)]);
         let durations = [stats.mean(), stats.std_dev(), stats.min(), stats.max()];
         cells.extend(durations.map(|duration| page.duration(stats, duration)));
         cells.extend(page.rates(stats));
-        cells.extend(page.doubts(stats));
+        cells.extend(page.error_and_overhead(stats));
         table.row("", page.name(*region, stats), cells, Paint::Plain);
     }
     if !folded.is_empty() {

@@ -1,6 +1,6 @@
 //! The call tree.
 
-use super::cells::{self, DOUBTS, RATES};
+use super::cells::{self, ERROR_AND_OVERHEAD, RATES};
 use super::outline::{Entry, outline};
 use super::page::Page;
 use super::style::{Paint, grouped};
@@ -28,10 +28,10 @@ pub(super) fn table(page: &Page<'_>) -> Table {
                 cells::if_known(stats, cells::percent(stats.outermost.inclusive_ns as f64, wall_ns))
             }
         };
-        vec![calls, page.total(stats), page.own(stats), share]
+        vec![calls, page.total(stats), page.self_time(stats), share]
     };
 
-    let mut table = Table::new("call tree", &[COLUMNS, RATES, DOUBTS]);
+    let mut table = Table::new("call tree", &[COLUMNS, RATES, ERROR_AND_OVERHEAD]);
     for (indent, entry) in outline(page) {
         match entry {
             Entry::Heading(text) => table.text(text),
@@ -42,7 +42,7 @@ pub(super) fn table(page: &Page<'_>) -> Table {
                     [stats.mean(), stats.quantile(0.99)].map(|it| page.duration(&stats, it)),
                 );
                 cells.extend(page.rates(&stats));
-                cells.extend(page.doubts(&stats));
+                cells.extend(page.error_and_overhead(&stats));
                 let name: String = page.name(profile.data.paths[path].region, &stats);
                 table.row(&indent, name, cells, Paint::Plain);
             }

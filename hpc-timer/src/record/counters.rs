@@ -39,7 +39,7 @@ impl ThreadCounters {
     /// Reads the counters. If `is_recorded`, it adds what they counted since the last read to the
     /// totals. Gives false if some could not be read.
     #[inline(never)]
-    pub(super) fn read(&mut self, is_recorded: bool) -> bool {
+    fn read(&mut self, is_recorded: bool) -> bool {
         let all_read: bool = self.counters.read(&mut self.latest);
         for ((total, highest), &latest) in
             self.totals.iter().zip(&mut self.highest).zip(&self.latest)
@@ -50,6 +50,12 @@ impl ThreadCounters {
             total.add(if is_recorded { rise } else { 0 });
         }
         all_read
+    }
+
+    /// Does as `read` for the fast path, which never runs during a pause.
+    #[inline(always)]
+    pub(super) fn read_recorded(&mut self) -> bool {
+        self.read(true)
     }
 
     /// Does as `read`, and stops using any counters that fail.

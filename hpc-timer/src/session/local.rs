@@ -5,6 +5,18 @@ use hpc_timer_data::aggregate::Amounts;
 
 thread_local!(static DISPATCHER: Dispatcher = const { Dispatcher::unstarted() });
 
+/// Gives the dispatcher without a closure. The compiler does not always inline `LocalKey::with`, and then
+/// cannot drop the code for the options that a probe does not have.
+#[inline(always)]
+fn dispatcher() -> &'static Dispatcher {
+    // SAFETY: the dispatcher has no destructor, so it lasts as long as this thread runs. It is not `Sync`,
+    // so the reference cannot reach another thread.
+    #[expect(unsafe_code)]
+    unsafe {
+        &*DISPATCHER.with(|thread| std::ptr::from_ref(thread))
+    }
+}
+
 // Every probe holds a copy of `enter` and `exit`, so their size sets the user's build time. All that they
 // need not do themselves is in functions that are `extern "C"`, which need no landing pads.
 
@@ -12,10 +24,10 @@ thread_local!(static DISPATCHER: Dispatcher = const { Dispatcher::unstarted() })
 pub(crate) fn enter(site: &'static Site) -> CallId {
     #[inline(never)]
     extern "C" fn enter_with_frame(site: &'static Site) -> CallId {
-        DISPATCHER.with(|thread| thread.enter_with_frame(site))
+        dispatcher().enter_with_frame(site)
     }
     let inline: Option<CallId> = match site.gate.route() {
-        Route::Inline(token) => DISPATCHER.with(|thread| thread.try_enter_inline(token)),
+        Route::Inline(token) => dispatcher().try_enter_inline(token),
         Route::Muted => return CallId::NONE,
         Route::Dispatcher => None,
     };
@@ -24,27 +36,21 @@ pub(crate) fn enter(site: &'static Site) -> CallId {
 
 #[inline(always)]
 pub(crate) fn try_tagged(site: &'static Site, tag: TagKey, work: &Amounts) -> Option<CallId> {
-    DISPATCHER.with(
-        #[inline(always)]
-        |thread| thread.try_tagged(site, tag, work),
-    )
+    dispatcher().try_tagged(site, tag, work)
 }
 
 #[inline(always)]
 pub(crate) fn enter_with(site: &'static Site, options: Options<'_>) -> CallId {
-    DISPATCHER.with(
-        #[inline(always)]
-        |thread| thread.enter_with(site, options),
-    )
+    dispatcher().enter_with(site, options)
 }
 
 #[inline]
 pub(crate) fn exit(call: CallId) {
     #[inline(never)]
     extern "C" fn exit_with_frame(call: CallId) {
-        DISPATCHER.with(|thread| thread.exit_with_frame(call));
+        dispatcher().exit_with_frame(call);
     }
-    if !DISPATCHER.with(|thread| thread.try_exit_inline(call)) {
+    if !dispatcher().try_exit_inline(call) {
         exit_with_frame(call);
     }
 }

@@ -29,6 +29,12 @@ fn crowd(functions: usize, work_ns: u64, untimed: u64) -> Data {
     let mut data = data(&["f"], vec![call; functions]);
     data.regions[0].function = true;
     data.run.wall_ns = 1_000_000;
+    data.run.probe = Some(crate::profile::data::Probe {
+        inside_ps: 20_000,
+        outside_ps: 30_000,
+        resolution_ps: 1,
+        tick_ps: None,
+    });
     data.run.overhead_ns = Some(1000 * functions as u128);
     data.run.counting_ns = data.run.overhead_ns.filter(|_| untimed > 0);
     data
@@ -41,13 +47,13 @@ fn with_allowance(mut data: Data) -> [Option<u128>; 3] {
 
 #[test]
 fn many_tiny_functions_cost_more_when_counted_and_more_still_when_timed() {
-    assert_eq!(with_allowance(crowd(16, 49, 1000)), [160_000, 144_000, 160_000].map(Some));
+    assert_eq!(with_allowance(crowd(16, 49, 1000)), [48_000, 32_000, 48_000].map(Some));
     assert_eq!(with_allowance(crowd(16, 49, 0)), [Some(416_000), Some(400_000), None]);
 }
 
 #[test]
 fn the_allowance_leaves_the_program_a_fifth_of_the_run() {
-    assert_eq!(with_allowance(crowd(200, 4, 1000)), [800_000, 600_000, 800_000].map(Some));
+    assert_eq!(with_allowance(crowd(300, 3, 1000)), [800_000, 500_000, 800_000].map(Some));
     assert_eq!(with_allowance(crowd(900, 1, 0)), [Some(900_000), Some(0), None]);
 }
 

@@ -76,7 +76,7 @@ impl Recorder {
         }
         let counts: Option<&Counts> = match &mut self.counters {
             Some(counters) if M::COUNTING && turn == Turn::Timed => {
-                Some(node.counts().filter(|_| counters.read(true))?)
+                Some(node.counts().filter(|_| counters.read_recorded())?)
             }
             _ => None,
         };
@@ -102,7 +102,7 @@ impl Recorder {
             Turn::Reviewed => return None,
         }
         if let Some(counts) = counts {
-            counts.begin(false);
+            counts.begin_ordinary();
         }
         if M::BUDGETED {
             turn.take(node);

@@ -36,7 +36,7 @@ impl Recorder {
                 && let Some((counters, counts)) = self.counters.as_mut().zip(node.counts())
             {
                 // If this read fails, so will that of the next entry, whose slow path deals with it.
-                counters.read(true);
+                counters.read_recorded();
                 counts.end();
             }
         }

@@ -47,6 +47,12 @@ impl Counts {
         self.step(1);
     }
 
+    /// Begins a call that stands for no others.
+    #[inline(always)]
+    pub(crate) fn begin_ordinary(&self) {
+        self.begin(false);
+    }
+
     #[inline(always)]
     pub(crate) fn end(&self) {
         self.step(1_u64.wrapping_neg());
