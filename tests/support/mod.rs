@@ -66,6 +66,10 @@ pub fn text(output: &Output) -> (String, String) {
 /// Cargo, with a target folder of its own: the one of the tests is built with timing on.
 pub fn cargo(arguments: &str) -> Command {
     let mut cargo = command(env!("CARGO"));
+    // Only the probes and the code around them need optimising, and the rest takes minutes.
+    for package in ["'*'", "hpc-timer-data", "hpc-timer-counters"] {
+        cargo.arg(format!("--config=profile.release.package.{package}.opt-level=0"));
+    }
     cargo
         .args(arguments.split(' '))
         .env("CARGO_TARGET_DIR", built(""))

@@ -104,10 +104,11 @@ fn measure(clock: Clock, Policy { budget, counters, trace, .. }: Policy, calls: 
     let counted = |_| {
         apart(recorder(Some(Budget::hopeless())), |thread| {
             thread.enter(&OUTER);
-            let enter = |thread: &Dispatcher| thread.enter(&COUNTED);
+            let call = || thread.exit(thread.enter(&COUNTED));
             // A node's representatives get sparser as its calls grow in number.
-            (0..4000).for_each(|_| thread.exit(enter(thread)));
-            cost(clock, CALLS, thread, enter).whole
+            (0..4000).for_each(|_| call());
+            // Counting is too quick to show beside any work, or in a short round.
+            median(std::array::from_fn(|_| per_call(clock, 8 * CALLS, call)))
         })
     };
     Costs {
