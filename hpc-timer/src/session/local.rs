@@ -13,7 +13,7 @@ fn dispatcher() -> &'static Dispatcher {
     // so the reference cannot reach another thread.
     #[expect(unsafe_code)]
     unsafe {
-        &*DISPATCHER.with(|thread| std::ptr::from_ref(thread))
+        &*DISPATCHER.with(std::ptr::from_ref)
     }
 }
 
