@@ -17,21 +17,17 @@ fn dispatcher() -> &'static Dispatcher {
     }
 }
 
-// Every probe holds a copy of `enter` and `exit`, so their size sets the user's build time. All that they
-// need not do themselves is in functions that are `extern "C"`, which need no landing pads.
+// Every probe holds a copy of `enter` and `exit`. They are not `#[inline(always)]`, because rustc would then
+// copy them before they are optimised, which lengthens the user's build.
 
 #[inline]
 pub(crate) fn enter(site: &'static Site) -> CallId {
-    #[inline(never)]
-    extern "C" fn enter_with_frame(site: &'static Site) -> CallId {
-        dispatcher().enter_with_frame(site)
-    }
     let inline: Option<CallId> = match site.gate.route() {
         Route::Inline(token) => dispatcher().try_enter_inline(token),
         Route::Muted => return CallId::NONE,
         Route::Dispatcher => None,
     };
-    inline.unwrap_or_else(|| enter_with_frame(site))
+    inline.unwrap_or_else(|| dispatcher().enter_with_frame(site))
 }
 
 #[inline(always)]
@@ -46,13 +42,7 @@ pub(crate) fn enter_with(site: &'static Site, options: Options<'_>) -> CallId {
 
 #[inline]
 pub(crate) fn exit(call: CallId) {
-    #[inline(never)]
-    extern "C" fn exit_with_frame(call: CallId) {
-        dispatcher().exit_with_frame(call);
-    }
-    if !dispatcher().try_exit_inline(call) {
-        exit_with_frame(call);
-    }
+    dispatcher().exit(call);
 }
 
 /// Whether a probe on this thread would record now. This is false while the timer's own code runs.

@@ -173,7 +173,7 @@ impl Dispatcher {
         }
     }
 
-    /// Opens a call that has no options. A probe takes these steps one by one, to inline only the first.
+    /// Opens a call that has no options. A probe does the same, but first returns if its site is muted.
     #[inline(always)]
     pub(crate) fn enter(&self, site: &'static Site) -> CallId {
         let inline: Option<CallId> = match site.gate.route() {
@@ -234,23 +234,12 @@ impl Dispatcher {
         }
     }
 
-    /// Closes any call. A probe takes these steps one by one, to inline only the first.
     #[inline(always)]
     pub(crate) fn exit(&self, call: CallId) {
-        if !self.try_exit_inline(call) {
-            self.exit_with_frame(call);
+        if !self.cursor.try_exit(call) {
+            // SAFETY: the entry point is from the current table.
+            unsafe { (self.table.get().exit)(self, call) };
         }
-    }
-
-    #[inline(always)]
-    pub(crate) fn try_exit_inline(&self, call: CallId) -> bool {
-        self.cursor.try_exit(call)
-    }
-
-    #[inline(always)]
-    pub(crate) fn exit_with_frame(&self, call: CallId) {
-        // SAFETY: the entry point is from the current table.
-        unsafe { (self.table.get().exit)(self, call) };
     }
 
     /// Whether a probe would record now. This is false while the timer's own code runs.

@@ -52,11 +52,11 @@ impl Recorder {
     ) -> Option<CallId> {
         // Only an outermost call can be adopted, so only that needs to hear of a launch.
         let may_be_adopted: bool = !matches!(target, Target::Under(_)) && self.stack.is_empty();
+        let scope: Scope = self.stack.top().scope;
+        let frame: FreeFrame<'_> = self.stack.free_frame()?;
         if may_be_adopted && !self.attachments.knows_adopter() {
             return None;
         }
-        let scope: Scope = self.stack.top().scope;
-        let frame: FreeFrame<'_> = self.stack.free_frame()?;
         let epoch: u64 = self.clock.fast_epoch()?;
         let node: &'static Node = match target {
             Target::Plain => self.tree.find(Key::new(site, scope, None))?,
