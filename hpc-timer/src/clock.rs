@@ -242,10 +242,12 @@ mod tests {
     fn a_poor_first_calibration_is_corrected() {
         let (clock, _) = Clock::choose(ClockKind::Fenced);
         let mut estimator = RateEstimator::new(clock);
-        estimator.start = Some(clock.paired_reading());
-        let true_rate = estimator.rate.load(Relaxed);
+        let start = clock.paired_reading();
+        estimator.start = Some(start);
+        // The estimator's own first rate is too rough to serve as the truth.
+        std::thread::sleep(Duration::from_millis(50));
+        let true_rate = rate_between(start, clock.paired_reading()).unwrap();
         estimator.rate.store(true_rate / 100 * 105, Relaxed);
-        std::thread::sleep(Duration::from_millis(20));
         assert!(estimator.rate().0.abs_diff(true_rate) < true_rate / 50);
     }
 }
