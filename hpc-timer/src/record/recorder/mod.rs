@@ -49,9 +49,10 @@ impl Recorder {
     pub(crate) fn new(shared: &'static SharedState, thread: u64) -> Self {
         let SharedState { policy, limits, control, parents, open_roots, catalog, .. } = shared;
         let root: PathId = if thread == 0 { PathId::MAIN } else { PathId::UNATTACHED };
-        // SAFETY: the builder's references are stored only in its own nodes, in the other parts of
-        // this recorder, and in the dispatcher's cursor. Those parts are dropped together with it, and
-        // follow no reference as they are dropped, and the cursor is parked before that. No method of the recorder that is visible outside `record` returns one.
+        // SAFETY: the builder's references are stored only in its own nodes, in the other parts of this
+        // recorder, and in the dispatcher's cursor. Those parts are dropped together with it, and
+        // follow no reference as they are dropped, and the cursor is parked before that. No method of
+        // the recorder that is visible outside `record` returns one.
         #[expect(unsafe_code)]
         let mut tree = unsafe { TreeBuilder::new(thread, catalog, limits.paths) };
         let tracer = policy.trace.and_then(|sink| sink.lend(shared)).map(Tracer::new);
