@@ -58,6 +58,7 @@ pub(super) fn assemble(
         data.paths.push(path);
     }
     promote_lone_thread(&mut data.paths);
+    data.infer_waiting();
     data
 }
 

@@ -43,6 +43,8 @@ impl Path {
         self.exclusive_ns = self.exclusive_ns.saturating_add(other.exclusive_ns);
         other.folded_callers.iter().for_each(|caller| self.add_folded_caller(caller));
         self.parallel = both(self.parallel, other.parallel, Parallel::plus);
+        self.waiting_ns = both(self.waiting_ns, other.waiting_ns, u128::saturating_add);
+        self.waiting_is_estimate |= other.waiting_is_estimate;
         for share in &other.threads {
             // Threads nearly always come in order, which spares the search.
             let place = match self.threads.last() {

@@ -253,6 +253,13 @@ pub struct Path {
     pub folded_callers: Vec<FoldedCaller>,
     /// How busy the path kept its threads, if it has children on other threads.
     pub parallel: Option<Parallel>,
+    /// If it has children on other threads, the part of `exclusive_ns` in which its thread only
+    /// waited for them.
+    #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "Option::is_none"))]
+    pub waiting_ns: Option<u128>,
+    /// Whether `waiting_ns` was inferred from the children's times, and not measured.
+    #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "std::ops::Not::not"))]
+    pub waiting_is_estimate: bool,
     /// Each thread's part of the figures, in the order of [`Data::threads`].
     pub threads: Vec<ThreadShare>,
     /// Whether the self time is a share of that of a cycle of recursion, whose calls were too frequent to

@@ -88,5 +88,6 @@ pub fn parse(text: &[u8]) -> Result<Data, ReadError> {
         // Absurd figures may have passed one by one, and overflow now that they are summed.
         validate::check(&data).map_err(ReadError::Damaged)?;
     }
+    data.infer_waiting();
     Ok(data)
 }

@@ -27,6 +27,7 @@ mod sum;
 mod tests;
 #[cfg(feature = "serde")]
 pub(crate) mod validate;
+mod waiting;
 
 pub use count::Count;
 pub use indexed::IndexedProfile;

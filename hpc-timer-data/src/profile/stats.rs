@@ -25,6 +25,9 @@ pub struct Stats {
     pub(crate) counters: BTreeMap<String, Counter>,
     pub(crate) outermost: Calls,
     pub(crate) exclusive_ns: u128,
+    /// The part of `exclusive_ns` that went to waiting for other threads.
+    pub(crate) waiting_ns: Option<u128>,
+    pub(crate) waiting_is_estimate: bool,
     pub(crate) overhead_ns: u128,
     /// The part of `exclusive_ns` that is overhead.
     pub(crate) own_overhead_ns: u128,
@@ -86,6 +89,26 @@ impl Stats {
     /// ```
     pub fn exclusive(&self) -> Duration {
         duration(self.exclusive_ns)
+    }
+
+    /// For a region with children on other threads, the part of [`exclusive`](Self::exclusive) in
+    /// which its thread only waited for them.
+    ///
+    /// ```
+    /// # use hpc_timer::{region, snapshot};
+    /// region!("step", parallel, { std::thread::spawn(|| region!("rows", {})).join().unwrap() });
+    /// let step = snapshot().region("step").expect("it ran");
+    /// let waiting = step.waiting().expect("it has a child on another thread");
+    /// println!("{:?} of its own work", step.exclusive() - waiting);
+    /// ```
+    pub fn waiting(&self) -> Option<Duration> {
+        self.waiting_ns.map(duration)
+    }
+
+    /// The self time less the waiting.
+    #[doc(hidden)]
+    pub fn working_ns(&self) -> u128 {
+        self.exclusive_ns.saturating_sub(self.waiting_ns.unwrap_or(0))
     }
 
     /// The shortest finished outermost call.
@@ -327,7 +350,7 @@ impl Stats {
     }
 }
 
-fn duration(nanoseconds: u128) -> Duration {
+pub(super) fn duration(nanoseconds: u128) -> Duration {
     const BILLION: u128 = 1_000_000_000;
     u64::try_from(nanoseconds / BILLION)
         .map_or(Duration::MAX, |seconds| Duration::new(seconds, (nanoseconds % BILLION) as u32))

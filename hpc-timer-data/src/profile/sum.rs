@@ -28,6 +28,8 @@ impl Stats {
             stats.encloses_estimate |= path.shares_self_time
                 || children.any(|it| it.outermost.error_ns.is_some() && !it.on_workers);
             stats.parallel = both(stats.parallel, path.parallel, Parallel::plus);
+            stats.waiting_ns = both(stats.waiting_ns, path.waiting(), u128::saturating_add);
+            stats.waiting_is_estimate |= path.waiting_is_estimate;
             // A path can lie below another of the same name, with a different tag and on another
             // thread. Its time then counts, but its work has already rolled up to that ancestor.
             let mut ancestors =

@@ -37,6 +37,7 @@ fn multiple(times: u64) -> Path {
         exclusive_ns: sum(3),
         folded_callers: vec![FoldedCaller { path: 0, calls: count(4), inclusive_ns: sum(5) }],
         parallel: Some(Parallel { width: 4, busy_ns, capacity_ns, lost_ns }),
+        waiting_ns: Some(sum(1)),
         threads: vec![ThreadShare { counters: counters.clone(), ..share(0, count(6), sum(7)) }],
         counters,
         overhead: Overhead { inclusive_ns: sum(61), exclusive_ns: sum(62), probes_ns: sum(63) },
