@@ -62,5 +62,5 @@ pub mod units;
 pub mod view;
 
 pub use error::Error;
-pub use profile::{Count, Profile, Row, Stats};
+pub use profile::{Count, Profile, Row, Slice, Stats};
 pub use view::{Order, View};

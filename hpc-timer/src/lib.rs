@@ -67,7 +67,7 @@ pub use allocator::CountingAllocator;
 #[cfg(std)]
 pub use config::Config;
 #[cfg(std)]
-pub use hpc_timer_data::{Count, Error, Order, Profile, Row, Stats, View};
+pub use hpc_timer_data::{Count, Error, Order, Profile, Row, Slice, Stats, View};
 pub use probe::{Context, Guard, context};
 
 /// Times every call of a function, or of every function in an `impl`, a trait or an inline `mod`.

@@ -141,7 +141,9 @@ impl Enclosure {
         }
         for at in self.estimated() {
             let (node, reading): &mut (NodePosition, NodeReading) = &mut nodes[at];
-            reading.ticks = reading.ticks.max((ticks.known[at] + ticks.guessed[at]) as u64);
+            reading.untimed_ticks =
+                ((ticks.known[at] + ticks.guessed[at]) as u64).saturating_sub(reading.ticks);
+            reading.ticks += reading.untimed_ticks;
             if node.enclosing != PathId::OVER_LIMIT {
                 reading.error_ticks = Some(errors.chance[at] as u64);
                 reading.hidden_ticks = errors.hidden[at] as u64;

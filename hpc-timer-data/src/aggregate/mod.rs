@@ -19,6 +19,7 @@ mod conversion;
 mod counts;
 mod cycles;
 mod estimates;
+mod history;
 mod node;
 mod notes;
 mod overhead;
@@ -31,6 +32,7 @@ mod units;
 mod work;
 
 pub use conversion::Conversion;
+pub use history::{HistoryReading, SliceReading, Tally};
 pub use node::{Incident, Limits, Nesting, NodePosition, NodeState};
 pub use overhead::{Cost, Costs};
 pub use reading::{Counted, Estimate, Finished, GapStart, NodeReading, ThreadReading};

@@ -1,5 +1,6 @@
 //! What a snapshot reads from a thread, and what a trace is replayed into. Times are in ticks.
 
+use super::history::HistoryReading;
 use super::node::{Incident, NodePosition};
 use super::work::{CallWork, WorkDeclarations};
 
@@ -27,6 +28,10 @@ pub struct NodeReading {
     pub ticks: u64,
     /// The durations of the timed calls that have ended, if there are any.
     pub finished: Option<Finished>,
+    /// When those calls began.
+    pub history: HistoryReading,
+    /// When the open call began, counted as in the history, if there is one and it is timed.
+    pub open_since: Option<u64>,
     /// The work of the calls that have ended.
     pub finished_work: CallWork,
     /// The work of the open calls so far.
@@ -48,6 +53,9 @@ pub struct NodeReading {
     pub estimate: Estimate,
     /// The ticks since the mark of the estimate.
     pub since_last_timed: f64,
+    /// The part of `ticks` that is an estimate for untimed calls. Aggregation fills it in, so a
+    /// recorder leaves it at 0.
+    pub untimed_ticks: u64,
     /// The part of the error that allows for a slow call which was never timed. Aggregation fills
     /// it in, so a recorder leaves it at 0.
     pub hidden_ticks: u64,

@@ -10,6 +10,7 @@ use super::totals::{Children, PathTotals, Totals};
 use super::units::TickRate;
 use super::work::{CallWork, Origin, WorkDeclarations};
 use super::{counts, overhead};
+use crate::profile::add::both;
 use crate::profile::data::{self, Calls, FoldedCaller, Grouping, Path, ThreadShare};
 use crate::profile::durations::{Durations, histogram};
 use std::collections::{BTreeMap, BTreeSet};
@@ -76,6 +77,7 @@ fn add_calls(
         untimed: reading.untimed,
         inclusive_ns: rate.nanoseconds(reading.ticks),
         durations: reading.finished.as_ref().map(|finished| durations(finished, thread, rate)),
+        history: reading.history.convert(reading.untimed_ticks, rate),
         error_ns: reading.error_ticks.map(|ticks| rate.nanoseconds(ticks)),
         ..Calls::default()
     };
@@ -109,6 +111,10 @@ fn add_calls(
             inclusive_ns: if outermost { calls.inclusive_ns } else { 0 },
         });
     }
+    let first_start = reading.history.first.map(|[start, _]| start).into_iter();
+    let first_start: Option<u64> = first_start.chain(reading.open_since).min();
+    let first_start_ns: Option<u64> = first_start.map(|it| rate.nanoseconds(it) as u64);
+    figures.first_start_ns = both(figures.first_start_ns, first_start_ns, u64::min);
     figures.on_workers |= reading.crossed;
     totals.dropped_at_once |= reading.dropped_at_once;
     totals.hidden_ns += rate.nanoseconds(reading.hidden_ticks);

@@ -28,6 +28,7 @@ impl Path {
     /// Adds the figures of `other`, which must use the same indexes for threads and paths.
     pub(crate) fn add(&mut self, other: &Path) {
         self.on_workers |= other.on_workers;
+        self.first_start_ns = both(self.first_start_ns, other.first_start_ns, u64::min);
         self.shares_self_time |= other.shares_self_time;
         self.overhead.add(&other.overhead);
         self.outermost.add(&other.outermost);
@@ -59,6 +60,20 @@ impl Path {
         add_counters(&mut self.counters, &other.counters);
     }
 
+    /// Prepares for adding the same path of other processes: see `History::take_first_of`.
+    pub(super) fn take_first_calls_of(&mut self, other: &mut Path) {
+        let nested = [
+            self.in_other_tag.as_deref_mut().zip(other.in_other_tag.as_deref_mut()),
+            self.in_other_path.as_deref_mut().zip(other.in_other_path.as_deref_mut()),
+        ];
+        let outermost = (&mut self.outermost, &mut other.outermost);
+        for (ours, theirs) in nested.into_iter().flatten().chain([outermost]) {
+            if let Some((ours, theirs)) = ours.history.as_mut().zip(theirs.history.as_mut()) {
+                ours.take_first_of(theirs);
+            }
+        }
+    }
+
     pub(crate) fn add_folded_caller(&mut self, caller: &FoldedCaller) {
         match self.folded_callers.iter_mut().find(|ours| ours.path == caller.path) {
             Some(ours) => {
@@ -81,6 +96,11 @@ impl Calls {
         match (&mut self.durations, &other.durations) {
             (Some(ours), Some(theirs)) => ours.add(theirs),
             (None, theirs) => self.durations.clone_from(theirs),
+            (Some(_), None) => {}
+        }
+        match (&mut self.history, &other.history) {
+            (Some(ours), Some(theirs)) => ours.add(theirs),
+            (None, theirs) => self.history.clone_from(theirs),
             (Some(_), None) => {}
         }
     }

@@ -4,6 +4,7 @@
 //! field needs a default, so that older files keep opening.
 
 use super::durations::Durations;
+use super::history::History;
 #[cfg(feature = "serde")]
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -237,6 +238,9 @@ pub struct Path {
     pub region: usize,
     /// Whether some calls ran on another thread than their parent.
     pub on_workers: bool,
+    /// When the first call began, even if it is still open, counted as in a [`History`].
+    #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "Option::is_none"))]
+    pub first_start_ns: Option<u64>,
     /// Calls made with no region of this name open on the thread.
     pub outermost: Calls,
     /// Calls made inside the same name with another tag.
@@ -348,6 +352,9 @@ pub struct Calls {
     pub bytes: Option<Work>,
     /// The distribution of the calls that were timed and have finished.
     pub durations: Option<Durations>,
+    /// How the finished calls are spread over the run.
+    #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "Option::is_none"))]
+    pub history: Option<History>,
 }
 
 impl Calls {

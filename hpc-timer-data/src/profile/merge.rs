@@ -59,6 +59,7 @@ impl Data {
                 }
             }
             path.renumber(|thread| threads[thread], |path| paths[path]);
+            self.paths[place].take_first_calls_of(&mut path);
             self.paths[place].add(&path);
         }
     }

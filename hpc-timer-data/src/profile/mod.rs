@@ -11,6 +11,7 @@ pub mod durations;
 pub mod edges;
 #[cfg(feature = "serde")]
 pub mod file;
+pub mod history;
 pub mod index;
 mod indexed;
 mod merge;
@@ -22,6 +23,7 @@ pub mod reduction;
 mod rows;
 mod skip_lists;
 mod stats;
+mod stats_over_time;
 mod sum;
 #[cfg(all(test, feature = "serde"))]
 mod tests;
@@ -33,6 +35,7 @@ pub use count::Count;
 pub use indexed::IndexedProfile;
 pub use rows::Row;
 pub use stats::Stats;
+pub use stats_over_time::Slice;
 
 use crate::error::Error;
 use data::{Data, Grouping};

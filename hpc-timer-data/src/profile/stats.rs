@@ -24,6 +24,8 @@ pub struct Stats {
     pub(super) threads: u64,
     pub(crate) counters: BTreeMap<String, Counter>,
     pub(crate) outermost: Calls,
+    /// When the first call began, even if it is still open. An older profile does not say.
+    pub(crate) first_start_ns: Option<u64>,
     pub(crate) exclusive_ns: u128,
     /// The part of `exclusive_ns` that went to waiting for other threads.
     pub(crate) waiting_ns: Option<u128>,

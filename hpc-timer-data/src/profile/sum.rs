@@ -16,6 +16,7 @@ impl Stats {
             let path: &Path = &profile.data.paths[at];
             stats.calls = stats.calls.saturating_add(path.calls());
             stats.open |= path.outermost_in(Grouping::Path).any(|calls| calls.open > 0);
+            stats.first_start_ns = both(stats.first_start_ns, path.first_start_ns, u64::min);
             stats.exclusive_ns = stats.exclusive_ns.saturating_add(path.exclusive_ns);
             stats.overhead_ns +=
                 (path.overhead_share() * path.inclusive_ns(grouping) as f64).round() as u128;

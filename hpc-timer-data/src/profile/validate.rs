@@ -6,7 +6,7 @@ use super::durations::Durations;
 
 /// The longest time that is accepted. It is far above 500,000 threads running for a year, and far
 /// enough below `u128::MAX` that sums cannot overflow.
-const MAX_NANOSECONDS: u128 = 1 << 90;
+pub(super) const MAX_NANOSECONDS: u128 = 1 << 90;
 
 pub(crate) fn check(data: &Data) -> Result<(), String> {
     check_run(data)?;
@@ -82,6 +82,9 @@ fn calls_fault(calls: &Calls, data: &Data) -> Option<&'static str> {
     let finished: u64 = calls.durations.as_ref().map_or(0, |durations| durations.count);
     if calls.open.max(calls.untimed).max(finished) > calls.count {
         return Some("it has more open, untimed or finished calls than calls");
+    }
+    if let Some(fault) = calls.history.as_ref().and_then(|it| it.fault(calls.count)) {
+        return Some(fault);
     }
     let durations: &Durations = calls.durations.as_ref()?;
     first_of([

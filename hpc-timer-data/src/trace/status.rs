@@ -32,6 +32,9 @@ pub struct Status {
     pub bytes: u64,
     /// How many events have been written, so that a reader can tell how many it has lost.
     pub events: u64,
+    /// The recorded tick from which histories count: that of the start of the run, which may have
+    /// wrapped, or of the last reset. An earlier release wrote 0.
+    pub origin: u64,
 }
 
 impl Status {
@@ -49,11 +52,12 @@ impl Status {
             measured,
             bytes,
             events,
+            origin,
         } = self;
         let heading = [u64::from_le_bytes(MAGIC), VERSION, is_whole.into(), lost];
         let words = (heading.into_iter().chain([start, end, resets, reset_at, rate]))
             .chain(anchors.into_iter().flatten())
-            .chain([measured, bytes, events]);
+            .chain([measured, bytes, events, origin]);
         let mut bytes: Vec<u8> = words.flat_map(u64::to_le_bytes).collect();
         // The words that are left are for later releases.
         bytes.resize(BYTES - 8, 0);

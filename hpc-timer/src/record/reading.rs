@@ -6,8 +6,8 @@ use super::sync::{Word, give_way};
 use super::time::TimeBase;
 use super::tree::{Buffer, Details, Node, Timings, TimingsCopy};
 use hpc_timer_data::aggregate::{
-    CallWork, Incident, Nesting, NodePosition, NodeReading, NodeState, ThreadReading,
-    WorkDeclarations,
+    CallWork, HistoryReading, Incident, Nesting, NodePosition, NodeReading, NodeState, Tally,
+    ThreadReading, WorkDeclarations,
 };
 use std::time::Instant;
 
@@ -65,6 +65,8 @@ impl Reader<'_> {
         let mut reading = NodeReading { calls: open, open, ..NodeReading::default() };
         reading.dropped_at_once = node.site.is_dropped_at_once();
         reading.crossed = details.is_some_and(|it| it.crossed.get() != 0);
+        let since_origin = |start: u64| HistoryReading::since_origin(start, self.base.origin);
+        reading.open_since = (copy.start != 0).then(|| since_origin(copy.start));
         if let Some(reset) = self.unapplied_reset {
             reading.joined = details.map_or(0, |it| it.joined.get());
             reading.ticks = open.wrapping_mul(now.saturating_sub(copy.start.max(reset)));
@@ -84,6 +86,11 @@ impl Reader<'_> {
         } else {
             node.timings.complete(&mut copy);
             reading.ticks = copy.finished.sum.wrapping_add(so_far);
+            let (timed, ticks): (u64, u64) = (copy.finished.count, copy.finished.sum);
+            if timed > 0 {
+                let totals = Tally { timed, ticks, untimed: reading.untimed };
+                reading.history = self.retry(|| node.timings.history.try_copy(totals));
+            }
             reading.finished = (copy.finished.count > 0).then_some(copy.finished);
             reading.open_work = if reading.open > 0 { copy.open_work } else { CallWork::default() };
         }

@@ -45,6 +45,7 @@ impl Session {
         ending::install(&settings, &self.run);
 
         let registry = Registry::new(clock, Limits::default(), policy, costs);
+        registry.began_before(self.stopwatch.read().wall);
         tracing::writer().inspect(|writer| writer.write_definitions(registry.shared));
         if self.stopwatch.is_paused() {
             registry.shared.control.pause();

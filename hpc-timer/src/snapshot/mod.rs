@@ -74,6 +74,12 @@ impl Registry {
         }
     }
 
+    /// Says how long the run has lasted before its first probe, so that histories count from its start.
+    pub(crate) fn began_before(&self, elapsed: Duration) {
+        let ticks: u128 = (elapsed.as_nanos() << 32) / u128::from(self.rate.rate().0.max(1));
+        self.shared.control.began_before(ticks as u64);
+    }
+
     pub(crate) fn start_thread(&self, name: Option<&str>, is_main: bool) -> Option<Recorder> {
         let mut threads = self.threads.lock()?;
         threads.started += u64::from(!is_main);

@@ -271,6 +271,7 @@ impl Contents {
             end,
             resets: base.resets,
             reset_at: base.reset_at,
+            origin: base.origin,
             rate: rate.0,
             anchors: [first, last].map(|it| [it.tick, it.job_ns]),
             measured: u64::from(first.is_measured) + u64::from(last.is_measured),

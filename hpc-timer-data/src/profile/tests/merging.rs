@@ -16,6 +16,7 @@ fn multiple(times: u64) -> Path {
         flops: Some(Work { amount: count(first + 5) as f64, declared: true, partial: false }),
         bytes: Some(Work { amount: count(first + 6) as f64, declared: false, partial: false }),
         durations: None,
+        history: None,
     };
     let counter = Counter {
         inclusive: sum(41),

@@ -6,13 +6,14 @@ use super::file::{Thread, Trace};
 use super::{WHOLE, Window};
 use crate::aggregate::TickRate;
 use crate::aggregate::{
-    CallWork, Counted, Finished, Incident, Limits, Nesting, NodePosition, NodeReading, NodeState,
-    ThreadReading,
+    CallWork, Counted, Finished, HistoryReading, Incident, Limits, Nesting, NodePosition,
+    NodeReading, NodeState, ThreadReading,
 };
 use crate::aggregate::{Conversion, ThreadSum};
 use crate::profile::data::{self, Note, Run};
 use crate::profile::durations::on_grid;
 use crate::profile::validate;
+use crate::trace::status::Status;
 use crate::{Error, Profile};
 use std::collections::BTreeMap;
 
@@ -25,6 +26,8 @@ struct Sums {
     /// Of the calls that lie wholly inside the window.
     whole: Finished,
     buckets: BTreeMap<u64, u64>,
+    history: HistoryReading,
+    open_since: Option<u64>,
     work: CallWork,
     counts: Vec<u64>,
 }
@@ -35,6 +38,8 @@ struct Replay {
     /// Of each open span: its node, when it began less the flushes before, and whether it was cut.
     open: Vec<(Option<usize>, u64, bool)>,
     flushed_ticks: u64,
+    /// The tick from which histories count.
+    origin: u64,
 }
 
 impl Trace {
@@ -89,6 +94,16 @@ impl Trace {
         Ok(Profile::new(data))
     }
 
+    /// The histories of a window count from the first probe, if a reset has hidden the run's start.
+    fn origin(&self, window: &Window) -> u64 {
+        let Status { start, resets, reset_at, origin, .. } = self.status;
+        match (resets, origin) {
+            (1.., _) if *window == WHOLE => reset_at,
+            (1.., _) | (_, 0) => start,
+            _ => origin,
+        }
+    }
+
     fn replay(
         &self,
         thread: &Thread,
@@ -100,6 +115,7 @@ impl Trace {
             nodes: vec![Sums::default(); thread.nodes.len()],
             open: Vec::new(),
             flushed_ticks: 0,
+            origin: self.origin(window),
         };
         let (mut cursor, mut reported) = (self.events(thread, window), 0);
         while let Some(Event { tick, what }) = cursor.next_event()? {
@@ -164,7 +180,13 @@ impl Replay {
         sums.open -= u64::from(!stays_open);
         sums.ticks = sums.ticks.wrapping_add(ticks);
         sums.counts.iter_mut().zip(counts).for_each(|(sum, it)| *sum = sum.wrapping_add(*it));
+        // As in the recorder, a flush moves the start of each open call later.
+        let start: u64 = HistoryReading::since_origin(tick - ticks, self.origin);
+        if work.is_none() || began_before {
+            sums.open_since.get_or_insert(start);
+        }
         if let Some(work) = work.filter(|_| !began_before) {
+            sums.history.push(start, ticks);
             let whole: &mut Finished = &mut sums.whole;
             whole.min = if whole.count == 0 { ticks } else { whole.min.min(ticks) };
             (whole.count, whole.max) = (whole.count + 1, whole.max.max(ticks));
@@ -213,6 +235,8 @@ impl Sums {
             untimed: current.untimed,
             ticks: self.ticks,
             finished: Some(self.whole).filter(|it| it.count > 0 && !is_recursive),
+            history: if is_recursive { HistoryReading::default() } else { self.history },
+            open_since: self.open_since.filter(|_| !is_recursive),
             finished_work: self.work,
             open_work: if self.open > 0 { current.open_work } else { CallWork::default() },
             crossed: state.crossed,

@@ -64,6 +64,10 @@ impl Version {
             words::<15>(body);
         let [first_tick, first_ns, last_tick, last_ns, measured, bytes] = rest;
         let (is_whole, anchors) = (is_whole == 1, [[first_tick, first_ns], [last_tick, last_ns]]);
+        let origin: u64 = match self {
+            Self::One => 0,
+            Self::Two => words::<17>(body)[16],
+        };
         let is_intact: bool = version == number && u64::from_le_bytes(*checksum) == expected;
         (is_intact && start.max(end).max(reset_at) < LATEST_TICK && is_sane_rate(rate)).then_some(
             Status {
@@ -78,6 +82,7 @@ impl Version {
                 measured,
                 bytes,
                 events,
+                origin,
             },
         )
     }

@@ -155,6 +155,10 @@ impl Recorder {
             self.tree.count_incident(node, Incident::ClockSteppedBack);
             0
         });
+        if node.timings.is_past_slice() {
+            let origin: u64 = self.clock.base().origin;
+            node.timings.advance_history(ticks, node.untimed.get(), origin, self.tree.arena());
+        }
         node.timings.finish(ticks, work);
         ticks
     }
@@ -168,6 +172,9 @@ fn try_stop_timing(
     now: u64,
     tracer: Option<&mut Tracer>,
 ) -> Option<()> {
+    if node.timings.is_past_slice() {
+        return None;
+    }
     let event = match tracer {
         Some(tracer) => Some((tracer.draft_exit(node.number, work, now)?, tracer)),
         None => None,

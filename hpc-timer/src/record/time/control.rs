@@ -16,6 +16,9 @@ pub(crate) struct TimeBase {
     version: u64,
     pub(crate) resets: u64,
     pub(crate) reset_at: u64,
+    /// The time from which histories count: the start of the run, or the last reset. It may have
+    /// wrapped, since a clock can start later than the run.
+    pub(crate) origin: u64,
     pub(crate) paused_at: Option<u64>,
     pub(super) paused_ticks: u64,
 }
@@ -53,7 +56,12 @@ struct State {
 
 impl Control {
     pub(in crate::record) fn new(clock: Clock) -> Self {
-        Self { epoch: AtomicU64::new(0), clock, state: Lock::default() }
+        let base = TimeBase { origin: clock.now(), ..TimeBase::default() };
+        Self {
+            epoch: AtomicU64::new(0),
+            clock,
+            state: Lock::new(State { base, ..State::default() }),
+        }
     }
 
     #[inline(always)]
@@ -66,10 +74,15 @@ impl Control {
         Some(self.state.lock()?.base)
     }
 
+    /// Says that the run began `ticks` ago. It must come before the first call.
+    pub(crate) fn began_before(&self, ticks: u64) {
+        self.change(|state, now| state.base.origin = now.wrapping_sub(ticks));
+    }
+
     pub(crate) fn reset(&self) {
         self.change(|state, now| {
             state.base.resets += 1;
-            state.base.reset_at = now;
+            (state.base.reset_at, state.base.origin) = (now, now);
         });
     }
 

@@ -7,9 +7,11 @@
 mod arena;
 mod buffer;
 mod builder;
+mod byte_log;
 mod counts;
 mod estimate;
 mod histogram;
+mod history;
 mod key;
 mod lookup;
 mod node;

@@ -5,9 +5,10 @@
 
 use super::arena::Arena;
 use super::histogram::Histogram;
+use super::history::History;
 use super::work::SharedWork;
 use crate::record::sync::{Acquire, Release, Word, fence};
-use hpc_timer_data::aggregate::{CallWork, Finished};
+use hpc_timer_data::aggregate::{CallWork, Finished, HistoryReading, Tally};
 
 /// `latest` holds this before any call has finished. No histogram has a page for so long a duration,
 /// so the fast path refuses a node's first call without a test of its own.
@@ -30,6 +31,8 @@ pub(crate) struct Timings {
     /// This is above `max` until there is a duration in the sums.
     min: Word,
     max: Word,
+    /// A call that begins at this time or later is the first of a new slice of the history.
+    slice_end: Word,
     histogram: Histogram,
     squares_high: Word,
     /// The sequence number for all changes but the fast exit.
@@ -39,6 +42,7 @@ pub(crate) struct Timings {
     reentries: Word,
     finished_work: SharedWork,
     open_work: SharedWork,
+    pub(crate) history: History,
 }
 
 /// A node's timings, as a reader found them.
@@ -107,6 +111,27 @@ impl Timings {
 
     pub(crate) fn begin_no_later_than(&self, now: u64) {
         self.start.set(self.start.get().min(now));
+    }
+
+    /// Whether the open call needs `advance_history` before it ends. This waits for no clock.
+    #[inline(always)]
+    pub(crate) fn is_past_slice(&self) -> bool {
+        self.start.get() >= self.slice_end.get()
+    }
+
+    /// Shows the history the open call, which took `ticks` and came after `untimed` untimed calls.
+    #[cold]
+    pub(crate) fn advance_history(
+        &self,
+        ticks: u64,
+        untimed: u64,
+        origin: u64,
+        arena: &mut Arena<'static>,
+    ) {
+        let (timed, sum) = self.totals();
+        let start: u64 = HistoryReading::since_origin(self.start.get(), origin);
+        let end = self.history.advance([start, ticks], Tally { timed, ticks: sum, untimed }, arena);
+        self.slice_end.set(end.map_or(0, |end| end.wrapping_add(origin)));
     }
 
     /// Ends the open call on the fast path. Gives false, and changes nothing, if the previous call
@@ -209,6 +234,8 @@ impl Timings {
     /// Forgets what has finished, and restarts what is open at `instant`.
     pub(crate) fn restart(&self, instant: u64) {
         self.histogram.clear();
+        self.history.restart();
+        self.slice_end.set(0);
         self.update(|| {
             for word in [&self.finishes, &self.squares_low, &self.squares_high, &self.max] {
                 word.set(0);
