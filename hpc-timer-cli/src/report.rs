@@ -65,6 +65,7 @@ enum ViewName {
     Callers,
     Threads,
     Ranks,
+    History,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -100,6 +101,7 @@ fn views(profile: &Profile, arguments: &Arguments) -> Result<String> {
         ViewName::Callers => Kind::Callers,
         ViewName::Threads => Kind::Threads,
         ViewName::Ranks => Kind::Ranks,
+        ViewName::History => Kind::History,
     };
     let kinds: Vec<Kind> = arguments.view.iter().map(kind).collect();
     if kinds.contains(&Kind::Ranks) && profile.indexed().data.run.several_ranks().is_none() {

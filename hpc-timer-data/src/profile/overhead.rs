@@ -166,6 +166,12 @@ fn shorten(calls: &mut Calls, share: f64) {
     let shorter_ns: u128 = less(calls.inclusive_ns, share);
     let each = ((calls.inclusive_ns - shorter_ns) / u128::from(calls.count.max(1))) as u64;
     calls.inclusive_ns = shorter_ns;
+    if let Some(history) = &mut calls.history {
+        let first = history.first.iter_mut().map(|it| (it.calls, &mut it.sum_ns));
+        for (calls, sum_ns) in first.chain(history.slices.iter_mut().map(|it| (it.1, &mut it.2))) {
+            *sum_ns = sum_ns.saturating_sub(each.saturating_mul(calls));
+        }
+    }
     if let Some(durations) = &mut calls.durations {
         durations.sum_ns = less(durations.sum_ns, share);
         durations.min_ns = durations.min_ns.saturating_sub(each);

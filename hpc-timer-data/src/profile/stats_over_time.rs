@@ -138,15 +138,21 @@ impl Stats {
     /// }
     /// ```
     pub fn trend(&self) -> Option<f64> {
-        let History { slices, .. } = self.outermost.history.as_ref()?;
+        let [early_ns, late_ns]: [f64; 2] = self.early_and_late_mean_ns()?;
+        (early_ns > 0.0).then(|| late_ns / early_ns)
+    }
+
+    /// The two means of the [`trend`](Self::trend).
+    pub(crate) fn early_and_late_mean_ns(&self) -> Option<[f64; 2]> {
+        let History { first, slices, .. } = self.outermost.history.as_ref()?;
         let calls: f64 = slices.iter().map(|slice| slice.1 as f64).sum();
-        let processes: u64 = self.outermost.history.as_ref()?.first.map_or(1, |it| it.calls);
+        let processes: u64 = first.map_or(1, |it| it.calls);
         if calls < LEAST_CALLS_FOR_TREND * processes as f64 {
             return None;
         }
         let (early_ns, early_end) = time_of_calls(slices.iter(), calls / 4.0);
         let (late_ns, late_start) = time_of_calls(slices.iter().rev(), calls / 4.0);
-        (early_end < late_start && early_ns > 0.0).then(|| late_ns / early_ns)
+        (early_end < late_start).then(|| [early_ns, late_ns].map(|it| it / (calls / 4.0)))
     }
 }
 

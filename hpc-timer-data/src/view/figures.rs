@@ -7,7 +7,7 @@ use super::overhead::Remedy;
 use super::page::Page;
 use super::selection::Selection;
 use super::style::{Style, amount, size};
-use super::{cells, counters, header, tree};
+use super::{cells, counters, header, history, tree};
 use crate::profile::{IndexedProfile, Stats};
 use std::time::Duration;
 
@@ -59,6 +59,11 @@ impl<'a> Figures<'a> {
     /// The region's label, with any remarks in brackets, as in `solve (4 threads, open)`.
     pub fn name(&self, region: usize, stats: &Stats) -> String {
         self.page.name(region, stats)
+    }
+
+    /// What is remarkable in how these calls changed over the run, as phrases.
+    pub fn findings(&self, stats: &Stats) -> Vec<String> {
+        history::findings(&self.page, stats)
     }
 
     /// Whether the path ran on worker threads. Its time is then a sum over threads, and cannot be

@@ -13,6 +13,8 @@ pub enum Kind {
     Threads,
     /// How each path's time varies over ranks. It is left out for a single process.
     Ranks,
+    /// How each path's calls changed as the run went on.
+    History,
 }
 
 impl Kind {

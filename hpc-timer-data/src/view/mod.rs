@@ -12,6 +12,7 @@ mod counters;
 pub mod figures;
 mod flat;
 mod header;
+mod history;
 mod kind;
 mod naming;
 mod notes;

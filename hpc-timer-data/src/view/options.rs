@@ -6,7 +6,7 @@ use super::page::Page;
 use super::selection::{Order, Place, Selection};
 use super::style::Style;
 use super::table::Table;
-use super::{callers, counters, flat, header, notes, ranks, threads, tree};
+use super::{callers, counters, flat, header, history, notes, ranks, threads, tree};
 use crate::profile::{IndexedProfile, Profile};
 use std::fmt;
 
@@ -240,7 +240,7 @@ impl View {
             blocks.push(vec!["The name in focus is that of no region, or of several.".to_owned()]);
         } else {
             let tables =
-                |&kind: &Kind| table(&page, kind).into_iter().chain(counters::table(&page, kind));
+                |&kind: &Kind| tables(&page, kind).into_iter().chain(counters::table(&page, kind));
             blocks.extend(self.kinds.iter().flat_map(tables).map(|table| table.lines(self.style)));
         }
         if self.notes {
@@ -251,13 +251,14 @@ impl View {
     }
 }
 
-fn table(page: &Page<'_>, kind: Kind) -> Option<Table> {
+fn tables(page: &Page<'_>, kind: Kind) -> Vec<Table> {
     match kind {
-        Kind::Tree => Some(tree::table(page)),
-        Kind::Flat => Some(flat::table(page)),
-        Kind::Callers => Some(callers::table(page)),
-        Kind::Threads => Some(threads::table(page)),
-        Kind::Ranks => ranks::table(page),
+        Kind::Tree => vec![tree::table(page)],
+        Kind::Flat => vec![flat::table(page)],
+        Kind::Callers => vec![callers::table(page)],
+        Kind::Threads => vec![threads::table(page)],
+        Kind::Ranks => Vec::from_iter(ranks::table(page)),
+        Kind::History => history::tables(page),
     }
 }
 

@@ -95,8 +95,7 @@ impl Settings {
             "budget" if is_off => self.budget_percent = None,
             "counters" if is_off => self.counters = None,
             "report" => {
-                let accepted =
-                    "any of tree, flat, callers, threads and ranks, with commas between; or off";
+                let accepted = "any of tree, flat, callers, threads, ranks and history, with commas between; or off";
                 self.report = Some(views(&text).ok_or(accepted)?);
             }
             "out" => self.out = path(),
@@ -204,6 +203,7 @@ fn views(text: &str) -> Option<Vec<Kind>> {
         ("callers", Kind::Callers),
         ("threads", Kind::Threads),
         ("ranks", Kind::Ranks),
+        ("history", Kind::History),
     ];
     let mut views: Vec<Kind> = Vec::new();
     for word in words(text) {
