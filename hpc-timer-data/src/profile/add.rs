@@ -89,6 +89,7 @@ impl Calls {
     pub(crate) fn add(&mut self, other: &Calls) {
         self.count = self.count.saturating_add(other.count);
         self.open = self.open.saturating_add(other.open);
+        self.carried = self.carried.saturating_add(other.carried);
         self.untimed = self.untimed.saturating_add(other.untimed);
         self.inclusive_ns = self.inclusive_ns.saturating_add(other.inclusive_ns);
         self.error_ns = both(self.error_ns, other.error_ns, u128::saturating_add);

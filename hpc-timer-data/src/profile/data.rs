@@ -64,6 +64,17 @@ pub struct Run {
     pub end_unix_s: Option<u64>,
     /// How many processes are summed here.
     pub processes: u64,
+    /// Text that tells this process from the others of its run and of other runs. `None` once several are
+    /// summed.
+    #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "Option::is_none"))]
+    pub process: Option<String>,
+    /// How often the process had been reset.
+    #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "is_zero"))]
+    pub resets: u64,
+    /// In a profile of steps, the stretches of the run that it covers, in order: how many resets came
+    /// before each, and the wall time at its start and at its end.
+    #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "Vec::is_empty"))]
+    pub steps: Vec<(u64, u128, u128)>,
     /// The elapsed time since the start or the last reset, less pauses, summed over processes.
     pub wall_ns: u128,
     /// The part of `wall_ns` in which the main thread was ready to run, but had no processor.
@@ -340,6 +351,9 @@ pub struct Calls {
     pub count: u64,
     /// How many had not finished when the profile was taken.
     pub open: u64,
+    /// In a profile of steps, how many had begun before their step did.
+    #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "is_zero"))]
+    pub carried: u64,
     /// How many were counted but not timed, because of a budget or a limit.
     pub untimed: u64,
     /// Their total time, with open calls' time so far and any estimate for untimed calls.
@@ -482,8 +496,8 @@ pub struct Counter {
 }
 
 #[cfg(feature = "serde")]
-fn is_zero(number: &u128) -> bool {
-    *number == 0
+fn is_zero<T: Default + PartialEq>(number: &T) -> bool {
+    *number == T::default()
 }
 
 impl Counter {

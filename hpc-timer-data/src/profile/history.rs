@@ -51,9 +51,10 @@ impl History {
         let width_ns: f64 = self.width_ns.max(other.width_ns);
         let mut slices: Vec<(u64, u64, u64)> =
             self.slices_at(width_ns).chain(other.slices_at(width_ns)).collect();
+        self.width_ns = width_ns;
         if let Some((ours, theirs)) = self.first.zip(other.first) {
             let FirstCall { start_ns, calls, sum_ns } = ours.max(theirs);
-            slices.push(((start_ns as f64 / width_ns) as u64, calls, sum_ns));
+            slices.push((self.index_of(start_ns), calls, sum_ns));
         }
         self.first = self.first.into_iter().chain(other.first).min();
         self.set_slices(slices, width_ns);
@@ -69,6 +70,20 @@ impl History {
             ours.calls = ours.calls.saturating_add(theirs.calls);
             ours.sum_ns = ours.sum_ns.saturating_add(theirs.sum_ns);
         }
+    }
+
+    /// The index of the slice that holds this time.
+    pub(super) fn index_of(&self, time_ns: u64) -> u64 {
+        (time_ns as f64 / self.width_ns) as u64
+    }
+
+    /// How many calls there are, with the first.
+    pub(super) fn calls(&self) -> u128 {
+        self.counts().map(u128::from).sum()
+    }
+
+    fn counts(&self) -> impl Iterator<Item = u64> {
+        self.slices.iter().map(|slice| slice.1).chain(self.first.map(|first| first.calls))
     }
 
     /// The slices, with the indexes that they have on a grid that is at least as wide. Where the clocks'
@@ -107,7 +122,6 @@ impl History {
     /// `all_calls`.
     #[cfg(feature = "serde")]
     pub(super) fn fault(&self, all_calls: u64) -> Option<&'static str> {
-        let counts = || (self.slices.iter().map(|it| it.1)).chain(self.first.map(|it| it.calls));
         let ends = self.slices.first().zip(self.slices.last());
         let end_ns: f64 = ends.map_or(1.0, |(_, newest)| newest.0 as f64 + 1.0) * self.width_ns;
         if self.width_ns < 1.0 || end_ns > super::validate::MAX_NANOSECONDS as f64 {
@@ -116,9 +130,9 @@ impl History {
             Some("its history is out of order")
         } else if ends.is_some_and(|(oldest, newest)| newest.0 - oldest.0 >= MOST_SLICES) {
             Some("its history has too many slices")
-        } else if counts().any(|calls| calls == 0) {
+        } else if self.counts().any(|calls| calls == 0) {
             Some("its history has a slice of no call")
-        } else if counts().map(u128::from).sum::<u128>() > all_calls.into() {
+        } else if self.calls() > all_calls.into() {
             Some("its history has more calls than it has")
         } else {
             None

@@ -3,6 +3,7 @@
 use super::add::both;
 use super::data::{Data, Grouping, Note, Path, Region, Run, Section, Thread};
 use super::ranks::Relation;
+use super::since::Joint;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 /// The lowest this many ranks keep a row for each thread. The threads of the others are folded into
@@ -14,18 +15,22 @@ const VARIOUS: &str = "(various)";
 impl Data {
     pub(crate) fn merge(&mut self, other: &Data, relation: Relation) {
         let spreads = self.spreads().zip(other.spreads());
+        let joint: Option<Joint> = self.run.joint_with(&other.run);
         self.run.add(&other.run);
         let threads: Vec<usize> = self.merge_threads(&other.threads);
         let regions: Vec<usize> = self.merge_regions(&other.regions);
         let paths: Vec<usize> = self.place_paths(&other.paths, &regions);
-        let are_repeats: bool = relation == Relation::Repeat;
+        let are_repeats: bool = relation == Relation::Repeat && joint.is_none();
         let pairs = paths.iter().zip(&other.paths).filter(|_| are_repeats);
         let one_sided: Vec<(usize, [bool; 2])> = pairs
             .map(|(&at, theirs)| (at, self.paths[at].differs_in_having_work(theirs)))
             .collect();
-        self.add_paths(&other.paths, &other.threads, [&paths, &threads]);
+        self.add_paths(&other.paths, &other.threads, [&paths, &threads], joint.as_ref());
         one_sided.into_iter().for_each(|(at, kinds)| self.paths[at].mark_work_partial(kinds));
-        self.set_spreads(spreads, [&paths, &regions], relation);
+        match joint {
+            Some(joint) => self.run.join(&other.run, joint),
+            None => self.set_spreads(spreads, [&paths, &regions], relation),
+        }
         for note in &other.notes {
             self.add_note(Note { region: note.region.map(|index| regions[index]), ..note.clone() });
         }
@@ -49,8 +54,14 @@ impl Data {
     }
 
     /// Adds the figures of another profile's paths, whose threads are `named`. `paths` and
-    /// `threads` map that profile's indexes to ours.
-    fn add_paths(&mut self, theirs: &[Path], named: &[Thread], [paths, threads]: [&[usize]; 2]) {
+    /// `threads` map that profile's indexes to ours. With a `joint`, it is another step of our process.
+    fn add_paths(
+        &mut self,
+        theirs: &[Path],
+        named: &[Thread],
+        [paths, threads]: [&[usize]; 2],
+        joint: Option<&Joint>,
+    ) {
         for (path, &place) in theirs.iter().zip(paths) {
             let mut path: Path = path.clone();
             for share in &mut path.threads {
@@ -59,7 +70,10 @@ impl Data {
                 }
             }
             path.renumber(|thread| threads[thread], |path| paths[path]);
-            self.paths[place].take_first_calls_of(&mut path);
+            match joint {
+                Some(joint) => self.paths[place].drop_calls_shared_with(&mut path, joint),
+                None => self.paths[place].take_first_calls_of(&mut path),
+            }
             self.paths[place].add(&path);
         }
     }
@@ -83,7 +97,7 @@ impl Data {
             };
             let blanks: Vec<Path> = self.paths.iter().map(blank).collect();
             let paths: Vec<Path> = std::mem::replace(&mut self.paths, blanks);
-            self.add_paths(&paths, &named, [&Vec::from_iter(0..paths.len()), &threads]);
+            self.add_paths(&paths, &named, [&Vec::from_iter(0..paths.len()), &threads], None);
         }
         self.place_threads(theirs, last_kept)
     }
@@ -193,6 +207,7 @@ impl Run {
         self.end_unix_s = self.end_unix_s.max(other.end_unix_s);
         self.start_unix_s = self.start_unix_s.min(other.start_unix_s);
         self.processes = self.processes.saturating_add(other.processes);
+        (self.process, self.steps, self.resets) = (None, Vec::new(), self.resets.max(other.resets));
         self.wall_ns = self.wall_ns.saturating_add(other.wall_ns);
         self.user_ns = self.user_ns.zip(other.user_ns).map(|(a, b)| a.saturating_add(b));
         self.system_ns = self.system_ns.zip(other.system_ns).map(|(a, b)| a.saturating_add(b));

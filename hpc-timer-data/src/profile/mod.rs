@@ -21,6 +21,7 @@ pub mod ranks;
 #[cfg(feature = "serde")]
 pub mod reduction;
 mod rows;
+mod since;
 mod skip_lists;
 mod stats;
 mod stats_over_time;

@@ -48,6 +48,13 @@ fn check_run(data: &Data) -> Result<(), &'static str> {
             run.rank.zip(run.job_size).is_some_and(|(rank, size)| rank >= size),
             "its rank is not in its job",
         ),
+        (
+            !run.steps
+                .iter()
+                .flat_map(|&(resets, start, end)| [(resets, start), (resets, end)])
+                .is_sorted(),
+            "its steps are out of order",
+        ),
         (!present.as_flattened().is_sorted(), "its ranks are out of order"),
         (spreads.any(is_absurd), "a spread over ranks contradicts itself"),
     ]);
@@ -80,7 +87,7 @@ fn path_fault(path: &Path, data: &Data) -> Option<&'static str> {
 
 fn calls_fault(calls: &Calls, data: &Data) -> Option<&'static str> {
     let finished: u64 = calls.durations.as_ref().map_or(0, |durations| durations.count);
-    if calls.open.max(calls.untimed).max(finished) > calls.count {
+    if calls.open.max(calls.carried).max(calls.untimed).max(finished) > calls.count {
         return Some("it has more open, untimed or finished calls than calls");
     }
     if let Some(fault) = calls.history.as_ref().and_then(|it| it.fault(calls.count)) {

@@ -59,6 +59,7 @@ pub(crate) fn metadata(key: &str, value: &dyn std::fmt::Display) {
 pub(crate) fn reset() {
     with_session(|session, _| {
         session.stopwatch.reset();
+        session.run.resets += 1;
         setup::reset();
         tracing::reset();
         #[cfg(feature = "mpi")]

@@ -56,6 +56,12 @@ pub(super) fn rank_variable() -> Option<String> {
     Some(format!("{name}={}", variable(name)?))
 }
 
+/// Ids are used again, and repeat from host to host, so the instant of the start goes with them.
+fn process() -> String {
+    let start_ns: u128 = os::START.date.duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos();
+    format!("{}-{start_ns}", std::process::id())
+}
+
 pub(super) fn gather() -> Run {
     let launcher = launcher().and_then(|(rank, sizes)| Some((number(rank)?, sizes)));
     let ids = [&BATCH_JOBS[..], &LAUNCHES].map(|names| names.iter().find_map(|it| variable(it)));
@@ -76,6 +82,7 @@ pub(super) fn gather() -> Run {
         }),
         start_unix_s: unix_seconds(os::START.date),
         processes: 1,
+        process: Some(process()),
         #[cfg(skip_list)]
         skip_lists: vec![hpc_timer_data::profile::data::SkipList {
             file: env!("SKIP_LIST_FILE").to_owned(),

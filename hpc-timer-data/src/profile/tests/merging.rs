@@ -10,6 +10,7 @@ fn multiple(times: u64) -> Path {
     let calls = |first: u64| Calls {
         count: count(first + 9),
         open: count(first + 1),
+        carried: count(first + 7),
         untimed: count(first + 2),
         inclusive_ns: count(first + 3).into(),
         error_ns: Some(count(first + 4).into()),
