@@ -3,6 +3,7 @@
 use super::escape::text;
 use crate::call_paths::CallPaths;
 use crate::diff::compare::{Change, Side};
+use crate::diff::metric::Metric;
 use crate::diff::{self, signed};
 use crate::input::LoadedProfile;
 use anyhow::Result;
@@ -22,7 +23,7 @@ pub struct Baseline {
     /// numbers.
     changes: Vec<Change>,
     numbers: Vec<usize>,
-    /// The old and the new exclusive time, by the region's key.
+    /// The old and the new self time without waiting, by the region's key.
     own_ns: HashMap<String, [Option<f64>; 2]>,
     /// The keys of the regions with a path that has changed by more than the noise.
     changed: HashSet<String>,
@@ -48,9 +49,9 @@ impl Baseline {
     pub fn read(input: &Path, run: &LoadedProfile) -> Result<Self> {
         let profile: &IndexedProfile = run.profile.indexed();
         let (mut paths, mut new) = (CallPaths::default(), Side::default());
-        let old = Side::read(input, &mut paths)?;
+        let old = Side::read(input, &Metric::Total, &mut paths)?;
         match run.facts().runs() > 1 && run.files.len() > 1 {
-            true => new = Side::of_files(&run.files, &mut paths)?,
+            true => new = Side::of_files(&run.files, &Metric::Total, &mut paths)?,
             false => new.add(profile, &mut paths),
         }
         let changes: Vec<Change> =
@@ -60,7 +61,7 @@ impl Baseline {
             for (sum, side) in
                 own_ns.entry(path.key.clone()).or_default().iter_mut().zip([change.old, change.new])
             {
-                side.inspect(|side| *sum.get_or_insert(0.0) += side.own_ns);
+                side.inspect(|side| *sum.get_or_insert(0.0) += side.own);
             }
         }
         let (numbers, whole) = (paths.add(profile), Change::of(None, &old, &new));
@@ -75,19 +76,19 @@ impl Baseline {
     /// much slower or added.
     pub fn of_path(&self, path: usize, row: &mut Value) -> Vec<Figure> {
         let change: &Change = &self.changes[self.numbers[path]];
-        let (rise, own_rise) = (change.rise_ns(), change.rise(|it| it.own_ns));
+        let (rise, own_rise) = (change.rise(), change.rise_in(|it| it.own));
         let percent: Option<f64> = change.percent(rise);
         row["shade"] = json!(if change.is_noise() {
             0.0
         } else {
-            (2.0 * rise / change.larger_ns().max(1.0)).clamp(-1.0, 1.0)
+            (2.0 * rise / change.larger(|it| it.value).max(1.0)).clamp(-1.0, 1.0)
         });
         vec![
             (Some(rise), signed(rise, time)),
             (Some(own_rise), signed(own_rise, time)),
             (percent, percent_text(percent, change.is_noise())),
-            timed(change.old.map(|it| it.total_ns)),
-            timed(change.new.map(|it| it.total_ns)),
+            timed(change.old.map(|it| it.value)),
+            timed(change.new.map(|it| it.value)),
             Figure::default(),
             Figure::default(),
         ]
@@ -114,18 +115,18 @@ impl Baseline {
     pub fn summary(&self) -> Value {
         let mut removed: Vec<&Change> =
             self.changes.iter().filter(|it| it.old.is_some() && it.new.is_none()).collect();
-        removed.sort_by(|a, b| a.rise_ns().total_cmp(&b.rise_ns()));
+        removed.sort_by(|a, b| a.rise().total_cmp(&b.rise()));
         let describe = |it: &&Change| {
-            format!("{} ({})", text(&diff::name(it, &self.paths)), time(it.larger_ns()))
+            format!("{} ({})", text(&diff::name(it, &self.paths)), time(it.larger(|it| it.value)))
         };
         let rest = (removed.len() > MOST_REMOVED)
             .then(|| format!("{} more", removed.len() - MOST_REMOVED));
         let removed: Vec<String> =
             removed.iter().take(MOST_REMOVED).map(describe).chain(rest).collect();
         let whole: &Change = &self.whole;
-        let [old, new] = [whole.old, whole.new].map(|it| time(it.map_or(0.0, |it| it.total_ns)));
+        let [old, new] = [whole.old, whole.new].map(|it| time(it.map_or(0.0, |it| it.value)));
         let percent = whole
-            .percent(whole.rise_ns())
+            .percent(whole.rise())
             .map(|it| format!(" ({})", percent_text(Some(it), whole.is_noise())));
         let headline: String = format!(
             "All regions took {old} in the baseline, and {new} now{}.{}",

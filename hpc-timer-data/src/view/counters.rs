@@ -8,10 +8,9 @@ use super::cells::{self, Figure};
 use super::kind::Kind;
 use super::outline::{Entry, fill, outline};
 use super::page::Page;
-use super::style::{Paint, amount, size, three_digits};
+use super::style::{Paint, three_digits};
 use super::table::{Column, Table};
 use crate::profile::Stats;
-use crate::profile::counter_names::Unit;
 use crate::profile::data::{Counter, ThreadShare};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -239,11 +238,6 @@ impl<'a> Subject<'a> {
             None => page.style.pick("≥", ">="),
         };
         let value: u128 = self.value(counter);
-        let text: String = match Unit::of(name) {
-            Unit::Events => amount(value),
-            Unit::Nanoseconds => page.style.time(value),
-            Unit::Bytes => size(value),
-        };
-        format!("{mark}{text}")
+        format!("{mark}{}", page.style.count(name, value))
     }
 }

@@ -1,5 +1,7 @@
 //! How text, numbers and units are written.
 
+use crate::profile::counter_names::Unit;
+
 /// What the output can show.
 #[derive(Clone, Copy, Debug)]
 pub struct Style {
@@ -85,6 +87,15 @@ impl Style {
             }
         }
         escaped
+    }
+
+    /// Writes what a counter of this name counted: a time, a size or a number of events.
+    pub fn count(self, counter: &str, value: u128) -> String {
+        match Unit::of(counter) {
+            Unit::Events => amount(value),
+            Unit::Nanoseconds => self.time(value),
+            Unit::Bytes => size(value),
+        }
     }
 
     /// Writes a time to three digits in a fitting unit, as in `12.3 ms`.
