@@ -72,7 +72,9 @@ impl Predictor<'_> {
         let (calls, own_ns) = match path.map(|at| &paths[at]) {
             Some(path) => (
                 path.calls() as f64,
-                path.parallel.map_or(path.exclusive_ns, |it| it.capacity_ns - it.busy_ns) as f64,
+                (path.parallel.filter(|it| it.capacity_ns > 0))
+                    .map_or(path.exclusive_ns, |it| it.capacity_ns - it.busy_ns)
+                    as f64,
             ),
             None => (
                 1.0,

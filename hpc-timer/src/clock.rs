@@ -47,6 +47,15 @@ impl Clock {
         }
     }
 
+    /// The calling thread's processor time, which says nothing of a test's mock clock.
+    pub(crate) fn processor_clock(self) -> Option<crate::os::ProcessorClock> {
+        #[cfg(test)]
+        if let Self::Mock(_) = self {
+            return None;
+        }
+        crate::os::ProcessorClock::own()
+    }
+
     pub(crate) fn describe(self) -> String {
         let counter: &str = if cfg!(target_arch = "x86_64") { "tsc" } else { "cntvct" };
         match self {

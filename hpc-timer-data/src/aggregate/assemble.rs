@@ -1,5 +1,6 @@
 //! Makes a profile's data from the totals of all threads.
 
+use super::efficiency::{self, Evidence};
 use super::node::Limits;
 use super::notes::notes;
 use super::symbols::{PathId, RegionId, Symbols};
@@ -34,8 +35,13 @@ pub(super) fn assemble(
     for note in notes(&totals, symbols, &regions, limits) {
         data.add_note(note);
     }
-    for (id, PathTotals { figures: mut path, hidden_ns, .. }) in totals.paths {
+    let mut evidence: Vec<Evidence> = Vec::with_capacity(totals.paths.len());
+    for (id, PathTotals { figures: mut path, hidden_ns, children, evidence: mut seen, .. }) in
+        totals.paths
+    {
         let Some(entry) = symbols.path(id) else { continue };
+        seen.joined = children.joined;
+        evidence.push(seen);
         path.renumber(|thread| place(&numbers, thread), |path| place(&ids, path));
         path.folded_callers.sort_unstable_by_key(|caller| caller.path);
         path.region = regions[&entry.region];
@@ -58,7 +64,7 @@ pub(super) fn assemble(
         data.paths.push(path);
     }
     promote_lone_thread(&mut data.paths);
-    data.infer_waiting();
+    efficiency::settle(&mut data, &evidence);
     data
 }
 
@@ -81,7 +87,7 @@ fn join_threads(totals: &mut Totals, symbols: &Symbols) {
     }
 }
 
-/// How busy the path kept its threads. `None` unless other threads joined one of its calls.
+/// How busy the path kept its threads, at a first look that `efficiency::settle` corrects. `None` unless other threads joined one of its calls.
 fn parallel(path: &PathTotals) -> Option<Parallel> {
     let children = &path.children;
     let width: u64 = children.width.max(children.joined + u64::from(children.beside_open_parent));

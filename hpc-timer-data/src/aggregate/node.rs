@@ -86,6 +86,8 @@ pub struct NodeState {
     pub joined: u64,
     /// As [`NodeReading::width`](super::NodeReading::width).
     pub width: u64,
+    /// As [`NodeReading::launches`](super::NodeReading::launches).
+    pub launches: Launches,
     /// Whether the calls that launched workers declared work of their own.
     pub declarations: WorkDeclarations,
     /// The time for which calls went on after their parent had ended.
@@ -100,6 +102,31 @@ pub struct NodeState {
     pub is_orphan: bool,
     /// Whether a guard was dropped in the statement that made it, as by `let _ = region!(…)`.
     pub dropped_at_once: bool,
+}
+
+/// The sums over a node's *launches*: its finished calls that other threads joined.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct Launches {
+    /// How many there were.
+    pub count: u64,
+    /// Their time, less that of the same thread's launches inside them.
+    pub ticks: u64,
+    /// The thread's processor time during `ticks`, or 0 where the system does not tell it.
+    pub processor_ns: u64,
+    /// The time from each one's first worker's start to its last one's end, or slightly more.
+    pub span_ticks: u64,
+}
+
+impl Launches {
+    /// The fields in order, as a recorder and a trace keep them.
+    pub fn to_words(self) -> [u64; 4] {
+        [self.count, self.ticks, self.processor_ns, self.span_ticks]
+    }
+
+    /// The inverse of [`to_words`](Self::to_words).
+    pub fn from_words([count, ticks, processor_ns, span_ticks]: [u64; 4]) -> Self {
+        Self { count, ticks, processor_ns, span_ticks }
+    }
 }
 
 impl NodePosition {

@@ -1,7 +1,7 @@
 //! What a snapshot reads from a thread, and what a trace is replayed into. Times are in ticks.
 
 use super::history::HistoryReading;
-use super::node::{Incident, NodePosition};
+use super::node::{Incident, Launches, NodePosition};
 use super::work::{CallWork, WorkDeclarations};
 
 /// One thread's nodes at one instant.
@@ -45,6 +45,8 @@ pub struct NodeReading {
     pub joined: u64,
     /// The most threads that took part in one of these calls.
     pub width: u64,
+    /// What the thread did in those of these calls that other threads joined.
+    pub launches: Launches,
     /// Whether the calls that launched workers declared work of their own.
     pub declarations: WorkDeclarations,
     /// The time for which calls went on after their parent had ended.

@@ -29,6 +29,10 @@ pub(super) fn totals(reading: ThreadReading, thread: u64, conversion: &Conversio
     for (node, reading) in &nodes {
         add_calls(totals.path(node.path), node, reading, thread as usize, rate);
         add_to_parent(&mut totals, node, reading, rate);
+        totals.path(node.path).evidence.note_calls(node, reading, rate);
+        if !node.folded && !node.caller().is_root() {
+            totals.path(node.caller()).evidence.note_children(node, reading, rate);
+        }
         for (incident, count) in Incident::ALL.into_iter().zip(reading.incidents) {
             if count > 0 {
                 *totals.incidents.entry((incident, node.path)).or_default() += count;
@@ -42,10 +46,11 @@ pub(super) fn totals(reading: ThreadReading, thread: u64, conversion: &Conversio
         cycles.blurred_paths().for_each(|path| totals.path(path).figures.shares_self_time = true);
     }
     for (path, exclusive_ns) in self_times {
-        let PathTotals { figures, children, .. } = totals.path(path);
+        let PathTotals { figures, children, evidence, .. } = totals.path(path);
         let (calls, inclusive_ns) = (figures.calls(), figures.inclusive_ns(Grouping::Path));
         let exclusive_ns: u128 = exclusive_ns.clamp(0, inclusive_ns as i128) as u128;
         figures.exclusive_ns = exclusive_ns;
+        evidence.end_thread(calls > 0);
         if calls > 0 {
             let thread = thread as usize;
             figures.threads.push(ThreadShare {

@@ -1,5 +1,6 @@
 //! The figures of one or more threads, by call path.
 
+use super::efficiency::Evidence;
 use super::node::Incident;
 use super::symbols::PathId;
 use super::work::{CallWork, WorkDeclarations};
@@ -28,6 +29,7 @@ pub(super) struct PathTotals {
     /// and to paths by their id.
     pub(super) figures: Path,
     pub(super) children: Children,
+    pub(super) evidence: Evidence,
     /// Whether a probe here was seen to drop its guard in the statement that made it.
     pub(super) dropped_at_once: bool,
     /// Time that the estimates for untimed calls do not explain, in which a slow call could hide.
@@ -98,6 +100,7 @@ impl Totals {
 impl PathTotals {
     fn add(&mut self, other: &PathTotals) {
         self.figures.add(&other.figures);
+        self.evidence.add(&other.evidence);
         self.hidden_ns += other.hidden_ns;
         self.dropped_at_once |= other.dropped_at_once;
         let (ours, theirs) = (&mut self.children, &other.children);

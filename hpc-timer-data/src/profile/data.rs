@@ -84,6 +84,9 @@ pub struct Run {
     pub user_ns: Option<u128>,
     /// The processor time in the kernel over the same period.
     pub system_ns: Option<u128>,
+    /// How many processors one process could use, if it had parallel regions.
+    #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "Option::is_none"))]
+    pub processors: Option<u64>,
     /// The peak resident memory of the largest process.
     pub peak_memory_bytes: Option<u64>,
     /// The keys and values that the program gave to `hpc_timer::metadata`.
@@ -411,10 +414,10 @@ pub struct FoldedCaller {
 pub struct Parallel {
     /// The most threads that took part in one call.
     pub width: u64,
-    /// The children's time, summed over threads.
+    /// The work of the children and of the launching thread, summed over threads.
     pub busy_ns: u128,
     /// The time that the threads had: width × inclusive time. It is stored because merged runs may
-    /// differ in width.
+    /// differ in width. It is 0, as the other times are, where the efficiency cannot be known.
     pub capacity_ns: u128,
     /// The elapsed time that went to waiting: (capacity − busy) / width.
     pub lost_ns: u128,

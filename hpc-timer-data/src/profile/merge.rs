@@ -220,6 +220,7 @@ impl Run {
         self.probe = both(self.probe, other.probe, |a, b| {
             std::cmp::max_by_key(a, b, |it| (it.resolution_ps, it.inside_ps, it.outside_ps))
         });
+        self.processors = self.processors.max(other.processors);
         self.peak_memory_bytes = self.peak_memory_bytes.max(other.peak_memory_bytes);
     }
 }

@@ -1,6 +1,25 @@
 //! Tells a launching thread's waiting from its work.
 
-use super::data::{Data, Grouping, Path};
+use super::data::{Data, Grouping, Parallel, Path, Run};
+use std::ops::RangeInclusive;
+
+/// The processors were saturated if a path used this share of their time. A larger share shows that
+/// they were miscounted, as happens when the thread that counts them is pinned to one.
+const SATURATED: RangeInclusive<f64> = 0.8..=1.15;
+
+impl Parallel {
+    /// The figures of a path of which only the width is known.
+    pub(crate) fn unknown(width: u64) -> Self {
+        Self { width, busy_ns: 0, capacity_ns: 0, lost_ns: 0 }
+    }
+}
+
+impl Run {
+    /// The user and system time of all threads.
+    pub(crate) fn processor_ns(&self) -> Option<u128> {
+        Some(self.user_ns?.saturating_add(self.system_ns?))
+    }
+}
 
 impl Path {
     /// The part of the self time that went to waiting for other threads, if any ran its children.
@@ -15,6 +34,29 @@ impl Path {
 }
 
 impl Data {
+    /// Withdraws the efficiency of paths that had more threads than processors, and kept those saturated.
+    /// A thread with no task may then have had no processor to run one on. It takes one process's data.
+    pub fn allow_for_oversubscription(&mut self) {
+        let Some((processors, processor_ns)) = self.run.processors.zip(self.run.processor_ns())
+        else {
+            return;
+        };
+        for path in &mut self.paths {
+            let Some(parallel) = path.parallel.filter(|it| it.width > processors) else { continue };
+            let total_ns: u128 = path.inclusive_ns(Grouping::Path);
+            // The rest of the run is taken to have kept between one and all processors busy.
+            let rest_ns: f64 = self.run.wall_ns.saturating_sub(total_ns) as f64;
+            let share = |busy: f64| {
+                (processor_ns as f64 - busy * rest_ns) / (processors as f64 * total_ns as f64)
+            };
+            let is_saturated: bool =
+                share(1.0) >= *SATURATED.start() && share(processors as f64) <= *SATURATED.end();
+            if is_saturated && parallel.busy_ns < parallel.capacity_ns / 10 * 9 {
+                path.parallel = Some(Parallel::unknown(parallel.width));
+            }
+        }
+    }
+
     /// Infers the waiting of launchers for which it was not measured, as in an older release's profile.
     /// A launcher is taken to have waited throughout, but for no longer than its workers ran.
     pub(crate) fn infer_waiting(&mut self) {

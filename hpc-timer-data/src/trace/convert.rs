@@ -77,6 +77,7 @@ convert_struct!(NodeState = NodeState {
     declarations: |it: WorkDeclarations| it.0, WorkDeclarations;
     incidents: incidents_in_file_order, incidents_by_kind;
     open_work: From::from, From::from;
+    launches: live::Launches::to_words, live::Launches::from_words;
     crossed; joined; width; outlived_ticks; untimed; is_orphan; dropped_at_once;
 });
 

@@ -139,6 +139,11 @@ pub struct NodeState {
     /// The most threads that took part in one of these calls.
     #[serde(skip_serializing_if = "is_default")]
     pub width: u64,
+    /// Of the finished calls that other threads joined: their number, their ticks less those of such
+    /// calls inside them, the thread's nanoseconds on a processor in those ticks, and the ticks from
+    /// each one's first worker's start to its last one's end.
+    #[serde(skip_serializing_if = "is_default")]
+    pub launches: [u64; 4],
     /// For flops and then for bytes, one bit if some parallel call declared none, and one if some did.
     #[serde(alias = "coverage", skip_serializing_if = "is_default")]
     pub declarations: u64,

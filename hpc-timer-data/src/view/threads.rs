@@ -54,7 +54,10 @@ fn cells(page: &Page<'_>, path: &Path, stats: &Stats) -> Vec<String> {
         time(spread.max_ns),
         if_compared(format!("{:.2}", spread.max_ns as f64 / mean_ns as f64)),
         stats.efficiency().map_or_else(String::new, |share| format!("{:.0}%", 100.0 * share)),
-        stats.parallel.map_or_else(String::new, |parallel| style.time(parallel.lost_ns)),
+        stats
+            .parallel
+            .filter(|it| it.capacity_ns > 0)
+            .map_or_else(String::new, |parallel| style.time(parallel.lost_ns)),
         if_compared(slowest),
     ]
 }

@@ -20,10 +20,10 @@ pub(crate) fn usage() -> Option<Usage> {
 }
 
 /// The processor time of one thread, which other threads can read.
-pub(super) struct ThreadClock(libc::clockid_t);
+pub(crate) struct ThreadClock(libc::clockid_t);
 
 impl ThreadClock {
-    pub(super) fn own() -> Option<Self> {
+    pub(crate) fn own() -> Option<Self> {
         let mut clock: libc::clockid_t = 0;
         // SAFETY: the calling thread is alive, and the call fills in `clock`.
         let status = unsafe { libc::pthread_getcpuclockid(libc::pthread_self(), &raw mut clock) };
@@ -31,7 +31,7 @@ impl ThreadClock {
     }
 
     /// `None` once the thread has ended.
-    pub(super) fn read(&self) -> Option<Duration> {
+    pub(crate) fn read(&self) -> Option<Duration> {
         hpc_timer_counters::nanoseconds_on(self.0).map(Duration::from_nanos)
     }
 }

@@ -33,7 +33,7 @@ mod fallback;
 #[cfg(not(target_os = "linux"))]
 pub(crate) use fallback::*;
 
-pub(crate) use accounts::usage;
+pub(crate) use accounts::{ThreadClock as ProcessorClock, usage};
 pub(crate) use files::{create_nameless, file_identity, give_name, start_folder};
 pub(crate) use hooks::{at_thread_end, stay_loaded};
 pub(crate) use last_thread::exit_with_the_last_thread;

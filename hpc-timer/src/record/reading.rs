@@ -6,8 +6,8 @@ use super::sync::{Word, give_way};
 use super::time::TimeBase;
 use super::tree::{Buffer, Details, Node, Timings, TimingsCopy};
 use hpc_timer_data::aggregate::{
-    CallWork, HistoryReading, Incident, Nesting, NodePosition, NodeReading, NodeState, Tally,
-    ThreadReading, WorkDeclarations,
+    CallWork, HistoryReading, Incident, Launches, Nesting, NodePosition, NodeReading, NodeState,
+    Tally, ThreadReading, WorkDeclarations,
 };
 use std::time::Instant;
 
@@ -97,6 +97,7 @@ impl Reader<'_> {
         // The owner may have made the details since the first look, for the calls just counted.
         if let Some(details) = node.details.get() {
             (reading.joined, reading.width) = (details.joined.get(), details.width.get());
+            reading.launches = Launches::from_words(details.launches.each_ref().map(Word::get));
             reading.outlived_ticks = details.outlived_ticks.get();
             reading.declarations = WorkDeclarations(details.declarations.get());
             reading.estimate = details.estimate.get();
@@ -184,6 +185,7 @@ impl Node {
             crossed: details.crossed.get() != 0,
             joined: details.joined.get(),
             width: details.width.get(),
+            launches: Launches::from_words(details.launches.each_ref().map(Word::get)),
             declarations: WorkDeclarations(details.declarations.get()),
             outlived_ticks: details.outlived_ticks.get(),
             incidents: details.incidents.each_ref().map(Word::get),

@@ -122,12 +122,14 @@ impl Session {
             overhead_ns: (data.run.overhead_ns.zip(setup_ns))
                 .map(|(probes, setup)| probes + setup + tracing::waited_ns()),
             setup_ns,
+            processors: processors(&data),
             counting_ns: data.run.counting_ns,
             probe: data.run.probe,
             end_unix_s: Some(facts::unix_seconds(SystemTime::now())),
             ..self.run.clone()
         };
         data.allow_for_crowding();
+        data.allow_for_oversubscription();
         data.threads.iter_mut().for_each(|thread| thread.rank = self.run.rank);
         let notes = (self.notes.iter().cloned())
             .chain(self.filter.into_iter().flat_map(|it| it.notes(self.run.job_size > Some(1))))
@@ -158,4 +160,10 @@ impl Session {
             self.notes.push(text);
         }
     }
+}
+
+/// How many processors the process may use. Finding out reads files, and only parallel regions need it.
+fn processors(data: &Data) -> Option<u64> {
+    let is_needed: bool = data.paths.iter().any(|path| path.parallel.is_some());
+    Some(is_needed.then(std::thread::available_parallelism)?.ok()?.get() as u64)
 }

@@ -83,6 +83,7 @@ impl Trace {
             let wall_ns: u128 = rate.nanoseconds(last.saturating_sub(first.max(self.status.start)));
             data.run = Run { wall_ns, user_ns: None, system_ns: None, mpi: None, ..data.run };
         }
+        data.allow_for_oversubscription();
         let of_window = (!is_whole_run).then(|| {
             "a call that reaches past the window counts with its time inside it, and its work is \
              estimated: that of the whole calls for so long, and at most their mean"
@@ -242,6 +243,7 @@ impl Sums {
             crossed: state.crossed,
             joined: state.joined,
             width: state.width,
+            launches: current.launches,
             declarations: state.declarations,
             outlived_ticks: current.outlived_ticks,
             incidents: current.incidents,

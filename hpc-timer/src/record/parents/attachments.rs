@@ -1,11 +1,14 @@
 //! One thread's part in attaching: it offers its calls as parents, and attaches its calls to others.
 
+use super::launches::{Opening, ProcessorWatch, Span};
 use super::open_roots::OpenRoots;
 use super::slots::{Adopter, Parent, ParentId, ParentSlots};
+use crate::os::ProcessorClock;
 use crate::record::stack::{CallId, ExitTask, Stack};
 use crate::record::sync::Word;
+use crate::record::time::ThreadClock;
 use crate::record::tree::{Buffer, Details, Node, Position, Scope, TreeBuilder};
-use hpc_timer_data::aggregate::{CallWork, Incident, PathId, WorkDeclarations};
+use hpc_timer_data::aggregate::{CallWork, Incident, Nesting, PathId, WorkDeclarations};
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
@@ -17,7 +20,7 @@ pub(in crate::record) struct Attachments {
     /// The slots that this thread has used and keeps for its next parents, to avoid a lock.
     spare_slots: Vec<u16>,
     /// This thread's open calls that others may be attached to, outermost first.
-    open_parents: Vec<(CallId, ParentId)>,
+    open_parents: Vec<(CallId, ParentId, Opening)>,
     /// Those of them that are `parallel`.
     adopting: Vec<ParentId>,
     /// For each open frame with a redirected scope, the parent that its children go to.
@@ -26,6 +29,9 @@ pub(in crate::record) struct Attachments {
     joined: FxHashMap<u16, ParentId>,
     /// The last argument of `ParentSlots::adopter`, and its answer.
     cached_adopter: (u64, Adopter),
+    /// The span of the parent that last adopted a call of this thread.
+    adopter_span: Option<&'static Span>,
+    watch: ProcessorWatch,
 }
 
 impl Attachments {
@@ -33,6 +39,7 @@ impl Attachments {
         slots: &'static ParentSlots,
         open_roots: Option<&'static OpenRoots>,
         thread: u64,
+        processor: Option<ProcessorClock>,
     ) -> Self {
         Self {
             slots,
@@ -44,6 +51,8 @@ impl Attachments {
             redirections: Vec::new(),
             joined: FxHashMap::default(),
             cached_adopter: (0, Adopter::Nobody),
+            adopter_span: None,
+            watch: ProcessorWatch::new(processor),
         }
     }
 
@@ -54,10 +63,10 @@ impl Attachments {
     }
 
     /// Gives the innermost open call, as a parent for regions on any thread.
-    pub(in crate::record) fn context(&mut self, stack: &mut Stack) -> Parent {
+    pub(in crate::record) fn context(&mut self, stack: &mut Stack, clock: &ThreadClock) -> Parent {
         self.adopter(stack).parent().unwrap_or_else(|| Parent {
             path: stack.top().scope.enclosing(),
-            id: self.open_parent(stack),
+            id: self.open_parent(stack, clock),
             thread: self.thread,
         })
     }
@@ -111,8 +120,8 @@ impl Attachments {
     }
 
     /// Lets the innermost call, which is `parallel`, adopt the outermost calls of other threads.
-    pub(in crate::record) fn start_adopting(&mut self, stack: &mut Stack) {
-        let Some(id) = self.open_parent(stack) else { return };
+    pub(in crate::record) fn start_adopting(&mut self, stack: &mut Stack, clock: &ThreadClock) {
+        let Some(id) = self.open_parent(stack, clock) else { return };
         let outer: Option<ParentId> = self.adopting.last().copied();
         self.adopting.push(id);
         self.replace_adopter(outer, Some(id));
@@ -125,9 +134,9 @@ impl Attachments {
 
     /// Makes the innermost call a parent, if it is not one yet. Gives `None` if no call is open, or if
     /// all the slots are taken.
-    fn open_parent(&mut self, stack: &mut Stack) -> Option<ParentId> {
+    fn open_parent(&mut self, stack: &mut Stack, clock: &ThreadClock) -> Option<ParentId> {
         let call: CallId = stack.top().call;
-        if let Some(&(_, id)) = self.open_parents.last().filter(|(open, _)| *open == call) {
+        if let Some(&(_, id, _)) = self.open_parents.last().filter(|(open, ..)| *open == call) {
             return Some(id);
         }
         if stack.is_empty() {
@@ -137,26 +146,30 @@ impl Attachments {
             self.redirection(stack).map_or(stack.top().scope.enclosing(), |parent| parent.path);
         let slot: u16 = self.spare_slots.pop().or_else(|| self.slots.take_slot())?;
         let id: ParentId = self.slots.open(slot, path, self.thread)?;
-        self.open_parents.push((call, id));
+        self.open_parents.push((call, id, self.watch.open(clock.now())));
         stack.add_exit_task(ExitTask::CloseParent);
         Some(id)
     }
 
-    /// Ends the innermost parent. That is `call`, which has just been taken off the stack.
+    /// Ends the innermost parent. That is `call`, which has just been taken off the stack, at `now`.
     #[inline(never)]
     pub(in crate::record) fn close_parent(
         &mut self,
         node: Option<&Node>,
-        call: CallId,
+        (call, now): (CallId, u64),
         work: &CallWork,
         stack: &Stack,
         tree: &mut TreeBuilder,
     ) {
-        let Some((_, id)) = self.open_parents.pop() else { return };
+        let Some((_, id, opening)) = self.open_parents.pop() else { return };
         if self.adopting.pop_if(|innermost| *innermost == id).is_some() {
             self.replace_adopter(Some(id), self.adopting.last().copied());
         }
         let joined: u64 = self.slots.close(id);
+        if let Some(span) = self.slots.span_of(id).and_then(Span::take) {
+            let timed = node.filter(|it| it.nesting != Nesting::Recursive && !call.is_untimed());
+            self.end_launch(timed, opening, span, now, tree);
+        }
         self.spare_slots.push(id.slot());
         // This thread shared in the work if it began any call inside the parent.
         let took_part: bool = stack.latest_call() > call;
@@ -170,16 +183,48 @@ impl Attachments {
         }
     }
 
+    /// Adds a launch to its node. One with no time of its own, as in recursion, counts for the parent
+    /// around it.
+    fn end_launch(
+        &mut self,
+        timed: Option<&Node>,
+        opening: Opening,
+        span: [u64; 2],
+        now: u64,
+        tree: &mut TreeBuilder,
+    ) {
+        if let Some(node) = timed {
+            let launch = self.watch.close(opening, [node.timings.start(), now], span);
+            let sums = node.details(tree.arena()).launches.iter();
+            sums.zip(launch.to_words()).for_each(|(sum, more)| sum.add(more));
+        } else if let Some(outer) = self.open_parents.last().and_then(|it| self.slots.span_of(it.1))
+        {
+            outer.begin(|| span[0]);
+            outer.extend(span[1]);
+        }
+    }
+
+    /// Tells the parent of an attached call that the call ended at `now`.
+    #[inline(always)]
+    pub(in crate::record) fn report_end(&self, node: &Node, now: u64) {
+        let span: Option<&Span> = match node.key.scope.is_adopted() {
+            true => self.adopter_span,
+            false => Parent::id_for(node).and_then(|id| self.slots.span_of(id)),
+        };
+        span.inspect(|span| span.extend(now));
+    }
+
     /// Attaches a call of `node` to `parent`.
     #[inline(always)]
     pub(in crate::record) fn attach(
         &mut self,
         node: &Node,
         parent: Parent,
+        clock: &ThreadClock,
         tree: &mut TreeBuilder,
     ) {
         if !parent.was_checked_for(node) {
-            self.join(node, parent, tree);
+            self.join(node, parent, clock, tree);
         }
     }
 
@@ -191,10 +236,12 @@ impl Attachments {
         node: &Node,
         parent: Parent,
         stack: &mut Stack,
+        clock: &ThreadClock,
         tree: &mut TreeBuilder,
     ) {
+        self.adopter_span = parent.id.and_then(|id| self.slots.span_of(id));
         tree.buffer().adopter.release(ParentId::bits(parent.id));
-        self.attach(node, parent, tree);
+        self.attach(node, parent, clock, tree);
         if !node.folded && stack.frames()[0].scope != node.key.scope.ordinary() {
             stack.change_root_scope(|scope| scope.adopted_by(parent.path));
         }
@@ -202,13 +249,14 @@ impl Attachments {
 
     /// Counts this thread among those that work for the parent, if that is still open.
     #[inline(never)]
-    fn join(&mut self, node: &Node, parent: Parent, tree: &mut TreeBuilder) {
+    fn join(&mut self, node: &Node, parent: Parent, clock: &ThreadClock, tree: &mut TreeBuilder) {
         let details: &Details = node.details(tree.arena());
         let crosses: bool = parent.thread != self.thread;
         details.parent_id.release(ParentId::bits(parent.id));
         details.crossed.set(details.crossed.get() | u64::from(crosses));
-        if let Some(id) = parent.id.filter(|&id| crosses && !node.folded && self.slots.is_open(id))
-        {
+        let open: Option<ParentId> = parent.id.filter(|&id| crosses && self.slots.is_open(id));
+        open.and_then(|id| self.slots.span_of(id)).inspect(|span| span.begin(|| clock.now()));
+        if let Some(id) = open.filter(|_| !node.folded) {
             let is_new: bool = self.joined.insert(id.slot(), id) != Some(id);
             details.joined.set(details.joined.get().max(self.slots.join(id, is_new.into())));
         }
@@ -225,17 +273,19 @@ impl Attachments {
         }
     }
 
-    /// Records it if an attached call, which has just ended after `ticks`, outlived its parent.
+    /// Records it if an attached call, which has just ended at `now` after `ticks`, outlived its parent.
     #[inline]
     pub(in crate::record) fn check_parent_is_open(
         &self,
         node: &Node,
-        ticks: u64,
+        [now, ticks]: [u64; 2],
         tree: &mut TreeBuilder,
     ) {
         if ParentId::of_latest_call(node, tree.buffer()).is_some_and(|id| !self.slots.is_open(id)) {
             tree.count_incident(node, Incident::OutlivedParent);
             node.details(tree.arena()).outlived_ticks.add(ticks);
+        } else {
+            self.report_end(node, now);
         }
     }
 }

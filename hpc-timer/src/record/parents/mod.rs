@@ -4,6 +4,7 @@
 //! the outermost call of its thread while a `parallel` call is open on another, which *adopts* it.
 
 mod attachments;
+mod launches;
 mod open_roots;
 mod slots;
 

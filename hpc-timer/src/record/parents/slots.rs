@@ -4,6 +4,7 @@
 //! call advances the generation. Slots are used again but never freed, so an id can be checked
 //! however old it is.
 
+use super::launches::Span;
 use crate::record::sync::{AcqRel, Acquire, AtomicBool, AtomicU64, Lock, Relaxed, Release, Word};
 use crate::record::tree::{Buffer, Node};
 use hpc_timer_data::aggregate::{Nesting, PathId};
@@ -45,6 +46,12 @@ impl Parent {
     pub(super) fn has_ended_for(node: &Node) -> bool {
         let generation: u64 = (!node.checked_parent.get() & ((1 << ID_BITS) - 1)) >> SLOT_BITS;
         node.parent_state.get().is_some_and(|state| state.load(Acquire) >> 32 != generation)
+    }
+
+    /// The id of the parent that `node` was last attached to.
+    #[inline(always)]
+    pub(super) fn id_for(node: &Node) -> Option<ParentId> {
+        ParentId::from_bits(!node.checked_parent.get() & ((1 << ID_BITS) - 1))
     }
 
     /// Packs this parent's id and thread into one word, which is never 0.
@@ -98,6 +105,7 @@ struct Slot {
     path: Word,
     thread: Word,
     adopting: AtomicBool,
+    span: Span,
 }
 
 /// Who takes the outermost regions of other threads.
@@ -187,6 +195,11 @@ impl ParentSlots {
     /// Gives the word whose high half is the generation of this id's slot.
     pub(super) fn state_of(&self, id: ParentId) -> Option<&AtomicU64> {
         Some(&self.slot(id.slot())?.state)
+    }
+
+    #[inline(always)]
+    pub(super) fn span_of(&self, id: ParentId) -> Option<&Span> {
+        Some(&self.slot(id.slot())?.span)
     }
 
     #[inline]

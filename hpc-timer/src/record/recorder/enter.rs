@@ -178,9 +178,9 @@ impl Recorder {
         match adopter {
             Adopter::Nobody => {}
             Adopter::One(parent) if is_adopted => {
-                self.attachments.attach_adopted(node, parent, stack, tree);
+                self.attachments.attach_adopted(node, parent, stack, &self.clock, tree);
             }
-            Adopter::One(parent) => self.attachments.attach(node, parent, tree),
+            Adopter::One(parent) => self.attachments.attach(node, parent, &self.clock, tree),
             Adopter::Ambiguous => tree.count_incident(node, Incident::AmbiguousParent),
         }
         if let Some(tag) = options.tag_key {
@@ -190,7 +190,7 @@ impl Recorder {
             self.declare_at(self.stack.depth(), options.work);
         }
         if options.parallel {
-            self.attachments.start_adopting(&mut self.stack);
+            self.attachments.start_adopting(&mut self.stack, &self.clock);
         }
         if let Some(turn) = turn {
             turn.take(node);
@@ -278,7 +278,7 @@ impl Recorder {
             self.attachments.begin_redirection(parent);
         }
         if options.parallel {
-            self.attachments.start_adopting(&mut self.stack);
+            self.attachments.start_adopting(&mut self.stack, &self.clock);
         }
         Some(call)
     }

@@ -32,6 +32,9 @@ impl Recorder {
             let now: u64 = self.clock.now_unpaused(M::clock(self.clock.source()));
             let tracer: Option<&mut Tracer> = self.tracer.as_mut().filter(|_| M::TRACED);
             try_stop_timing(node, work, now, tracer).ok_or(NonZeroU64::new(now))?;
+            if node.parent().is_some() {
+                self.attachments.report_end(node, now);
+            }
             if M::COUNTING
                 && let Some((counters, counts)) = self.counters.as_mut().zip(node.counts())
             {
@@ -103,7 +106,7 @@ impl Recorder {
         let &Frame { node, call, scope, exit, .. } = self.stack.top();
         let work: CallWork = self.stack.pop();
         if exit.includes(ExitTask::CloseParent) {
-            self.attachments.close_parent(node, call, &work, &self.stack, &mut self.tree);
+            self.attachments.close_parent(node, (call, now), &work, &self.stack, &mut self.tree);
             // Only a call with a frame shows that this thread took part in a parent's work.
             node.inspect(|node| self.linker.forget_position_of(node));
         }
@@ -130,7 +133,7 @@ impl Recorder {
         }
         // The work of an attached call belongs to its parent, not to the call around it on this thread.
         if node.parent().is_some() {
-            self.attachments.check_parent_is_open(node, ticks, &mut self.tree);
+            self.attachments.check_parent_is_open(node, [now, ticks], &mut self.tree);
         } else if !work.is_nothing() {
             self.stack.roll_up(&work);
         }

@@ -62,7 +62,12 @@ impl Recorder {
             tracer,
             budget: policy.budget.map(|budget| BudgetSchedule::new(budget, thread)),
             regions: RegionCache::new(catalog, policy.selection, limits.tags),
-            attachments: Attachments::new(parents, policy.budget.and(Some(open_roots)), thread),
+            attachments: Attachments::new(
+                parents,
+                policy.budget.and(Some(open_roots)),
+                thread,
+                shared.clock.processor_clock(),
+            ),
             linker: Linker::default(),
             counters: policy.counters.map(|it| Box::new(ThreadCounters::new(it, tree.arena()))),
             tree,
@@ -92,7 +97,7 @@ impl Recorder {
 
     /// Gives the innermost open call, as a parent for regions on any thread.
     pub(crate) fn context(&mut self) -> Parent {
-        self.attachments.context(&mut self.stack)
+        self.attachments.context(&mut self.stack, &self.clock)
     }
 
     /// Adds flops and bytes to a call, if it is still open.

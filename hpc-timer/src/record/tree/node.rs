@@ -63,6 +63,8 @@ pub(in crate::record) struct Details {
     pub(in crate::record) declarations: Word,
     /// The time of the calls that ended after their parent did.
     pub(in crate::record) outlived_ticks: Word,
+    /// Where other threads joined this node's calls, the words of their `Launches`.
+    pub(in crate::record) launches: [Word; 4],
     pub(in crate::record) estimate: SharedEstimate,
     pub(in crate::record) counts: ArenaRef<Counts>,
     pub(in crate::record) incidents: [Word; Incident::ALL.len()],
@@ -121,7 +123,10 @@ impl Node {
                 details.joined.set(0);
             }
             let sums = [&details.declarations, &details.width, &details.outlived_ticks];
-            sums.into_iter().chain(&details.incidents).for_each(|word| word.set(0));
+            sums.into_iter()
+                .chain(&details.incidents)
+                .chain(&details.launches)
+                .for_each(|word| word.set(0));
         }
     }
 }

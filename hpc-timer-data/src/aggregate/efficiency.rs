@@ -1,0 +1,246 @@
+//! Works out how long each launching thread waited, and how busy it kept its threads.
+//!
+//! Waiting means that a thread which could have worked did not. So a launcher that only takes turns with
+//! its workers is no further thread, and a launcher whose workers may have had other work has no figure.
+
+use super::node::{Incident, Nesting, NodePosition};
+use super::reading::NodeReading;
+use super::units::TickRate;
+use crate::profile::data::{Data, Grouping, Parallel, Path, Section};
+use std::collections::BTreeSet;
+
+/// Waking a thread can take this long. The launcher waits meanwhile, though no worker runs.
+const WAKING_NS: u128 = 1_000_000;
+
+/// What the threads have seen of one path, as a launcher and as a child.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Evidence {
+    /// The most other threads that joined one call.
+    pub(super) joined: u64,
+    launches: u128,
+    /// The time of the launches, and the launcher's processor time in them.
+    launch_ns: u128,
+    processor_ns: u128,
+    span_ns: u128,
+    /// The children's time on the launcher's thread, and on others.
+    own_children_ns: u128,
+    workers_ns: u128,
+    /// The most time that one thread spent as a worker.
+    busiest_ns: u128,
+    outlived_ns: u128,
+    /// Whether workers made calls that read no clock, and so are missing from the span.
+    has_untimed_workers: bool,
+    /// Whether one thread launched some calls and worked for others, as a pool's thread does.
+    is_in_pool: bool,
+    /// This path's time on its parent's thread.
+    beside_parent_ns: u128,
+    /// Whether some calls began under several launchers, and so were given to none.
+    is_ambiguous: bool,
+}
+
+impl Evidence {
+    pub(super) fn note_calls(
+        &mut self,
+        node: &NodePosition,
+        reading: &NodeReading,
+        rate: TickRate,
+    ) {
+        self.launches += u128::from(reading.launches.count);
+        self.launch_ns += rate.nanoseconds(reading.launches.ticks);
+        self.processor_ns += u128::from(reading.launches.processor_ns);
+        self.span_ns += rate.nanoseconds(reading.launches.span_ticks);
+        self.is_ambiguous |= reading.incidents[Incident::AmbiguousParent as usize] > 0;
+        if !reading.crossed && node.nesting != Nesting::Recursive {
+            self.beside_parent_ns += rate.nanoseconds(reading.ticks);
+        }
+    }
+
+    pub(super) fn note_children(
+        &mut self,
+        node: &NodePosition,
+        reading: &NodeReading,
+        rate: TickRate,
+    ) {
+        if node.nesting == Nesting::Recursive {
+            return;
+        }
+        let inside_ns: u128 =
+            rate.nanoseconds(reading.ticks.saturating_sub(reading.outlived_ticks));
+        *if reading.crossed { &mut self.workers_ns } else { &mut self.own_children_ns } +=
+            inside_ns;
+        self.outlived_ns += rate.nanoseconds(reading.outlived_ticks);
+        self.has_untimed_workers |= reading.crossed && reading.untimed > 0;
+    }
+
+    /// Ends one thread's evidence, before it is added to the others'.
+    pub(super) fn end_thread(&mut self, has_calls: bool) {
+        self.busiest_ns = self.workers_ns;
+        self.is_in_pool = has_calls && self.workers_ns > 0;
+    }
+
+    pub(super) fn add(&mut self, other: &Self) {
+        self.launches += other.launches;
+        self.launch_ns += other.launch_ns;
+        self.processor_ns += other.processor_ns;
+        self.span_ns += other.span_ns;
+        self.own_children_ns += other.own_children_ns;
+        self.workers_ns += other.workers_ns;
+        self.busiest_ns = self.busiest_ns.max(other.busiest_ns);
+        self.outlived_ns += other.outlived_ns;
+        self.has_untimed_workers |= other.has_untimed_workers;
+        self.is_in_pool |= other.is_in_pool;
+        self.beside_parent_ns += other.beside_parent_ns;
+        self.is_ambiguous |= other.is_ambiguous;
+    }
+
+    /// Whether the launches speak for the path. They leave out open and untimed calls.
+    fn is_measured(&self, path: &Path) -> bool {
+        let finished = path.outermost_in(Grouping::Path).filter_map(|it| it.durations.as_ref());
+        let finished_ns: u128 = finished.map(|it| it.sum_ns).sum();
+        self.launches > 0 && 10 * finished_ns >= 9 * path.inclusive_ns(Grouping::Path)
+    }
+
+    /// The time in which workers may have run, if it is known.
+    fn span_ns(&self, path: &Path) -> Option<u128> {
+        (self.is_measured(path) && !self.has_untimed_workers).then_some(self.span_ns)
+    }
+
+    /// The launcher waited for no longer than it was off the processor, or than its workers ran without
+    /// it. `tasks_ns` is its own time in tasks like theirs.
+    fn waiting_ns(&self, path: &Path, tasks_ns: u128) -> u128 {
+        let waking_ns: u128 = if self.processor_ns > 0 { self.launches * WAKING_NS } else { 0 };
+        let alone_ns: u128 =
+            (self.span_ns(path)).map_or(u128::MAX, |it| it.saturating_sub(tasks_ns) + waking_ns);
+        self.launch_ns.saturating_sub(self.processor_ns).min(alone_ns).min(path.exclusive_ns)
+    }
+
+    /// Whether the launcher worked at the same time as its workers, and so was one more thread.
+    /// `own_ns` is all its work, and `tasks_ns` the part in tasks like theirs.
+    fn works_beside_workers(&self, path: &Path, own_ns: u128, tasks_ns: u128) -> bool {
+        let total_ns: u128 = path.inclusive_ns(Grouping::Path);
+        let mean_ns: u128 = self.workers_ns / u128::from(self.joined.max(1));
+        let overlap = |workers_ns: u128| (own_ns + workers_ns).saturating_sub(total_ns);
+        let shares_tasks: bool = 50 * tasks_ns > mean_ns
+            && self.span_ns(path).is_none_or(|it| 4 * overlap(it) > tasks_ns);
+        self.is_in_pool || shares_tasks || 20 * overlap(self.busiest_ns.max(mean_ns)) > total_ns
+    }
+}
+
+/// What a path learns from all the paths below it.
+#[derive(Clone, Default)]
+struct Below {
+    /// The launcher's time in children that workers ran too.
+    tasks_ns: u128,
+    /// The work of all the paths below, on all threads.
+    work_ns: u128,
+    /// The waiting of the launchers below that are on this path's own thread.
+    own_waiting_ns: u128,
+    /// The greatest width below, on this path's own thread and on its workers.
+    widths: [u64; 2],
+}
+
+/// Fills in each path's waiting, and corrects its `parallel`. `evidence` is indexed by path.
+pub(super) fn settle(data: &mut Data, evidence: &[Evidence]) {
+    if !data.paths.iter().any(|path| path.on_workers) {
+        return;
+    }
+    let mut below: Vec<Below> = vec![Below::default(); data.paths.len()];
+    for (path, seen) in data.paths.iter().zip(evidence).filter(|(path, _)| path.on_workers) {
+        path.parent.into_iter().for_each(|it| below[it].tasks_ns += seen.beside_parent_ns);
+    }
+    for ((path, seen), below) in data.paths.iter_mut().zip(evidence).zip(&below) {
+        path.waiting_ns = seen.is_measured(path).then(|| seen.waiting_ns(path, below.tasks_ns));
+    }
+    data.infer_waiting();
+
+    let mut working_threads: Vec<BTreeSet<(usize, u64)>> = vec![BTreeSet::new(); data.paths.len()];
+    for (at, path) in data.paths.iter_mut().enumerate().rev() {
+        let mut threads: BTreeSet<(usize, u64)> = std::mem::take(&mut working_threads[at]);
+        let count: u64 = threads.iter().map(|(_, count)| count).sum();
+        path.parallel =
+            path.parallel.map(|it| corrected(it, path, &evidence[at], &below[at], count));
+        let Some(parent) = path.parent else { continue };
+        let ours: Below = below[at].clone();
+        let width: u64 = path.parallel.map_or(ours.widths[0].max(ours.widths[1]), |it| it.width);
+        let above: &mut Below = &mut below[parent];
+        above.work_ns += ours.work_ns + path.working_ns();
+        let side = usize::from(path.on_workers);
+        above.widths[side] = above.widths[side].max(width);
+        if !path.on_workers {
+            above.own_waiting_ns += ours.own_waiting_ns + path.waiting().unwrap_or(0);
+        }
+        let working = path.threads.iter().filter(|_| path.on_workers);
+        threads.extend(working.map(|share| (share.thread, share.thread_count())));
+        working_threads[parent].append(&mut threads);
+    }
+    withdraw_unknown(data, evidence);
+}
+
+/// Corrects the first look at a launcher, which counts its thread if that timed any child, and knows
+/// nothing of its own work or of launchers inside it. `workers` is how many threads ever worked below it.
+fn corrected(
+    first_look: Parallel,
+    path: &Path,
+    seen: &Evidence,
+    below: &Below,
+    workers: u64,
+) -> Parallel {
+    // Only processor time shows that a launcher's self time was work, and not sleep.
+    let has_processor_time: bool = seen.is_measured(path) && seen.processor_ns > 0;
+    let idle_ns: u128 = seen.launch_ns.saturating_sub(seen.processor_ns);
+    let asleep_ns: u128 =
+        idle_ns.saturating_sub(path.waiting().unwrap_or(0) + seen.own_children_ns);
+    let serial_ns: u128 =
+        if has_processor_time { path.working_ns().saturating_sub(asleep_ns) } else { 0 };
+    let own_ns: u128 = serial_ns + seen.own_children_ns.saturating_sub(below.own_waiting_ns);
+    let is_nested: bool = below.widths != [0; 2];
+    let children_ns: u128 = match is_nested {
+        true => below.work_ns.saturating_sub(seen.outlived_ns),
+        false => seen.workers_ns + seen.own_children_ns,
+    };
+    let total_ns: u128 = path.inclusive_ns(Grouping::Path);
+    let has_own_task: bool = first_look.width > seen.joined || 10 * serial_ns > total_ns;
+    let is_beside: bool = has_own_task && seen.works_beside_workers(path, own_ns, below.tasks_ns);
+    let direct: u64 = seen.joined + u64::from(is_beside);
+    let through_workers: u64 = direct.saturating_mul(below.widths[1]).min(workers);
+    let width: u64 = direct.max(below.widths[0]).max(through_workers);
+    let capacity_ns: u128 = u128::from(width) * total_ns;
+    let busy_ns: u128 = (children_ns + serial_ns).min(capacity_ns);
+    Parallel { width, busy_ns, capacity_ns, lost_ns: (capacity_ns - busy_ns) / u128::from(width) }
+}
+
+/// Leaves only the width of launchers whose threads may have been at work for others.
+fn withdraw_unknown(data: &mut Data, evidence: &[Evidence]) {
+    let ambiguous = data.paths.iter().zip(evidence).filter(|(_, seen)| seen.is_ambiguous);
+    let ambiguous_ns: u128 = ambiguous.map(|(path, _)| path.inclusive_ns(Grouping::Path)).sum();
+    // Several threads that launch work with no common parent may or may not share one pool.
+    let is_outside = |path: &&Path| path.parallel.is_some() && !path.on_workers;
+    let outside = data.paths.iter().filter(is_outside);
+    let has_rivals: bool = outside.clone().any(|it| it.section == Section::Unattached)
+        && launches_overlap(data, outside);
+    let mut is_one_of_many: Vec<bool> = Vec::with_capacity(data.paths.len());
+    let mut widths: Vec<u64> = Vec::with_capacity(data.paths.len());
+    for (path, seen) in data.paths.iter_mut().zip(evidence) {
+        let is_task =
+            |parent: usize| is_one_of_many[parent] || (path.on_workers && widths[parent] > 1);
+        let is_task: bool = path.parent.is_some_and(is_task);
+        is_one_of_many.push(is_task);
+        // One worker that launches the others, as under rayon's `install`, has them to itself.
+        widths.push(seen.joined + u64::from(seen.own_children_ns > seen.workers_ns / 20));
+        let Some(parallel) = path.parallel else { continue };
+        let doubt_ns: u128 = ambiguous_ns.min(parallel.capacity_ns - parallel.busy_ns);
+        if is_task || has_rivals || 20 * doubt_ns > parallel.capacity_ns {
+            path.parallel = Some(Parallel::unknown(parallel.width));
+        }
+    }
+}
+
+/// Whether these launchers ran on several threads, some of which were never anyone's worker. A pool's own
+/// threads take turns to launch, but a program's threads may all launch at once.
+fn launches_overlap<'a>(data: &Data, launchers: impl Iterator<Item = &'a Path>) -> bool {
+    let threads = |path: &Path| Vec::from_iter(path.threads.iter().map(|share| share.thread));
+    let launching: BTreeSet<usize> = launchers.flat_map(threads).collect();
+    let working: BTreeSet<usize> =
+        data.paths.iter().filter(|it| it.on_workers).flat_map(threads).collect();
+    launching.difference(&working).count() > 1
+}
