@@ -25,12 +25,14 @@ Examples:
   hpc-timer report ranks/ --view ranks,flat --depth 3
   hpc-timer report run.json --focus solve --sort calls
   hpc-timer report run.json --histogram dot
+  hpc-timer report run.json --view tree --sort execution --fold-tags
   hpc-timer report trace/ --from 2s --to 2.5s")]
 pub struct Arguments {
     /// Profiles or traces, or folders of them
     #[arg(required = true, value_name = "FILE")]
     inputs: Vec<PathBuf>,
-    /// The tables to print [default: tree,flat, and ranks where there are several]
+    /// The tables to print in full [default: the short report; or tree,flat,ranks if an option
+    /// sorts or chooses rows]
     #[arg(long, value_delimiter = ',', ignore_case = true)]
     view: Vec<ViewName>,
     /// The order of rows [default: self in the flat view, total in the others]
@@ -39,9 +41,12 @@ pub struct Arguments {
     /// Show only this many levels of call paths
     #[arg(long, value_name = "LEVELS")]
     depth: Option<NonZeroUsize>,
-    /// Fold the rows under this share of the time; 0 shows all
-    #[arg(long, default_value = "0.1%", value_parser = percentage, value_name = "PERCENT")]
-    threshold: f64,
+    /// Fold the rows under this share of the time; 0 shows all [default: 0.1%]
+    #[arg(long, value_parser = percentage, value_name = "PERCENT")]
+    threshold: Option<f64>,
+    /// Give all the tags of a name one row
+    #[arg(long)]
+    fold_tags: bool,
     /// Show only this region, and what ran inside it
     #[arg(long, value_name = "REGION")]
     focus: Option<String>,
@@ -60,6 +65,7 @@ pub struct Arguments {
 
 #[derive(Clone, Copy, ValueEnum)]
 enum ViewName {
+    Summary,
     Tree,
     Flat,
     Callers,
@@ -76,6 +82,7 @@ enum SortKey {
     Calls,
     Mean,
     Name,
+    Execution,
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
@@ -96,6 +103,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 
 fn views(profile: &Profile, arguments: &Arguments) -> Result<String> {
     let kind = |name: &ViewName| match name {
+        ViewName::Summary => Kind::Summary,
         ViewName::Tree => Kind::Tree,
         ViewName::Flat => Kind::Flat,
         ViewName::Callers => Kind::Callers,
@@ -107,9 +115,16 @@ fn views(profile: &Profile, arguments: &Arguments) -> Result<String> {
     if kinds.contains(&Kind::Ranks) && profile.indexed().data.run.several_ranks().is_none() {
         output::warn("there is no table of ranks: these profiles are not of several ranks");
     }
+    // The short report chooses its own rows, so these options ask for the full tables.
+    let Arguments { sort, depth, threshold, focus, .. } = arguments;
+    let chooses_rows: bool =
+        sort.is_some() || depth.is_some() || threshold.is_some() || focus.is_some();
+    let usual: &[Kind] =
+        if chooses_rows { &[Kind::Tree, Kind::Flat, Kind::Ranks] } else { &Kind::USUAL };
     let mut view = profile
-        .view(if kinds.is_empty() { &Kind::USUAL } else { &kinds })
-        .threshold(arguments.threshold)
+        .view(if kinds.is_empty() { usual } else { &kinds })
+        .threshold(threshold.unwrap_or(0.1))
+        .fold_tags(arguments.fold_tags)
         .depth(arguments.depth.map_or(usize::MAX, NonZeroUsize::get))
         .width(arguments.width.into())
         .without_overhead(arguments.without_overhead)
@@ -124,6 +139,7 @@ fn views(profile: &Profile, arguments: &Arguments) -> Result<String> {
             SortKey::Calls => Order::Calls,
             SortKey::Mean => Order::Mean,
             SortKey::Name => Order::Name,
+            SortKey::Execution => Order::Execution,
         });
     }
     if let Some(name) = &arguments.focus {

@@ -31,8 +31,8 @@ impl Config {
         Self::default()
     }
 
-    /// The views to print at the end: any of `tree,flat,callers,threads,ranks`, or `off`. The default
-    /// is `tree,flat`, and `ranks` where there are several.
+    /// The views to print at the end: any of `summary,tree,flat,callers,threads,ranks,history`, or
+    /// `off`. They are printed in full. The default is the short report.
     ///
     /// ```
     /// hpc_timer::Config::new().report("tree,threads").apply()?;
@@ -40,6 +40,19 @@ impl Config {
     /// ```
     pub fn report(self, views: impl AsRef<str>) -> Self {
         self.with("report", views.as_ref())
+    }
+
+    /// Where the report goes: `stderr` (the default), `stdout`, or a file, with placeholders as for
+    /// [`out`](Self::out). Warnings go to stderr in any case.
+    ///
+    /// ```
+    /// # let folder = tempfile::tempdir().unwrap();
+    /// # std::env::set_current_dir(&folder).unwrap();
+    /// hpc_timer::Config::new().report_to("report-%p.txt").apply()?;
+    /// # Ok::<(), hpc_timer::Error>(())
+    /// ```
+    pub fn report_to(self, destination: impl AsRef<Path>) -> Self {
+        self.with("report_to", destination.as_ref())
     }
 
     /// The profile file to write at the end, or `off`. Its folder is made if it is not there. `%r`
@@ -179,7 +192,7 @@ impl Config {
     ///
     /// # Errors
     ///
-    /// If a value is not accepted, a setting comes too late, or the profile file cannot be written.
+    /// If a value is not accepted, a setting comes too late, or the profile or report file cannot be written.
     /// Then none of these settings takes effect.
     pub fn apply(&self) -> Result<(), Error> {
         backend::configure(&self.assignments)

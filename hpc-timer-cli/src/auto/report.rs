@@ -23,8 +23,8 @@ pub fn give(profile: Profile, mirror: &Mirror, file: &Path) -> Result<()> {
     let saved: Result<()> =
         output::write(file, |out| hpc_timer_data::profile::file::write(&data, out));
     let color: bool = Style::allows_color() && io::stderr().is_terminal();
-    let _ = writeln!(io::stderr(), "\n{}\n", Profile::from(data).view(&Kind::USUAL).color(color));
-    saved?;
-    output::warn(&format!("for other views: hpc-timer report {}", shown(file)));
-    Ok(())
+    let name: String = shown(file).to_string();
+    let view = Profile::from(data).view(&Kind::USUAL).color(color);
+    let _ = writeln!(io::stderr(), "\n{}", view.saved_in(saved.is_ok().then_some(name.as_ref())));
+    saved
 }

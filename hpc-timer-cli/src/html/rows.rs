@@ -16,7 +16,21 @@ const MOST_ROWS: usize = 12_000;
 
 /// The named sets of columns. A table is sorted at first by the set's first column.
 const METRICS: [(&str, &[&str]); 3] = [
-    ("Time", &["total", "self", "% run", "% of self", "calls", "mean", "p99", "error", "overhead"]),
+    (
+        "Time",
+        &[
+            "total",
+            "self",
+            "waiting",
+            "% run",
+            "% of self",
+            "calls",
+            "mean",
+            "p99",
+            "error",
+            "overhead",
+        ],
+    ),
     ("Calls", &["calls", "mean", "std dev", "min", "max", "p99"]),
     ("Work", &["flops", "bytes", "GFLOP/s", "GB/s", "flop/B", "total"]),
 ];

@@ -1,6 +1,6 @@
 //! What is worked out once from a profile's data, to answer queries on it.
 
-use super::data::{Data, Grouping, Path};
+use super::data::{Data, Grouping, Path, Region};
 use super::names::Names;
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
@@ -17,6 +17,8 @@ pub struct Index {
     pub paths_of: Vec<Vec<usize>>,
     /// For each path, whether its flops and its bytes leave out some region that declares none.
     pub(crate) partial_work: Vec<[bool; 2]>,
+    /// For each path, how many of its bytes are only those of the MPI calls inside it.
+    pub(crate) message_bytes: Vec<f64>,
     /// For each path, whether anything under it ran on other threads.
     pub(crate) has_workers: Vec<bool>,
     /// The names of the counters that any path has, in the order in which they were asked for.
@@ -31,6 +33,7 @@ impl Index {
             children: vec![Vec::new(); data.paths.len()],
             paths_of: vec![Vec::new(); data.regions.len()],
             partial_work: vec![[false; 2]; data.paths.len()],
+            message_bytes: message_bytes(data),
             has_workers: has_workers(&data.paths),
             counters: counters(data),
         };
@@ -38,7 +41,8 @@ impl Index {
         order.sort_by_cached_key(|&at| {
             let path: &Path = &data.paths[at];
             let time = Reverse(path.inclusive_ns(Grouping::Path));
-            (path.section, time, data.regions[path.region].identity())
+            let region: &Region = &data.regions[path.region];
+            (path.section, time, &region.name, region.tag_order())
         });
         for at in order {
             match data.paths[at].parent {
@@ -67,6 +71,21 @@ impl Index {
             }
         }
     }
+}
+
+fn message_bytes(data: &Data) -> Vec<f64> {
+    let mut found: Vec<f64> = vec![0.0; data.paths.len()];
+    for (at, path) in data.paths.iter().enumerate().rev() {
+        let bytes = || path.outermost_in(Grouping::Path).filter_map(|calls| calls.bytes);
+        let is_mpi: bool = data.regions[path.region].is_mpi();
+        if is_mpi || bytes().any(|it| it.declared) {
+            found[at] = 0.0;
+        }
+        if let Some(parent) = path.parent {
+            found[parent] += if is_mpi { bytes().map(|it| it.amount).sum() } else { found[at] };
+        }
+    }
+    found
 }
 
 fn has_workers(paths: &[Path]) -> Vec<bool> {

@@ -1,6 +1,6 @@
 //! A profile's data, with what is worked out from it.
 
-use super::data::Data;
+use super::data::{Data, Grouping, Path, Section};
 use super::index::Index;
 use std::sync::OnceLock;
 
@@ -33,6 +33,21 @@ impl IndexedProfile {
     /// The sum of all exclusive time.
     pub(crate) fn timed_ns(&self) -> f64 {
         self.data.paths.iter().map(|path| path.exclusive_ns as f64).sum()
+    }
+
+    /// The wall time that no region of the main thread covers.
+    pub(crate) fn untimed_ns(&self) -> u128 {
+        let on_main = |path: &Path| -> u128 {
+            if !path.on_workers {
+                return path.inclusive_ns(Grouping::Path);
+            }
+            let shares =
+                path.threads.iter().filter(|it| self.data.threads[it.thread].number == Some(0));
+            shares.map(|share| share.inclusive_ns).sum()
+        };
+        let roots =
+            self.data.paths.iter().filter(|it| it.parent.is_none() && it.section == Section::Main);
+        self.data.run.wall_ns.saturating_sub(roots.map(on_main).sum())
     }
 
     /// The time that a threshold such as "1%" is a share of: the lesser of the wall time and the

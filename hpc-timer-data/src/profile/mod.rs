@@ -26,6 +26,7 @@ mod skip_lists;
 mod stats;
 mod stats_over_time;
 mod sum;
+pub(crate) mod tags;
 #[cfg(all(test, feature = "serde"))]
 mod tests;
 #[cfg(feature = "serde")]
@@ -145,6 +146,18 @@ impl Profile {
     /// ```
     pub fn tree_rows(&self) -> Vec<Row> {
         self.recorded.as_ref().map_or_else(Vec::new, |profile| profile.tree_rows())
+    }
+
+    /// The main thread's time outside every region. Of several processes it is the sum.
+    ///
+    /// ```
+    /// # use std::{thread::sleep, time::Duration};
+    /// hpc_timer::region!("step", {});
+    /// sleep(Duration::from_millis(1));
+    /// assert!(hpc_timer::snapshot().untimed() >= Duration::from_micros(900));
+    /// ```
+    pub fn untimed(&self) -> std::time::Duration {
+        stats::duration(self.indexed().untimed_ns())
     }
 
     /// The value that the run gave to `hpc_timer::metadata` for this key.

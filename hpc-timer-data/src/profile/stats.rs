@@ -39,6 +39,8 @@ pub struct Stats {
     pub(crate) encloses_estimate: bool,
     /// For flops and for bytes, whether the amount leaves out calls or children that declare none.
     pub(crate) partial_work: [bool; 2],
+    /// How many of the bytes are only those of the MPI calls inside.
+    pub(crate) message_bytes: f64,
     pub(crate) parallel: Option<Parallel>,
     /// How many ranks made these calls, and the slowest one's share of their time.
     pub(crate) over_ranks: Option<(u64, f64)>,

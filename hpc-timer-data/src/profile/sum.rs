@@ -38,6 +38,9 @@ impl Stats {
             let is_covered = grouping == Grouping::Name
                 && path.outermost.count > 0
                 && ancestors.any(|it| paths.binary_search(&it).is_ok());
+            if !is_covered && path.outermost_in(grouping).any(|calls| calls.count > 0) {
+                stats.message_bytes += profile.index().message_bytes[at];
+            }
             for calls in path.outermost_in(grouping).filter(|calls| calls.count > 0) {
                 let work: [Option<Work>; 2] = stats.outermost.work();
                 stats.outermost.add(calls);

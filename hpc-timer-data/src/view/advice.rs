@@ -21,11 +21,16 @@ struct Timed {
     probe_ns: f64,
 }
 
-pub(super) fn notes(profile: &IndexedProfile, style: Style) -> Vec<String> {
+/// Explains the marks of times that a budget left to be estimated.
+pub(super) fn on_estimates(profile: &IndexedProfile, style: Style) -> Vec<String> {
+    estimates(profile, &profile.flat_stats()).into_iter().chain(unknown(profile, style)).collect()
+}
+
+/// Each region is in at most one of these notes, since one setting mends all its faults.
+pub(super) fn too_short(profile: &IndexedProfile, style: Style) -> Vec<String> {
     let run: &Run = &profile.data.run;
     let flat: Vec<(usize, Stats)> = profile.flat_stats();
-    let mut notes: Vec<String> =
-        estimates(profile, &flat).into_iter().chain(unknown(profile, style)).collect();
+    let mut notes: Vec<String> = Vec::new();
     let Some(Probe { resolution_ps, .. }) = run.probe else { return notes };
 
     let visible_ns: f64 = profile.threshold_base_ns() / 1000.0;
@@ -40,9 +45,9 @@ pub(super) fn notes(profile: &IndexedProfile, style: Style) -> Vec<String> {
             probe_ns: per_call(stats.probes_ns as f64),
         })
     };
-    let timed: Vec<Timed> = flat.iter().filter_map(timed).collect();
-    let chosen = |test: &dyn Fn(&Timed) -> bool| -> Vec<usize> {
-        timed.iter().filter(|it| test(it)).map(|it| it.region).collect()
+    let mut timed: Vec<Timed> = flat.iter().filter_map(timed).collect();
+    let mut chosen = |test: &dyn Fn(&Timed) -> bool| -> Vec<usize> {
+        timed.extract_if(.., |it| test(it)).map(|it| it.region).collect()
     };
 
     let costly: Vec<usize> = chosen(&|it| it.probe_ns > it.net_ns);

@@ -19,12 +19,36 @@ pub(super) const ERROR_AND_OVERHEAD: &[Column] =
 /// A row's overhead is shown only if it is at least this share of the row's time.
 const NOTABLE_OVERHEAD: f64 = 0.05;
 
+/// A lower bound on a rate says nothing if it is under this many flops or bytes a second.
+const LEAST_PARTIAL_RATE: f64 = 1e6;
+
 /// What stands for a figure of a row whose error exceeds its time.
 pub const UNKNOWN: &str = "?";
 
 /// The text of a figure that follows from the row's time, unless that time is unknown.
 pub(super) fn if_known(stats: &Stats, text: String) -> String {
     if stats.is_unknown() && !text.is_empty() { UNKNOWN.to_owned() } else { text }
+}
+
+/// The flops and the bytes per second, where they are worth showing. A caller's bandwidth leaves out the
+/// messages of its MPI calls.
+pub(super) fn shown_rates(stats: &Stats) -> [Option<f64>; 2] {
+    let own_share = |bytes: f64| {
+        if stats.message_bytes > 0.0 { 1.0 - stats.message_bytes / bytes } else { 1.0 }
+    };
+    // The two sums are rounded differently.
+    let share: Option<f64> = stats.bytes().map(own_share).filter(|it| *it > 1e-9);
+    let rates = [stats.flop_rate(), stats.byte_rate().zip(share).map(|(rate, share)| rate * share)];
+    [0, 1]
+        .map(|kind| rates[kind].filter(|it| !stats.partial_work[kind] || *it >= LEAST_PARTIAL_RATE))
+}
+
+/// The flops per byte that go with `shown_rates`.
+pub(super) fn intensity(stats: &Stats) -> Option<f64> {
+    let bytes: f64 = stats.bytes()? - stats.message_bytes;
+    let is_shown: bool =
+        stats.slowest_rank_ns() == 0.0 || shown_rates(stats).iter().all(Option::is_some);
+    (is_shown && bytes > 0.0).then_some(stats.flops()? / bytes)
 }
 
 pub(super) fn percent(part: f64, whole: f64) -> String {
@@ -73,6 +97,18 @@ impl Page<'_> {
 
     pub(super) fn self_time(&self, stats: &Stats) -> String {
         self.sum(stats, stats.exclusive_ns, stats.is_estimate() || stats.encloses_estimate)
+    }
+
+    /// The self time less the waiting.
+    pub(super) fn working_time(&self, stats: &Stats) -> String {
+        let is_estimate: bool =
+            stats.is_estimate() || stats.encloses_estimate || stats.waiting_is_estimate;
+        self.sum(stats, stats.working_ns(), is_estimate)
+    }
+
+    pub(super) fn waiting_time(&self, stats: &Stats) -> String {
+        let is_estimate: bool = stats.is_estimate() || stats.waiting_is_estimate;
+        stats.waiting_ns.map_or_else(String::new, |it| self.sum(stats, it, is_estimate))
     }
 
     /// Writes a time, with `~` if it is an estimate. It is a dash if no call was timed, and `?` if the
@@ -130,12 +166,11 @@ impl Page<'_> {
             if_known(stats, marked(rate.map(|rate| rate / 1e9), mark))
         };
         let [partial_flops, partial_bytes] = stats.partial_work;
-        let bytes: Option<f64> = stats.bytes().filter(|bytes| *bytes > 0.0);
-        let intensity: Option<f64> = stats.flops().zip(bytes).map(|(flops, bytes)| flops / bytes);
+        let [flop_rate, byte_rate] = shown_rates(stats);
         [
-            rate(stats.flop_rate(), partial_flops),
-            rate(stats.byte_rate(), partial_bytes),
-            marked(intensity, if partial_flops || partial_bytes { "~" } else { "" }),
+            rate(flop_rate, partial_flops),
+            rate(byte_rate, partial_bytes),
+            marked(intensity(stats), if partial_flops || partial_bytes { "~" } else { "" }),
         ]
     }
 }

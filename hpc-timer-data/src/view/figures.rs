@@ -17,9 +17,10 @@ pub struct Figures<'a> {
     on_workers: Vec<bool>,
 }
 
-const TITLES: [&str; 17] = [
+const TITLES: [&str; 18] = [
     "total",
     "self",
+    "waiting",
     "% run",
     "% of self",
     "calls",
@@ -84,7 +85,7 @@ impl<'a> Figures<'a> {
     /// `path` is the index of the row's path, or `None` for a row of the flat profile.
     pub fn of(&self, stats: &Stats, path: Option<usize>) -> Vec<Figure> {
         let (page, total_ns, own_ns) =
-            (&self.page, stats.outermost.inclusive_ns as f64, stats.exclusive_ns as f64);
+            (&self.page, stats.outermost.inclusive_ns as f64, stats.working_ns() as f64);
         let share = |part: f64, whole: f64| {
             (Some(100.0 * part / whole), cells::if_known(stats, cells::percent(part, whole)))
         };
@@ -97,16 +98,13 @@ impl<'a> Figures<'a> {
                 amount.map_or_else(String::new, |it| format!("{mark}{}", text(it.round() as u128))),
             )
         };
-        let rates = [
-            stats.flop_rate(),
-            stats.byte_rate(),
-            stats.flops().zip(stats.bytes()).map(|(a, b)| a / b),
-        ];
+        let rates = cells::shown_rates(stats).into_iter().chain([cells::intensity(stats)]);
         let error_and_overhead = [stats.outermost.error_ns, Some(stats.overhead_ns)]
             .map(|it| Some(it? as f64 / total_ns));
-        let plain: [Figure; 12] = [
+        let plain: [Figure; 13] = [
             (Some(total_ns), page.total(stats)),
-            (Some(own_ns), page.self_time(stats)),
+            (Some(own_ns), page.working_time(stats)),
+            (stats.waiting_ns.map(|it| it as f64), page.waiting_time(stats)),
             match path {
                 Some(path) if self.on_workers[path] => (None, page.style.dash()),
                 Some(_) => share(total_ns, page.profile.data.run.wall_ns as f64),
@@ -123,7 +121,7 @@ impl<'a> Figures<'a> {
             work(stats.bytes(), 1, size),
         ];
         (plain.into_iter())
-            .chain(rates.into_iter().zip(page.rates(stats)))
+            .chain(rates.zip(page.rates(stats)))
             .chain(error_and_overhead.into_iter().zip(page.error_and_overhead(stats)))
             .chain(
                 [false, true]

@@ -8,6 +8,7 @@ use super::table::{Column, Table};
 const COLUMNS: &[Column] = &[
     Column::figure("cum %", 0),
     Column::figure("self", 0),
+    Column::figure("waiting", 0),
     Column::figure("total", 0),
     Column::figure("calls", 0),
     Column::figure("mean", 3),
@@ -23,15 +24,20 @@ pub(super) fn table(page: &Page<'_>) -> Table {
     let mut table = Table::new("flat profile", &[&[share], COLUMNS, RATES, ERROR_AND_OVERHEAD]);
 
     let mut cumulative_ns: f64 = 0.0;
-    let mut shares = |exclusive_ns: u128| -> Vec<String> {
-        cumulative_ns += exclusive_ns as f64;
-        [exclusive_ns as f64, cumulative_ns].map(|it| cells::percent(it, page.timed_ns)).to_vec()
+    let mut shares = |working_ns: u128| -> Vec<String> {
+        cumulative_ns += working_ns as f64;
+        [working_ns as f64, cumulative_ns].map(|it| cells::percent(it, page.timed_ns)).to_vec()
     };
     let (shown, folded) = Page::fold(page.flat_stats(), |(_, stats)| page.is_small(stats));
     for (region, stats) in &shown {
-        let mut cells: Vec<String> = shares(stats.exclusive_ns);
+        let mut cells: Vec<String> = shares(stats.working_ns());
         cells[0] = cells::if_known(stats, std::mem::take(&mut cells[0]));
-        cells.extend([page.self_time(stats), page.total(stats), cells::calls(stats)]);
+        cells.extend([
+            page.working_time(stats),
+            page.waiting_time(stats),
+            page.total(stats),
+            cells::calls(stats),
+        ]);
         let durations = [stats.mean(), stats.std_dev(), stats.min(), stats.max()];
         cells.extend(durations.map(|duration| page.duration(stats, duration)));
         cells.extend(page.rates(stats));
@@ -39,11 +45,11 @@ pub(super) fn table(page: &Page<'_>) -> Table {
         table.row("", page.name(*region, stats), cells, Paint::Plain);
     }
     if !folded.is_empty() {
-        let exclusive_ns: u128 = folded.iter().map(|(_, stats)| stats.exclusive_ns).sum();
+        let working_ns: u128 = folded.iter().map(|(_, stats)| stats.working_ns()).sum();
         let calls: u64 = folded.iter().map(|(_, stats)| stats.calls()).fold(0, u64::saturating_add);
-        let mut cells: Vec<String> = shares(exclusive_ns);
+        let mut cells: Vec<String> = shares(working_ns);
         // These regions may enclose each other, so their totals do not add up.
-        cells.extend([page.style.time(exclusive_ns), String::new(), grouped(calls)]);
+        cells.extend([page.style.time(working_ns), String::new(), String::new(), grouped(calls)]);
         table.row("", cells::more(folded.len()), cells, Paint::Dim);
     }
     table

@@ -3,6 +3,10 @@
 /// A kind of table, for [`Profile::view`](crate::Profile::view).
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Kind {
+    /// The short report: the summary, and as much of the tree as fits a page.
+    Short,
+    /// The few call paths in which most of the time goes.
+    Summary,
     /// The call tree.
     Tree,
     /// One row for each region.
@@ -19,5 +23,5 @@ pub enum Kind {
 
 impl Kind {
     /// The tables that a report shows by default.
-    pub const USUAL: [Self; 3] = [Self::Tree, Self::Flat, Self::Ranks];
+    pub const USUAL: [Self; 1] = [Self::Short];
 }

@@ -22,8 +22,11 @@ mod overhead;
 mod page;
 mod ranks;
 mod selection;
+mod short;
 pub mod style;
+mod summary;
 pub mod table;
+mod thread_notes;
 mod threads;
 mod tree;
 

@@ -1,12 +1,15 @@
 //! A profile's views, with their options.
 
 use super::kind::Kind;
+use super::notes::Telling;
 use super::overhead::Remedy;
 use super::page::Page;
 use super::selection::{Order, Place, Selection};
 use super::style::Style;
+use super::summary::Summary;
 use super::table::Table;
-use super::{callers, counters, flat, header, history, notes, ranks, threads, tree};
+use super::{callers, counters, flat, header, history, notes, ranks, short, threads, tree};
+use crate::profile::data::Data;
 use crate::profile::{IndexedProfile, Profile};
 use std::fmt;
 
@@ -27,6 +30,7 @@ pub struct View {
     header: bool,
     notes: bool,
     without_overhead: bool,
+    fold_tags: bool,
     file: Option<String>,
 }
 
@@ -103,6 +107,7 @@ impl Profile {
             header: true,
             notes: true,
             without_overhead: false,
+            fold_tags: false,
             file: None,
         }
     }
@@ -150,6 +155,17 @@ impl View {
     /// ```
     pub fn focus(self, region: impl Into<String>) -> Self {
         Self { selection: Selection { focus: Some(region.into()), ..self.selection }, ..self }
+    }
+
+    /// Sets whether all the tags of a name share one row. By default each has its own.
+    ///
+    /// ```
+    /// (0..3).for_each(|level| hpc_timer::region!("smooth", tag = level, {}));
+    /// let flat = hpc_timer::snapshot().flat().fold_tags(true).to_string();
+    /// assert!(flat.contains("smooth") && !flat.contains("smooth["));
+    /// ```
+    pub fn fold_tags(self, fold_tags: bool) -> Self {
+        Self { fold_tags, ..self }
     }
 
     /// Fits this many columns, by leaving out the lesser figures and wrapping long names. The
@@ -222,37 +238,79 @@ impl View {
         Self { file: file.map(|it| it.display().to_string()), ..self }
     }
 
+    /// The profile as the tables show it, if that differs from the recorded one.
+    fn changed(&self, profile: &IndexedProfile) -> Option<Profile> {
+        let least_tags: usize = match () {
+            () if self.fold_tags => 1,
+            () if self.kinds.contains(&Kind::Short) => short::MANY_TAGS,
+            () => usize::MAX,
+        };
+        // A focus on one tag needs that tag's own rows.
+        let focus =
+            self.selection.focus.as_deref().and_then(|it| profile.index().names.look_up(it));
+        let folds: bool = focus.is_none_or(|(_, tag)| tag.is_none())
+            && profile.data.tag_counts().into_values().any(|tags| tags >= least_tags);
+        let folded: Option<Data> = folds.then(|| profile.data.with_tags_folded(least_tags));
+        match self.without_overhead {
+            true => Some(folded.unwrap_or_else(|| profile.data.clone()).without_overhead()),
+            false => folded,
+        }
+        .map(Profile::new)
+    }
+
     fn blocks(&self, profile: &IndexedProfile) -> Vec<Vec<String>> {
-        let net: Option<Profile> =
-            self.without_overhead.then(|| Profile::new(profile.data.clone().without_overhead()));
-        let shown: &IndexedProfile = net.as_ref().map_or(profile, Profile::indexed);
-        let page = Page::new(shown, &self.selection, self.style);
-        let mut blocks: Vec<Vec<String>> = Vec::new();
+        let changed: Option<Profile> = self.changed(profile);
+        let shown: &IndexedProfile = changed.as_ref().map_or(profile, Profile::indexed);
+        let (page, style) = (Page::new(shown, &self.selection, self.style), self.style);
+        let is_short: bool = self.kinds.contains(&Kind::Short);
+        let summary: Option<Summary> =
+            (is_short || self.kinds.contains(&Kind::Summary)).then(|| Summary::new(&page));
         let file: Option<&str> = self.file.as_deref();
+
+        let mut blocks: Vec<Vec<String>> = Vec::new();
         if self.header {
-            let remedy = Remedy::over_budget(&profile.data, file, self.style);
-            blocks.extend(remedy.map(|it| it.paragraph("warning: ", self.style)));
-            blocks.push(header::header(profile, self.style, self.without_overhead));
+            let remedy = Remedy::over_budget(&profile.data, file, style);
+            blocks.extend(remedy.map(|it| it.paragraph("warning: ", style)));
+            blocks.push(header::header(profile, style, self.without_overhead));
+        }
+        let mut ending: Vec<Vec<String>> = Vec::new();
+        if self.notes {
+            // Folding tags renumbers the paths.
+            let is_same: bool = shown.data.paths.len() == profile.data.paths.len();
+            let told: Vec<usize> =
+                summary.iter().filter(|_| is_same).flat_map(Summary::paths_with_waiting).collect();
+            let telling = Telling { is_short, told: &told };
+            ending.push(notes::never_ran(profile, telling, style));
+            ending.push(notes::paragraphs(profile, file, telling, style));
         }
         if profile.data.paths.is_empty() {
             blocks.push(vec!["No region was recorded.".to_owned()]);
         } else if !page.places.contains(&Place::At) {
             blocks.push(vec!["The name in focus is that of no region, or of several.".to_owned()]);
         } else {
-            let tables =
-                |&kind: &Kind| tables(&page, kind).into_iter().chain(counters::table(&page, kind));
-            blocks.extend(self.kinds.iter().flat_map(tables).map(|table| table.lines(self.style)));
+            for &kind in &self.kinds {
+                let summary =
+                    summary.as_ref().filter(|_| matches!(kind, Kind::Short | Kind::Summary));
+                blocks.extend(summary.map(|it| it.table(&page).lines(style)));
+                let mut all: Vec<Table> = tables(&page, kind);
+                if let Some(summary) = summary.filter(|_| kind == Kind::Short) {
+                    ending.push(short::how_to_see_more(file, style));
+                    let lines: usize = blocks.iter().chain(&ending).map(|it| it.len() + 1).sum();
+                    all = short::tables(&page, summary, lines);
+                }
+                all.extend(counters::table(&page, kind));
+                blocks.extend(all.iter().map(|table| table.lines(style)));
+            }
         }
-        if self.notes {
-            blocks.push(notes::never_ran(profile, self.style));
-            blocks.push(notes::paragraphs(profile, file, self.style));
-        }
+        blocks.extend(ending);
         blocks
     }
 }
 
+/// The tables of a kind that needs no summary.
 fn tables(page: &Page<'_>, kind: Kind) -> Vec<Table> {
     match kind {
+        Kind::Short | Kind::Summary => Vec::new(),
         Kind::Tree => vec![tree::table(page)],
         Kind::Flat => vec![flat::table(page)],
         Kind::Callers => vec![callers::table(page)],

@@ -49,7 +49,10 @@ pub(super) fn outline(page: &Page<'_>) -> Vec<(String, Entry)> {
     let (paths, index) = (&page.profile.data.paths, page.profile.index());
     let small: Vec<bool> = small_subtrees(page);
     let siblings = |group: &[usize], depth: usize, trunk: &str| -> Vec<Pending> {
-        let (shown, folded) = Page::fold(page.chosen(group), |&path| small[path]);
+        let (shown, folded) = match &page.kept {
+            Some(kept) => cut_short(page, kept, page.chosen(group)),
+            None => Page::fold(page.chosen(group), |&path| small[path]),
+        };
         let more: Option<Entry> = (!folded.is_empty()).then_some(Entry::More(folded));
         let last_first = shown.into_iter().map(Entry::Path).chain(more).rev().enumerate();
         last_first
@@ -74,6 +77,23 @@ pub(super) fn outline(page: &Page<'_>) -> Vec<(String, Entry)> {
         }
     }
     entries
+}
+
+/// Splits siblings into those that the short report keeps, and those of its "N more" row. That row is
+/// left out if it is small, or if it would be all that is shown under its parent.
+fn cut_short(page: &Page<'_>, kept: &[bool], siblings: Vec<usize>) -> (Vec<usize>, Vec<usize>) {
+    let (mut shown, mut rest): (Vec<usize>, Vec<usize>) =
+        siblings.into_iter().partition(|&it| kept[it]);
+    let rest_ns: u128 =
+        rest.iter().map(|&it| page.profile.data.paths[it].inclusive_ns(Grouping::Path)).sum();
+    let is_under_parent: bool =
+        rest.first().is_some_and(|&it| page.profile.data.paths[it].parent.is_some());
+    if (rest_ns as f64) < page.threshold_ns || (shown.is_empty() && is_under_parent) {
+        rest.clear();
+    } else if rest.len() == 1 {
+        shown.append(&mut rest);
+    }
+    (shown, rest)
 }
 
 /// The branch that goes before this entry's name, and what continues it beside the entry's

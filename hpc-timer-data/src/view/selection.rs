@@ -3,7 +3,7 @@
 use crate::profile::IndexedProfile;
 
 /// What [`View::sort_by`](super::View::sort_by) sorts rows by. Figures are sorted largest first,
-/// and names alphabetically.
+/// and names alphabetically, with numeric tags as numbers.
 ///
 /// ```
 /// println!("{}", hpc_timer::snapshot().flat().sort_by(hpc_timer::Order::Calls));
@@ -21,6 +21,8 @@ pub enum Order {
     Mean,
     /// The name that is shown.
     Name,
+    /// When the first call began, earliest first.
+    Execution,
 }
 
 /// The options of a view that choose and order its rows.

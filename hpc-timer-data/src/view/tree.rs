@@ -17,8 +17,12 @@ const COLUMNS: &[Column] = &[
     Column::figure("p99", 4),
 ];
 
+/// The name of the row for the time that no region covers.
+pub(super) const UNTIMED: &str = "(untimed)";
+
 pub(super) fn table(page: &Page<'_>) -> Table {
     let profile = page.profile;
+    let is_short: bool = page.kept.is_some();
     let on_workers: Vec<bool> = on_workers(&profile.data.paths);
     let sums = |stats: &Stats, paths: &[usize], calls: String| -> Vec<String> {
         let wall_ns: f64 = profile.data.run.wall_ns as f64;
@@ -28,13 +32,26 @@ pub(super) fn table(page: &Page<'_>) -> Table {
                 cells::if_known(stats, cells::percent(stats.outermost.inclusive_ns as f64, wall_ns))
             }
         };
-        vec![calls, page.total(stats), page.self_time(stats), share]
+        let own: String = if is_short { page.working_time(stats) } else { page.self_time(stats) };
+        vec![calls, page.total(stats), own, share]
     };
 
     let mut table = Table::new("call tree", &[COLUMNS, RATES, ERROR_AND_OVERHEAD]);
+    // This row ends the main thread's part of the tree.
+    let mut untimed_ns: Option<u128> = is_short.then(|| profile.untimed_ns());
+    let mut add_untimed = |table: &mut Table| {
+        if let Some(time) = untimed_ns.take().filter(|_| profile.data.run.wall_ns > 0) {
+            let share: String = cells::percent(time as f64, profile.data.run.wall_ns as f64);
+            let cells = vec![String::new(), page.style.time(time), String::new(), share];
+            table.row("", UNTIMED.to_owned(), cells, Paint::Dim);
+        }
+    };
     for (indent, entry) in outline(page) {
         match entry {
-            Entry::Heading(text) => table.text(text),
+            Entry::Heading(text) => {
+                add_untimed(&mut table);
+                table.text(text);
+            }
             Entry::Path(path) => {
                 let stats: Stats = profile.path_stats(path);
                 let mut cells: Vec<String> = sums(&stats, &[path], cells::calls(&stats));
@@ -53,6 +70,7 @@ pub(super) fn table(page: &Page<'_>) -> Table {
             }
         }
     }
+    add_untimed(&mut table);
     table
 }
 

@@ -155,6 +155,11 @@ pub(crate) mod streams {
         true
     }
 
+    pub(crate) fn write_to_stdout(text: &[u8]) -> bool {
+        use std::io::Write;
+        std::io::stdout().write_all(text).and_then(|()| std::io::stdout().flush()).is_ok()
+    }
+
     pub(crate) fn write_to_stderr(text: &[u8]) {
         let _ = std::io::stderr().write_all(text);
     }

@@ -40,7 +40,7 @@ pub(crate) use last_thread::exit_with_the_last_thread;
 pub(crate) use machine::{clock_sources, host, memory_left_bytes, peak_memory_bytes, time_queued};
 pub(crate) use processes::reads_from_a_pipe;
 pub(crate) use start::{START, is_forked_child};
-pub(crate) use streams::{is_standard_stream, write_to_stderr};
+pub(crate) use streams::{is_standard_stream, write_to_stderr, write_to_stdout};
 pub(crate) use thread_names::{is_main_thread, thread_name};
 pub(crate) use threads::{FILE_TIMEOUT, THREAD_PREFIX, spawn, supervise, within};
 pub(crate) use usage::Usage;

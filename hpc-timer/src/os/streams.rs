@@ -54,15 +54,25 @@ pub(crate) fn is_standard_stream(descriptor: u8) -> bool {
 }
 
 /// Goes past the standard library's lock on stderr, which another thread may hold for ever.
-pub(crate) fn write_to_stderr(mut text: &[u8]) {
+pub(crate) fn write_to_stderr(text: &[u8]) {
+    write_to(2, text);
+}
+
+/// Does the same for stdout, and tells whether all the text was written.
+pub(crate) fn write_to_stdout(text: &[u8]) -> bool {
+    write_to(1, text)
+}
+
+fn write_to(descriptor: u8, mut text: &[u8]) -> bool {
     use std::io::ErrorKind::{Interrupted, WouldBlock};
-    while !text.is_empty() && is_standard_stream(2) {
+    while !text.is_empty() && is_standard_stream(descriptor) {
         // SAFETY: the pointer and the length are those of a slice.
-        let written = unsafe { libc::write(libc::STDERR_FILENO, text.as_ptr().cast(), text.len()) };
+        let written = unsafe { libc::write(descriptor.into(), text.as_ptr().cast(), text.len()) };
         match (usize::try_from(written), std::io::Error::last_os_error().kind()) {
             (Ok(written @ 1..), _) => text = &text[written..],
             (Err(_), Interrupted | WouldBlock) => std::thread::sleep(Duration::from_millis(1)),
-            _ => return,
+            _ => break,
         }
     }
+    text.is_empty()
 }

@@ -34,6 +34,12 @@ pub(crate) fn configure(assignments: &Assignments) -> Result<(), Error> {
         if let Some(pattern) = new.out.as_ref().filter(|_| new.out != old.out) {
             output::prepare(&settings::own_file(pattern, &session.run))?;
         }
+        if let Some(settings::Destination::File(pattern)) = &new.report_to
+            && new.report_to != old.report_to
+            && session.prints()
+        {
+            output::prepare(&settings::expand_placeholders(pattern, &session.run))?;
+        }
         session.from_code = from_code;
         Ok(())
     };

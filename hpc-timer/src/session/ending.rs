@@ -173,6 +173,7 @@ fn write(occasion: Occasion) {
                 profile: Profile::from(session.conclude(thread, is_last).0),
                 file,
                 views: if prints { views(&session.settings()) } else { Vec::new() },
+                destination: session.report_destination(),
                 warnings: session.take_warnings(),
             })
         })??;

@@ -123,6 +123,7 @@ fn write_for_all(whole: Data) -> bool {
                     .as_ref()
                     .map(|it| settings::expand_placeholders(it, &session.run)),
                 views: ending::views(&settings),
+                destination: session.report_destination(),
                 warnings: session.take_warnings(),
             };
             (output, session.own_file())

@@ -6,6 +6,7 @@ use super::{calibration, ending, output, setup, tracing};
 use crate::clock::Clock;
 use crate::os;
 use crate::record::{Budget, Policy, Selection, Sink};
+use crate::settings::Destination;
 use crate::settings::{self, Settings};
 use crate::snapshot::Registry;
 use crate::trace::{Anchor, Header, Writer};
@@ -36,6 +37,13 @@ impl Session {
             .extend(reason.map(|reason| format!("{reason}, so the slower OS clock was used")));
         if let Some(Err(error)) = self.own_file().as_deref().map(output::prepare) {
             self.warnings.push(format!("{error}; the profile will be lost unless that is mended"));
+        }
+        if let Destination::File(file) = self.report_destination()
+            && self.prints()
+            && let Err(error) = output::prepare(&file)
+        {
+            self.warnings
+                .push(format!("{error}; the report will go to stderr unless that is mended"));
         }
         if settings.interval.is_some() && settings.out.is_none() && settings.trace.is_none() {
             self.warnings.push("HPC_TIMER_INTERVAL does nothing without HPC_TIMER_OUT".to_owned());

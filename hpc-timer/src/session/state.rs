@@ -10,7 +10,7 @@ use super::stopwatch::{Stopwatch, Times};
 use super::{facts, local, setup, tracing};
 use crate::os;
 use crate::record::sync::Lock;
-use crate::settings::{self, Assignments, Settings};
+use crate::settings::{self, Assignments, Destination, Settings};
 use crate::snapshot::{Registry, Taken};
 use hpc_timer_counters::Plan;
 use hpc_timer_data::aggregate::Costs;
@@ -83,6 +83,16 @@ impl Session {
 
     pub(super) fn own_file(&self) -> Option<PathBuf> {
         Some(settings::own_file(&self.settings().out?, &self.run))
+    }
+
+    /// Where the report goes, with any placeholders filled in. Only one rank of a job prints one.
+    pub(super) fn report_destination(&self) -> Destination {
+        match self.settings().report_to.unwrap_or_default() {
+            Destination::File(pattern) => {
+                Destination::File(settings::expand_placeholders(&pattern, &self.run))
+            }
+            stream => stream,
+        }
     }
 
     /// Whether this process prints its report and warnings. In a parallel job, only rank 0 does.

@@ -13,6 +13,6 @@ pub(crate) use filter::{Pattern, Patterns};
 pub(crate) use values::ClockKind;
 #[cfg(all(feature = "enabled", feature = "mpi"))]
 pub(crate) use values::Mpi;
-#[cfg(feature = "enabled")]
-pub(crate) use values::Signals;
 pub(crate) use values::{Assignments, Settings};
+#[cfg(feature = "enabled")]
+pub(crate) use values::{Destination, Signals};

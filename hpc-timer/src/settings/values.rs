@@ -41,10 +41,20 @@ impl Default for Mpi {
     }
 }
 
+/// Where the report is printed.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) enum Destination {
+    #[default]
+    Stderr,
+    Stdout,
+    File(PathBuf),
+}
+
 /// `None` is a setting that was not given.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Settings {
     pub(crate) report: Option<Vec<Kind>>,
+    pub(crate) report_to: Option<Destination>,
     pub(crate) out: Option<PathBuf>,
     pub(crate) clock: Option<ClockKind>,
     pub(crate) interval: Option<Duration>,
@@ -77,6 +87,9 @@ impl Settings {
         for path in [&mut self.out, &mut self.trace].into_iter().flatten() {
             *path = folder.join(&path);
         }
+        if let Some(Destination::File(path)) = &mut self.report_to {
+            *path = folder.join(&path);
+        }
         Ok(self)
     }
 
@@ -95,8 +108,17 @@ impl Settings {
             "budget" if is_off => self.budget_percent = None,
             "counters" if is_off => self.counters = None,
             "report" => {
-                let accepted = "any of tree, flat, callers, threads, ranks and history, with commas between; or off";
+                let accepted = "any of summary, tree, flat, callers, threads, ranks and history, with commas between; or off";
                 self.report = Some(views(&text).ok_or(accepted)?);
+            }
+            "report_to" => {
+                self.report_to = Some(match text.as_str() {
+                    "stderr" => Destination::Stderr,
+                    "stdout" | "-" => Destination::Stdout,
+                    _ => Destination::File(path().ok_or(
+                        "stderr, stdout or a file; HPC_TIMER_REPORT=off prints no report",
+                    )?),
+                });
             }
             "out" => self.out = path(),
             "clock" => {
@@ -154,8 +176,9 @@ impl Settings {
 
 #[cfg(feature = "enabled")]
 impl Settings {
-    pub(crate) const NAMES: [&str; 12] = [
+    pub(crate) const NAMES: [&str; 13] = [
         "report",
+        "report_to",
         "out",
         "clock",
         "interval",
@@ -198,6 +221,7 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
 
 fn views(text: &str) -> Option<Vec<Kind>> {
     let all = [
+        ("summary", Kind::Summary),
         ("tree", Kind::Tree),
         ("flat", Kind::Flat),
         ("callers", Kind::Callers),

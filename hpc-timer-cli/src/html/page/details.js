@@ -2,7 +2,7 @@
 import { byId, make, tipped } from "./dom.js";
 import { colour, data, on, regions, select, state, textOf } from "./state.js";
 
-const PANEL_FIGURES = ["total", "self", "calls", "mean", "GFLOP/s", "GB/s", "flop/B", "overhead", "error", "change in self"];
+const PANEL_FIGURES = ["total", "self", "waiting", "calls", "mean", "GFLOP/s", "GB/s", "flop/B", "overhead", "error", "change in self"];
 
 const titled = (title, ...content) => [make("h3", {}, title), ...content];
 

@@ -5,7 +5,7 @@ import { colour, data, isMatch, on, roots, select, state, textOf } from "./state
 const FRAME_HEIGHT = 22;
 const NARROWEST_FRAME = 1.5;
 const DEEPEST_FRAME = 200;
-const FRAME_FIGURES = ["total", "self", "calls", "% run", "GFLOP/s", "GB/s", "change", "change %"];
+const FRAME_FIGURES = ["total", "self", "waiting", "calls", "% run", "GFLOP/s", "GB/s", "change", "change %"];
 
 let zoomed = null;
 

@@ -32,7 +32,6 @@ const COLUMNS_IN_FINDING: usize = 8;
 
 /// Words a slow first call, a drift or a sudden change, followed by a sparkline. `None` if the calls
 /// were steady, or too few to tell.
-#[cfg_attr(not(test), allow(dead_code))]
 pub(super) fn finding(page: &Page<'_>, stats: &Stats) -> Option<String> {
     let style: Style = page.style;
     let (first, change) = (SlowFirstCall::of(stats), Change::of(stats, &page.profile.data.run));
