@@ -21,10 +21,10 @@ const METRICS: [(&str, &[&str]); 3] = [
         &[
             "total",
             "self",
-            "waiting",
             "% run",
             "% of self",
             "calls",
+            "waiting",
             "mean",
             "p99",
             "error",
@@ -39,7 +39,7 @@ const METRICS: [(&str, &[&str]); 3] = [
 pub struct Shown {
     /// Parents come before their children.
     pub paths: Vec<usize>,
-    /// The regions to show, by falling exclusive time.
+    /// The regions to show, by falling self time less waiting.
     pub regions: Vec<(usize, Stats)>,
     /// For each of the profile's regions, whether the page has it.
     pub has_region: Vec<bool>,
@@ -61,6 +61,7 @@ impl Shown {
         paths.iter().for_each(|&at| has_region[all[at].region] = true);
         let mut regions: Vec<(usize, Stats)> = profile.flat_stats();
         regions.retain(|(region, _)| has_region[*region]);
+        regions.sort_by_key(|(_, stats)| Reverse(stats.working_ns()));
         Self { paths, regions, has_region }
     }
 }

@@ -103,16 +103,20 @@ impl Layouts {
 }
 
 impl Layout {
-    /// The region's self time in each column.
+    /// The region's self time in each column. Waiting is known only for a whole path, so each of its
+    /// threads loses the same share.
     fn times(&self, profile: &IndexedProfile, region: usize) -> BTreeMap<usize, u128> {
         let mut times: BTreeMap<usize, u128> = BTreeMap::new();
-        let shares =
-            profile.index().paths_of[region].iter().flat_map(|&at| &profile.data.paths[at].threads);
-        for (column, ThreadShare { exclusive_ns, .. }) in
-            shares.filter_map(|it| Some((self.columns[it.thread]?, it)))
-        {
-            let sum: &mut u128 = times.entry(column).or_default();
-            *sum = sum.saturating_add(*exclusive_ns).min(1 << 100);
+        for path in profile.index().paths_of[region].iter().map(|&at| &profile.data.paths[at]) {
+            let waiting: f64 = path.waiting().unwrap_or(0) as f64 / path.exclusive_ns.max(1) as f64;
+            for (column, &ThreadShare { exclusive_ns, .. }) in
+                path.threads.iter().filter_map(|it| Some((self.columns[it.thread]?, it)))
+            {
+                let working_ns: u128 =
+                    exclusive_ns.saturating_sub((exclusive_ns as f64 * waiting) as u128);
+                let sum: &mut u128 = times.entry(column).or_default();
+                *sum = sum.saturating_add(working_ns).min(1 << 100);
+            }
         }
         times
     }

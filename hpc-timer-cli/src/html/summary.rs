@@ -4,12 +4,13 @@ use super::escape::text;
 use super::rows::Shown;
 use crate::roofline::model::Placed;
 use hpc_timer_data::profile::IndexedProfile;
-use hpc_timer_data::view::figures::Figures;
-use hpc_timer_data::view::style::{grouped, three_digits};
+use hpc_timer_data::view::figures::{Figures, UNKNOWN};
+use hpc_timer_data::view::style::{Style, grouped, three_digits};
 use hpc_timer_data::{Profile, Stats};
 use serde_json::{Value, json};
 
-const TOP_REGIONS: usize = 6;
+/// A path's name in the summary has at most this many characters, unless its last region is longer.
+const ROOM_FOR_PATHS: usize = 32;
 
 pub fn summary(
     profile: &Profile,
@@ -19,9 +20,19 @@ pub fn summary(
 ) -> Value {
     let recorded: &IndexedProfile = profile.indexed();
     let (data, [usage, settings]) = (&recorded.data, figures.facts());
-    let top = |(region, stats): &(usize, Stats)| {
+    let top = |(path, name, nanoseconds, share): (usize, String, f64, String)| {
+        let at: usize = data.paths[path].region;
+        let (region, stats) = shown.regions.iter().find(|(region, _)| *region == at)?;
         let placed = placed.iter().find(|it| it.region == *region);
-        json!({"region": region, "advice": advice(recorded, *region, stats, placed)})
+        let time: String = Style::default().time(nanoseconds as u128);
+        Some(json!({
+            "region": region,
+            "name": name,
+            "nanoseconds": nanoseconds,
+            "time": if stats.is_unknown() { UNKNOWN } else { &time },
+            "share": share,
+            "advice": advice(recorded, *region, stats, placed),
+        }))
     };
     let hidden: usize = data.paths.len() - shown.paths.len();
     let cut = (hidden > 0).then(|| {
@@ -41,7 +52,7 @@ pub fn summary(
         "arguments": text(&data.run.arguments.join(" ")),
         "usage": usage[1..],
         "settings": settings.into_iter().chain(machine).collect::<Value>(),
-        "top": shown.regions.iter().take(TOP_REGIONS).map(top).collect::<Value>(),
+        "top": figures.summary(ROOM_FOR_PATHS).into_iter().filter_map(top).collect::<Value>(),
         "warning": warning.as_deref().map(text),
         "notes": notes.chain(cut).chain(never_ran).map(|it| text(&it)).collect::<Value>(),
     })
@@ -86,7 +97,7 @@ fn advice(
         )
     } else if of_self("system-time") > Some(0.5) {
         "Mostly system time: reuse buffers, and look for system calls.".to_owned()
-    } else if stats.efficiency().is_none() && of_self("cpu-time").is_some_and(|share| share < 0.5) {
+    } else if stats.waiting().is_none() && of_self("cpu-time").is_some_and(|share| share < 0.5) {
         "Mostly off the processor: it sleeps, blocks, or shares its core.".to_owned()
     } else if let Some(placed) = placed {
         let next: &str = match placed.bound {
@@ -101,7 +112,7 @@ fn advice(
             100.0 * placed.reached,
             text(placed.bound_name())
         )
-    } else if has_children && stats.efficiency().is_none() {
+    } else if has_children && stats.waiting().is_none() {
         "This time is in none of its children: add regions to split it.".to_owned()
     } else if let Some(rate) = stats.flop_rate().filter(|rate| *rate > 0.0) {
         format!("{} GFLOP/s: give --machine to see how good that is.", three_digits(rate / 1e9))

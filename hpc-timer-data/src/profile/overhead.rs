@@ -133,6 +133,7 @@ impl Data {
             let exclusive_share: f64 =
                 (path.exclusive_ns - exclusive_ns) as f64 / path.exclusive_ns.max(1) as f64;
             path.exclusive_ns = exclusive_ns;
+            path.waiting_ns = path.waiting();
             path.overhead = Default::default();
             if let Some(OverRanks { sum_ns, min_ns, max_ns, slowest_ns, .. }) = &mut path.over_ranks
             {

@@ -7,6 +7,7 @@ use super::overhead::Remedy;
 use super::page::Page;
 use super::selection::Selection;
 use super::style::{Style, amount, size};
+use super::summary::Summary;
 use super::{cells, counters, header, history, tree};
 use crate::profile::{IndexedProfile, Stats};
 use std::time::Duration;
@@ -55,6 +56,12 @@ impl<'a> Figures<'a> {
     /// first of the profile's notes.
     pub fn warning(&self) -> Option<String> {
         Remedy::over_budget(&self.page.profile.data, None, Style::default()).map(|it| it.sentence())
+    }
+
+    /// Where the time goes, as in a report's summary. Each row has the index of a path, its name in at
+    /// most `room` columns, its nanoseconds, and the text of its percentage of the run.
+    pub fn summary(&self, room: usize) -> Vec<(usize, String, f64, String)> {
+        Summary::new(&self.page).figures(&self.page, room)
     }
 
     /// The region's label, with any remarks in brackets, as in `solve (4 threads, open)`.

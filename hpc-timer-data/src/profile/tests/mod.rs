@@ -5,6 +5,7 @@ mod figures;
 mod merging;
 mod overhead;
 mod ranks;
+mod short_report;
 
 use super::Profile;
 use super::data::{Calls, Data, Path, Region, Run, Thread, ThreadShare};

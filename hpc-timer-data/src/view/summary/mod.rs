@@ -1,7 +1,8 @@
 //! Where the time goes: the few call paths with the largest shares of the run.
 //!
 //! A path's share is its self time. The time of its workers counts for it and not for them, because the
-//! reader tunes the kernel, and not the helper that shares out its rows.
+//! reader tunes the kernel, and not the helper that shares out its rows. So does the time of
+//! children that a budget left unknown.
 
 mod remark;
 
@@ -13,7 +14,7 @@ use super::table::{Column, Table};
 use super::tree::UNTIMED;
 use crate::profile::Stats;
 use crate::profile::data::{Grouping, Path, Section};
-use remark::{Remark, remark};
+use remark::{Remark, is_unknown, remark};
 
 const MOST_PATHS: usize = 5;
 /// After the first, a row needs this share of the run.
@@ -31,6 +32,7 @@ pub(super) struct Summary {
 struct Row {
     /// This is `None` for the time outside all regions.
     path: Option<usize>,
+    nanoseconds: f64,
     share: String,
     remark: Remark,
 }
@@ -50,6 +52,7 @@ impl Summary {
             let Some(at) = path else {
                 return Row {
                     path,
+                    nanoseconds: time,
                     share,
                     remark: Remark::plain("outside every region".to_owned()),
                 };
@@ -59,6 +62,7 @@ impl Summary {
             let room: usize = page.style.width.saturating_sub(LEAST_ROOM + SHARE_COLUMNS);
             Row {
                 path,
+                nanoseconds: time,
                 share: cells::if_known(&stats, format!("{mark}{share}")),
                 remark: remark(page, at, &stats, room),
             }
@@ -71,6 +75,18 @@ impl Summary {
         self.rows.iter().filter_map(|row| row.path)
     }
 
+    /// The same paths, each with its name, its time and the text of its share.
+    pub(super) fn figures(
+        &self,
+        page: &Page<'_>,
+        room: usize,
+    ) -> Vec<(usize, String, f64, String)> {
+        let figures = |row: &Row| {
+            Some((row.path?, name(page, row.path?, room), row.nanoseconds, row.share.clone()))
+        };
+        self.rows.iter().filter_map(figures).collect()
+    }
+
     /// The paths whose threads' waiting it tells of, so that no note need repeat that.
     pub(super) fn paths_with_waiting(&self) -> Vec<usize> {
         self.rows.iter().filter(|row| row.remark.is_on_waiting).filter_map(|row| row.path).collect()
@@ -81,7 +97,7 @@ impl Summary {
             Table::new("where the time goes", &[&[Column::figure("% run", 0), Column::text("")]]);
         let remarks: usize = self.rows.iter().map(|it| width(&it.remark.text)).max().unwrap_or(0);
         let room: usize = page.style.width.saturating_sub(remarks + SHARE_COLUMNS);
-        for Row { path, share, remark } in &self.rows {
+        for Row { path, share, remark, .. } in &self.rows {
             let name: String = path.map_or_else(|| UNTIMED.to_owned(), |at| name(page, at, room));
             table.row("", name, vec![share.clone(), remark.text.clone()], Paint::Plain);
         }
@@ -97,7 +113,9 @@ fn credits(page: &Page<'_>) -> Vec<(Option<usize>, f64)> {
     let unattached = index.roots.iter().filter(|&&at| paths[at].section == Section::Unattached);
     let crowd: f64 =
         (unattached.map(total).sum::<f64>() / page.profile.data.run.wall_ns.max(1) as f64).max(1.0);
-    let is_task = |path: &Path| path.on_workers && path.parent.is_some() && is_launched(page, path);
+    let is_task = |path: &Path| {
+        path.parent.is_some() && (is_unknown(path) || (path.on_workers && is_launched(page, path)))
+    };
     let mut is_below_launcher: Vec<bool> = Vec::with_capacity(paths.len());
     let mut credits: Vec<(Option<usize>, f64)> = Vec::new();
     for (at, path) in paths.iter().enumerate() {

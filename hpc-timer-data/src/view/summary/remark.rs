@@ -48,6 +48,11 @@ pub(super) fn remark(page: &Page<'_>, at: usize, stats: &Stats, room: usize) -> 
     Remark { text, is_on_waiting }
 }
 
+/// Whether the error of the path's time exceeds its estimate.
+pub(super) fn is_unknown(path: &Path) -> bool {
+    path.outermost.error_ns > Some(path.outermost.inclusive_ns)
+}
+
 struct Subject<'a> {
     page: &'a Page<'a>,
     at: usize,
@@ -63,7 +68,7 @@ impl Subject<'_> {
 
     /// Whether the row's share is well under the path's total, so that the path's rate is another's.
     fn is_mostly_children(&self) -> bool {
-        let serial = self.children().filter(|it| !it.on_workers);
+        let serial = self.children().filter(|it| !it.on_workers && !is_unknown(it));
         let children_ns: u128 = serial.map(|it| it.inclusive_ns(Grouping::Path)).sum();
         4 * children_ns > self.stats.outermost.inclusive_ns
     }
@@ -81,6 +86,11 @@ impl Subject<'_> {
         let share: f64 = self.stats.own_overhead_ns as f64 / self.stats.exclusive_ns.max(1) as f64;
         if self.stats.is_unknown() {
             return Some("its calls were too short to time within the budget".to_owned());
+        }
+        let unknown = || self.children().filter(|it| is_unknown(it));
+        if unknown().map(|it| it.outermost.inclusive_ns).sum::<u128>() > self.stats.exclusive_ns {
+            let calls: u64 = unknown().map(Path::calls).fold(0, u64::saturating_add);
+            return Some(format!("makes {} too short to time", counted(calls, "call")));
         }
         (share >= NOTABLE_OVERHEAD)
             .then(|| format!("~{:.0}% of it is the timer's own", 100.0 * share.min(1.0)))

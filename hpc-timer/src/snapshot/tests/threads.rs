@@ -335,3 +335,92 @@ fn workers_work_reaches_repeated_parallel_calls_inside_another_tag() {
     }
     assert_eq!(rig.profile().region("sort[1]").unwrap().flops(), Some(1010.0));
 }
+
+const MS: i64 = 1_000_000;
+
+/// The waiting of a region in whole milliseconds, and its efficiency in percent.
+fn waiting_and_efficiency(rig: &Rig, name: &str) -> (Option<u128>, Option<f64>) {
+    let stats = rig.profile().region(name).unwrap();
+    (stats.waiting().map(|it| it.as_millis()), stats.efficiency().map(|it| (100.0 * it).round()))
+}
+
+#[test]
+fn a_launcher_that_takes_turns_with_its_workers_is_no_further_thread() {
+    // The launcher's own call is empty, long, or of the same region as the workers'.
+    for (name, serial, efficiency) in [("halo", 0, 100.0), ("halo", 20, 75.0), ("rows", 20, 75.0)] {
+        let rig = Rig::new();
+        let [mut main, mut a, mut b] = ["main", "a", "b"].map(|name| rig.thread(name));
+        let call = enter(&mut main, site("sweep"), parallel());
+        side_by_side(&rig, site("rows"), plain(), vec![(&mut a, 20 * MS), (&mut b, 20 * MS)]);
+        rig.call(&mut main, site(name), plain(), serial * MS);
+        exit(&mut main, call);
+        assert_eq!(waiting_and_efficiency(&rig, "sweep").1, Some(efficiency), "{name} {serial}");
+    }
+}
+
+#[test]
+fn a_launcher_waits_only_while_its_workers_run() {
+    let rig = Rig::new();
+    let [mut main, mut a, mut b] = ["main", "a", "b"].map(|name| rig.thread(name));
+    let [sweep, rows] = ["sweep", "rows"].map(site);
+    for times in [[9, 1], [1, 9], [9, 1], [9, 1], [1, 9]] {
+        let call = enter(&mut main, sweep, parallel());
+        rig.advance(3 * MS);
+        side_by_side(&rig, rows, plain(), vec![(&mut a, times[0] * MS), (&mut b, times[1] * MS)]);
+        rig.advance(2 * MS);
+        exit(&mut main, call);
+    }
+    // A call that no worker joins has no waiting.
+    rig.call(&mut main, sweep, parallel(), 30 * MS);
+    assert_eq!(rig.profile().region("sweep").unwrap().exclusive().as_millis(), 100);
+    assert_eq!(waiting_and_efficiency(&rig, "sweep").0, Some(45));
+    assert_eq!(waiting_and_efficiency(&rig, "rows"), (None, None));
+}
+
+#[test]
+fn a_launcher_beside_its_worker_counts_and_waits_for_the_rest() {
+    let rig = Rig::new();
+    let [mut main, mut worker] = ["main", "worker"].map(|name| rig.thread(name));
+    let call = enter(&mut main, site("join"), parallel());
+    let right = enter(&mut worker, site("right"), plain());
+    rig.call(&mut main, site("left"), plain(), 10 * MS);
+    rig.advance(30 * MS);
+    exit(&mut worker, right);
+    exit(&mut main, call);
+    assert_eq!(waiting_and_efficiency(&rig, "join"), (Some(30), Some(63.0)));
+}
+
+#[test]
+fn of_nested_loops_only_the_outer_has_an_efficiency_and_it_counts_stolen_rows() {
+    let rig = Rig::new();
+    let [mut main, mut a, mut b] = ["main", "a", "b"].map(|name| rig.thread(name));
+    let [top, block, row] = ["top", "block", "row"].map(site);
+    let under = |thread: &Thread| Options { parent: Some(thread.context()), ..plain() };
+    let call = enter(&mut main, top, plain());
+    let (first, second) = (enter(&mut a, block, under(&main)), enter(&mut b, block, under(&main)));
+    let (in_first, in_second) = (under(&a), under(&b));
+    let own = enter(&mut a, row, in_first);
+    rig.call(&mut b, row, in_second, 10 * MS);
+    exit(&mut b, second);
+    exit(&mut a, own);
+    // The second thread steals a row that takes longer than the first thread's own.
+    side_by_side(&rig, row, in_first, vec![(&mut a, 6 * MS), (&mut b, 10 * MS)]);
+    exit(&mut a, first);
+    exit(&mut main, call);
+    assert_eq!(waiting_and_efficiency(&rig, "top"), (Some(20), Some(90.0)));
+    assert_eq!(waiting_and_efficiency(&rig, "block"), (Some(4), None));
+    assert_eq!(rig.profile().notes(), [""; 0]);
+}
+
+#[test]
+fn threads_that_each_launch_work_for_one_pool_have_no_efficiency() {
+    let rig = Rig::new();
+    let [mut one, mut two, mut worker] = ["one", "two", "worker"].map(|name| rig.thread(name));
+    let calls = [enter(&mut one, site("left"), plain()), enter(&mut two, site("right"), plain())];
+    for parent in [one.context(), two.context()].map(Some) {
+        rig.call(&mut worker, site("rows"), Options { parent, ..plain() }, 10 * MS);
+    }
+    exit(&mut one, calls[0]);
+    exit(&mut two, calls[1]);
+    assert_eq!(["left", "right"].map(|name| waiting_and_efficiency(&rig, name).1), [None; 2]);
+}
