@@ -273,5 +273,8 @@ fn what_cannot_be_counted_is_warned_of_at_once_and_the_file_has_the_rest() {
     let profile = Profile::load(&file).unwrap();
     assert!(count(&profile, "solve", "cpu-time") > count(&profile, "step", "cpu-time"));
     assert_eq!(profile.region("step").unwrap().counter("allocs"), None);
-    assert!(stderr.contains(&profile.flat().ascii(false).header(false).to_string()), "{stderr}");
+    assert!(
+        stderr.contains("counters, total") && stderr.contains("note: cannot count allocs"),
+        "{stderr}"
+    );
 }

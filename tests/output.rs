@@ -14,7 +14,13 @@ fn stderr_with(variables: &[(&str, &str)]) -> String {
 }
 
 fn titles(report: &str) -> Vec<&str> {
-    let all = ["call tree", "flat profile", "callers and callees", "time per thread"];
+    let all = [
+        "where the time goes",
+        "call tree",
+        "flat profile",
+        "callers and callees",
+        "time per thread",
+    ];
     report
         .lines()
         .filter_map(|line| all.into_iter().find(|title| line.starts_with(title)))
@@ -22,9 +28,9 @@ fn titles(report: &str) -> Vec<&str> {
 }
 
 #[test]
-fn the_default_report_has_a_header_a_tree_and_a_flat_profile() {
+fn the_default_report_has_a_header_a_summary_and_a_tree() {
     let (stdout, report) = succeed(&mut scenario("return"));
-    assert_eq!((&*stdout, titles(&report)), ("", vec!["call tree", "flat profile"]));
+    assert_eq!((&*stdout, titles(&report)), ("", vec!["where the time goes", "call tree"]));
     for fact in [
         "scenario · ",
         " wall",
@@ -34,6 +40,7 @@ fn the_default_report_has_a_header_a_tree_and_a_flat_profile() {
         "1 thread",
         "clock: ",
         "└─ step",
+        "in full: set HPC_TIMER_REPORT=",
     ] {
         assert_eq!(report.matches(fact).count(), 1, "{fact} in {report}");
     }
@@ -45,6 +52,34 @@ fn the_variable_chooses_the_views() {
     let report = stderr_with(&[("HPC_TIMER_REPORT", "Threads , callers")]);
     assert_eq!(titles(&report), ["time per thread", "callers and callees"]);
     assert_eq!(stderr_with(&[("HPC_TIMER_REPORT", "off"), ("HPC_TIMER_CLOCK", "")]), "");
+}
+
+#[test]
+fn the_report_goes_to_stdout_or_a_file_and_to_stderr_if_that_fails() {
+    let folder = tempfile::tempdir().unwrap();
+    let sent_to = |destination: &str| {
+        let variables = [
+            ("HPC_TIMER_REPORT_TO", destination),
+            ("HPC_TIMER_REPORT", "summary"),
+            ("HPC_TIMER_OUT", "run.json"),
+        ];
+        succeed(scenario("return").current_dir(&folder).envs(variables))
+    };
+    let (stdout, stderr) = sent_to(" STDOUT ");
+    assert_eq!((titles(&stdout), &*stderr), (vec!["where the time goes"], ""));
+    assert_eq!(sent_to("new/report-%r.txt"), Default::default());
+    let saved = std::fs::read_to_string(folder.path().join("new/report-0.txt")).unwrap();
+    assert!(saved.starts_with("scenario") && titles(&saved) == ["where the time goes"], "{saved}");
+    for (destination, cause) in
+        [("new", "cannot write"), ("run.json", "the profile's file"), ("off", "stderr, stdout")]
+    {
+        let (stdout, stderr) = sent_to(destination);
+        assert!(
+            stdout.is_empty() && stderr.contains(cause) && titles(&stderr).len() == 1,
+            "{stderr}"
+        );
+    }
+    hpc_timer::Profile::load(folder.path().join("run.json")).unwrap();
 }
 
 #[test]
@@ -70,7 +105,7 @@ fn a_bad_variable_gets_one_warning_and_the_default() {
             matches!(warnings[..], [line] if line.contains(name) && line.contains(accepted)),
             "{report}"
         );
-        assert_eq!(titles(&report), ["call tree", "flat profile"]);
+        assert_eq!(titles(&report), ["where the time goes", "call tree"]);
         assert!(!report.contains('\x1b'));
     }
 }
@@ -141,7 +176,7 @@ fn an_unwritable_file_is_reported_at_the_start_and_the_report_still_comes() {
     for file in ["/dev/null/profile.json", "/tmp"] {
         let report = stderr_with(&[("HPC_TIMER_OUT", file)]);
         assert!(report.starts_with(&format!("hpc-timer: cannot write {file}: ")), "{report}");
-        assert_eq!(titles(&report), ["call tree", "flat profile"]);
+        assert_eq!(titles(&report), ["where the time goes", "call tree"]);
     }
 }
 

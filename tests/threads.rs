@@ -87,6 +87,28 @@ fn efficiency_on_fresh_threads_is_what_instants_say() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn a_launcher_that_computes_beside_its_worker_does_not_wait() {
+    isolated(|| {
+        hpc_timer::Config::new().counters("cpu-time").apply().unwrap();
+        region!("step", parallel, {
+            std::thread::scope(|scope| {
+                let worker = scope
+                    .spawn(|| region!("work", { std::thread::sleep(Duration::from_millis(60)) }));
+                let start = Instant::now();
+                while start.elapsed() < Duration::from_millis(30) {}
+                worker.join().unwrap();
+            });
+        });
+        let step = snapshot().region("step").unwrap();
+        let processor = Duration::from_nanos(step.counter("cpu-time").unwrap().exclusive() as u64);
+        let (waiting, idle) = (step.waiting().unwrap(), step.exclusive().saturating_sub(processor));
+        assert!(waiting <= idle + Duration::from_millis(5), "{waiting:?} {idle:?}");
+        assert!(waiting >= idle.min(Duration::from_millis(25)) / 2, "{waiting:?} {idle:?}");
+    });
+}
+
+#[test]
 fn ten_thousand_short_threads_are_counted_and_folded() {
     isolated(|| {
         let guard = region!("spawn", parallel);

@@ -79,7 +79,10 @@ fn a_job_has_its_extremes_its_rates_and_its_efficiencies() {
     assert!(report.says("sum of 4 ranks · 2.00 s wall") && !report.says("missing"));
     let solve = ["4 of 4", "10.0 ms", "0", "25.0 ms", "40.0 ms", "3", "1.60"];
     assert_eq!(report.row("time per rank", "├─ solve"), solve);
-    assert_eq!(report.names("call tree"), ["main", "solve", "output (on 1 of 4 ranks)"]);
+    assert_eq!(
+        report.names("call tree"),
+        ["main", "solve", "output (on 1 of 4 ranks)", "(untimed)"]
+    );
     assert!(report.says(
         "efficiency 50% = load balance 62% × communication efficiency 80%. The slowest is rank 3"
     ));
@@ -233,6 +236,6 @@ fn a_sum_of_unlike_builds_says_so_and_marks_the_rates_of_work_that_only_one_decl
             report.says(warning)
                 && report.says("only some of the merged runs declared work for solve")
         );
-        assert_eq!(report.row("flat profile", "solve").last(), Some(&"≥1.00"));
+        assert_eq!(report.row("call tree", "solve").last(), Some(&"≥1.00"));
     }
 }

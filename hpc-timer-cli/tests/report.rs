@@ -24,7 +24,12 @@ fn a_saved_run_prints_as_the_library_prints_it() {
     let profile = folder.load("fixture.json");
     let (tree, flat) = (profile.tree().notes(false), profile.flat().header(false));
     let expected = format!("{}\n\n{}\n", tree.ascii(false), flat.ascii(false));
-    assert_eq!(folder.succeed("report fixture.json").stdout, expected);
+    assert_eq!(folder.succeed("report fixture.json --view tree,flat").stdout, expected);
+    let short = profile.view(&hpc_timer_data::view::Kind::USUAL).ascii(false);
+    assert_eq!(folder.succeed("report fixture.json").stdout, format!("{short}\n"));
+    let folded = profile.tree().fold_tags(true).sort_by(hpc_timer_data::Order::Execution);
+    let printed = folder.succeed("report fixture.json --view tree --fold-tags --sort execution");
+    assert_eq!(printed.stdout, format!("{}\n", folded.ascii(false)));
     let callers = format!("{}\n", profile.callers().ascii(false).without_overhead(true).width(70));
     assert_eq!(
         folder.succeed("report fixture.json --view Callers --without-overhead --width 70").stdout,

@@ -1,7 +1,7 @@
 //! Cheap region timers for HPC codes.
 //!
 //! Put [`#[timed]`](timed) on functions and [`region!`] around loops. Build with
-//! `--features hpc-timer/enabled`, and a call tree and a flat profile are printed when the program
+//! `--features hpc-timer/enabled`, and a report of where the time goes is printed when the program
 //! ends. Without the feature the probes are gone.
 //!
 //! ```

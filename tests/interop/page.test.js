@@ -6,6 +6,7 @@ import { pathToFileURL } from "node:url";
 import { launch } from "./browser.js";
 
 const HOSTILE = "</script><img src=x onerror=alert(1)><!--";
+const LAUNCHERS = /^(product|Sparse::spmv)/;
 const browser = await launch();
 after(() => browser.close());
 
@@ -47,11 +48,12 @@ onPage("kernels", "every row of the tree has the text report's figures, and keys
   while (found.length < expected.length) {
     const [row] = await page.locator("#selected-row").evaluateAll(cellsOf);
     const [name, total, own, share, calls] = row;
-    found.push([name, calls, total, own, share]);
+    // The page takes a launcher's waiting out of its self time, as the flat profile does.
+    found.push([name, calls, total, LAUNCHERS.test(name) ? "" : own, share]);
     const isClosed = (await page.locator("#selected-row").getAttribute("aria-expanded")) === "false";
     for (const key of isClosed ? ["ArrowRight", "ArrowDown"] : ["ArrowDown"]) await page.keyboard.press(key);
   }
-  assert.deepEqual(found.sort(), expected.map((row) => row.slice(0, 5)).sort());
+  assert.deepEqual(found.sort(), expected.map((row) => row.slice(0, 5).map((cell, at) => (at === 3 && LAUNCHERS.test(row[0]) ? "" : cell))).sort());
 
   await page.keyboard.press("Home");
   await page.keyboard.press("ArrowLeft");
@@ -61,10 +63,13 @@ onPage("kernels", "every row of the tree has the text report's figures, and keys
 });
 
 onPage("kernels", "the summary and the flat table agree with the text, and sort by any metric", async (page) => {
-  const expected = textTable("flat profile");
+  // Only a launcher's row has a cell for its waiting.
+  const expected = textTable("flat profile").map((row) => (LAUNCHERS.test(row[0]) ? row.toSpliced(4, 1) : row));
+  const summary = textTable("where the time goes").filter((row) => row[0] !== "(untimed)");
+  const lastOf = (path) => path.split(" › ").at(-1);
   const top = await page.locator("#top button").evaluateAll(cellsOf);
-  assert.deepEqual(top.map((it) => [it[0], it[2], it[3]]), expected.slice(0, 6).map((it) => [it[0], `${it[1]}%`, it[3]]));
-  assert.match(await page.innerText("#notes"), /went to waiting/);
+  assert.deepEqual(top.slice(0, 4).map((it) => [lastOf(it[0]), it[2]]), summary.slice(0, 4).map((it) => [lastOf(it[0]), `${it[1]}%`]));
+  assert.match(await page.innerText("#grid-head"), /waiting/);
 
   await press(page, "Flat");
   assert.deepEqual((await gridRows(page))[0].slice(0, 3), [expected[0][0], expected[0][4], expected[0][3]]);
@@ -166,10 +171,10 @@ onPage("small", "frames that are too narrow are drawn as one", async (page) => {
   assert.deepEqual(await page.locator(".frame").allTextContents(), ["2,000 more"]);
 });
 
-onPage("kernels", "a region of the summary is thread time, and is revealed in the tree", async (page) => {
-  assert.match(await page.locator("#top h3").textContent(), /thread time/);
+onPage("kernels", "a path of the summary has its workers' time, and is revealed in the tree", async (page) => {
+  assert.match(await page.locator("#top h3").textContent(), /workers counted/);
   const button = page.locator("#top button").nth(1);
   await button.click();
   const [[name]] = await page.locator("#selected-row").evaluateAll(cellsOf);
-  assert.ok(name.startsWith(await button.locator(".name").textContent()), name);
+  assert.ok(name.startsWith((await button.locator(".name").textContent()).split(" › ").at(-1)), name);
 });

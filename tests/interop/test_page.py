@@ -50,5 +50,5 @@ class Page(Case):
             self.shell(f"hpc-timer html {inputs} -o {name}.html")
         for inputs, cause in {"kernels.json ranks": "is not of the run", "ranks --to 1ms -b ranks": "whole runs"}.items():
             self.assertSays(self.shell(f"hpc-timer html {inputs}", check=False).stderr, cause)
-        self.shell("hpc-timer report kernels.json --view tree,flat,callers --threshold 0 --width 300 > kernels.txt")
+        self.shell("hpc-timer report kernels.json --view summary,tree,flat,callers --threshold 0 --width 300 > kernels.txt")
         self.shell(f"node --test {HERE}/page.test.js")

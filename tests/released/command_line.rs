@@ -70,8 +70,8 @@ fn report_has_the_views_and_the_options_of_the_library() {
     use hpc_timer::Order::{Calls, Exclusive, Inclusive, Mean, Name};
     let (folder, job) = (Folder::new(), Profile::load(fixture("job.json")).unwrap());
     for (options, view) in [
-        ("", job.tree()),
-        ("", job.flat()),
+        ("--view tree", job.tree()),
+        ("--view flat", job.flat()),
         ("", job.ranks()),
         ("--view callers,threads", job.callers()),
         ("--view callers --view threads", job.threads()),

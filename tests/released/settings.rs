@@ -74,7 +74,8 @@ fn a_bad_value_or_an_unknown_name_is_warned_of_and_the_run_goes_on() {
 #[test]
 fn report_prints_the_views_that_the_command_prints() {
     for (value, views) in [
-        ("", "tree,flat"),
+        ("", "tree"),
+        ("tree,flat", "tree,flat"),
         ("tree", "tree"),
         ("flat", "flat"),
         ("callers", "callers"),
@@ -85,6 +86,8 @@ fn report_prints_the_views_that_the_command_prints() {
         let folder = Folder::new();
         let (_, live) = succeed(&mut program(&folder, "work", &[("REPORT", value)]));
         let saved = folder.run(&format!("report run.json --view {views}"));
+        // The default is the short report, which is no view by itself.
+        let saved = if value.is_empty() { folder.run("report run.json") } else { saved };
         assert!(live.contains(saved.trim()), "{value}: {live}\n{saved}");
     }
 }

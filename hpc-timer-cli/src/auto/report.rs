@@ -26,5 +26,7 @@ pub fn give(profile: Profile, mirror: &Mirror, file: &Path) -> Result<()> {
     let name: String = shown(file).to_string();
     let view = Profile::from(data).view(&Kind::USUAL).color(color);
     let _ = writeln!(io::stderr(), "\n{}", view.saved_in(saved.is_ok().then_some(name.as_ref())));
-    saved
+    saved?;
+    output::warn(&format!("for other views: hpc-timer report {name}"));
+    Ok(())
 }

@@ -105,13 +105,19 @@ impl Evidence {
         (self.is_measured(path) && !self.has_untimed_workers).then_some(self.span_ns)
     }
 
-    /// The launcher waited for no longer than it was off the processor, or than its workers ran without
-    /// it. `tasks_ns` is its own time in tasks like theirs.
+    /// The launcher waited for no longer than it was off the processor, or than its workers ran.
+    /// `tasks_ns` is its own time in tasks like theirs.
     fn waiting_ns(&self, path: &Path, tasks_ns: u128) -> u128 {
         let waking_ns: u128 = if self.processor_ns > 0 { self.launches * WAKING_NS } else { 0 };
-        let alone_ns: u128 =
-            (self.span_ns(path)).map_or(u128::MAX, |it| it.saturating_sub(tasks_ns) + waking_ns);
-        self.launch_ns.saturating_sub(self.processor_ns).min(alone_ns).min(path.exclusive_ns)
+        let span_ns: u128 = self.span_ns(path).map_or(u128::MAX, |it| it + waking_ns);
+        let mut most_ns: u128 = span_ns.min(path.exclusive_ns);
+        // If its own tasks sleep, its time off the processor says little. It then waited for what the
+        // workers took beyond its tasks, or for the self time that its processor time cannot cover.
+        if 10 * self.processor_ns < 9 * tasks_ns {
+            let uncovered_ns: u128 = path.exclusive_ns.saturating_sub(self.processor_ns);
+            most_ns = most_ns.min(span_ns.saturating_sub(tasks_ns).max(uncovered_ns));
+        }
+        self.launch_ns.saturating_sub(self.processor_ns).min(most_ns)
     }
 
     /// Whether the launcher worked at the same time as its workers, and so was one more thread.
@@ -192,13 +198,15 @@ fn corrected(
         idle_ns.saturating_sub(path.waiting().unwrap_or(0) + seen.own_children_ns);
     let serial_ns: u128 =
         if has_processor_time { path.working_ns().saturating_sub(asleep_ns) } else { 0 };
+    let total_ns: u128 = path.inclusive_ns(Grouping::Path);
+    // A little of it only hands the tasks out, and is no work that the threads could have shared.
+    let serial_ns: u128 = if 20 * serial_ns > total_ns { serial_ns } else { 0 };
     let own_ns: u128 = serial_ns + seen.own_children_ns.saturating_sub(below.own_waiting_ns);
     let is_nested: bool = below.widths != [0; 2];
     let children_ns: u128 = match is_nested {
         true => below.work_ns.saturating_sub(seen.outlived_ns),
         false => seen.workers_ns + seen.own_children_ns,
     };
-    let total_ns: u128 = path.inclusive_ns(Grouping::Path);
     let has_own_task: bool = first_look.width > seen.joined || 10 * serial_ns > total_ns;
     let is_beside: bool = has_own_task && seen.works_beside_workers(path, own_ns, below.tasks_ns);
     let direct: u64 = seen.joined + u64::from(is_beside);

@@ -59,6 +59,7 @@ impl Data {
 
     /// Infers the waiting of launchers for which it was not measured, as in an older release's profile.
     /// A launcher is taken to have waited throughout, but for no longer than its workers ran.
+    #[cfg(feature = "serde")]
     pub(crate) fn infer_waiting(&mut self) {
         let mut workers_ns: Vec<Option<u128>> = vec![None; self.paths.len()];
         for path in self.paths.iter().filter(|path| path.on_workers) {

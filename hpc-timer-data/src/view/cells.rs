@@ -19,8 +19,9 @@ pub(super) const ERROR_AND_OVERHEAD: &[Column] =
 /// A row's overhead is shown only if it is at least this share of the row's time.
 const NOTABLE_OVERHEAD: f64 = 0.05;
 
-/// A lower bound on a rate says nothing if it is under this many flops or bytes a second.
-const LEAST_PARTIAL_RATE: f64 = 1e6;
+/// A lower bound on a rate says nothing if it is under this many flops or bytes a second. The short report
+/// shows no such rate at all.
+const LEAST_RATE: f64 = 1e6;
 
 /// What stands for a figure of a row whose error exceeds its time.
 pub const UNKNOWN: &str = "?";
@@ -39,8 +40,7 @@ pub(super) fn shown_rates(stats: &Stats) -> [Option<f64>; 2] {
     // The two sums are rounded differently.
     let share: Option<f64> = stats.bytes().map(own_share).filter(|it| *it > 1e-9);
     let rates = [stats.flop_rate(), stats.byte_rate().zip(share).map(|(rate, share)| rate * share)];
-    [0, 1]
-        .map(|kind| rates[kind].filter(|it| !stats.partial_work[kind] || *it >= LEAST_PARTIAL_RATE))
+    [0, 1].map(|kind| rates[kind].filter(|it| !stats.partial_work[kind] || *it >= LEAST_RATE))
 }
 
 /// The flops per byte that go with `shown_rates`.
@@ -166,7 +166,8 @@ impl Page<'_> {
             if_known(stats, marked(rate.map(|rate| rate / 1e9), mark))
         };
         let [partial_flops, partial_bytes] = stats.partial_work;
-        let [flop_rate, byte_rate] = shown_rates(stats);
+        let least: f64 = if self.kept.is_some() { LEAST_RATE } else { 0.0 };
+        let [flop_rate, byte_rate] = shown_rates(stats).map(|rate| rate.filter(|it| *it >= least));
         [
             rate(flop_rate, partial_flops),
             rate(byte_rate, partial_bytes),

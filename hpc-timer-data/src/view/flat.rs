@@ -8,7 +8,7 @@ use super::table::{Column, Table};
 const COLUMNS: &[Column] = &[
     Column::figure("cum %", 0),
     Column::figure("self", 0),
-    Column::figure("waiting", 0),
+    Column::figure("waiting", 1),
     Column::figure("total", 0),
     Column::figure("calls", 0),
     Column::figure("mean", 3),

@@ -294,7 +294,7 @@ impl View {
                 blocks.extend(summary.map(|it| it.table(&page).lines(style)));
                 let mut all: Vec<Table> = tables(&page, kind);
                 if let Some(summary) = summary.filter(|_| kind == Kind::Short) {
-                    ending.push(short::how_to_see_more(file, style));
+                    ending.push(short::how_to_see_more(style));
                     let lines: usize = blocks.iter().chain(&ending).map(|it| it.len() + 1).sum();
                     all = short::tables(&page, summary, lines);
                 }

@@ -1,7 +1,6 @@
 //! The short report: the summary, as much of the tree as fits a page, and how to see the rest.
 
 use super::kind::Kind;
-use super::overhead::for_shell;
 use super::page::Page;
 use super::style::{Paint, Style, hanging};
 use super::summary::Summary;
@@ -68,14 +67,11 @@ fn by_importance(page: &Page<'_>, summary: &Summary, most: usize) -> Vec<usize> 
     ranked
 }
 
-/// The last line. `file` holds the profile, if it is known to be saved.
-pub(super) fn how_to_see_more(file: Option<&str>, style: Style) -> Vec<String> {
-    const VIEWS: &str = "tree,flat,threads,history";
-    let way: String = match file {
-        Some(file) => format!("hpc-timer report {} --view {VIEWS}", for_shell(file)),
-        None => format!("set HPC_TIMER_REPORT={VIEWS}"),
-    };
-    let plain = Style { color: false, ..style };
-    let lines: Vec<String> = hanging("in full: ", style.escape(&way).split(' '), " ", plain);
+/// The last line.
+pub(super) fn how_to_see_more(style: Style) -> Vec<String> {
+    const WAYS: &str =
+        "set HPC_TIMER_REPORT=tree,flat,threads,history, or give --view to `hpc-timer report`";
+    let lines: Vec<String> =
+        hanging("in full: ", WAYS.split(' '), " ", Style { color: false, ..style });
     lines.iter().map(|line| style.paint(Paint::Dim, line)).collect()
 }

@@ -122,5 +122,5 @@ fn an_unknown_row_keeps_its_numbers_for_programs_but_not_for_the_page() {
     let step = profile.region("step").unwrap();
     assert_eq!((step.inclusive(), step.error_bound()), (ns(900_000_000), Some(ns(901_000_000))));
     let cells = Figures::new(profile.indexed()).of(&step, Some(1));
-    assert!(cells[..3].iter().all(|(_, text)| text == "?"), "{cells:?}");
+    assert!([0, 1, 3].iter().all(|&at| cells[at].1 == "?"), "{cells:?}");
 }

@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::Order;
-use crate::profile::data::{MPI_FILE, Note, Parallel, Work};
+use crate::profile::data::{MPI_FILE, Note, Parallel, Probe, Work};
 use crate::view::{Kind, View};
 
 const MS: u64 = 1_000_000;
@@ -60,7 +60,11 @@ fn the_summary_credits_workers_to_their_launcher_and_no_note_repeats_it() {
     assert_eq!(report[7], "|- spmv 1 600 ms 10.0 ms 60.0 600 ms 600 ms");
     assert_eq!(
         report[10..],
-        ["(untimed) 150 ms 15.0", "", "in full: set HPC_TIMER_REPORT=tree,flat,threads,history"]
+        [
+            "(untimed) 150 ms 15.0",
+            "",
+            "in full: set HPC_TIMER_REPORT=tree,flat,threads,history, or give --view to `hpc-timer report`"
+        ]
     );
     assert_eq!(lines(profile.view(&[Kind::Summary])), summary);
     assert_eq!(
@@ -221,4 +225,19 @@ fn folded_tags_count_nested_time_once() {
     assert!(tree[2].starts_with("`- smooth 2 75.0 ms 75.0 ms 75.0"), "{tree:?}");
     assert_eq!(names(profile.flat().fold_tags(true)), ["smooth", "cycle"]);
     assert_eq!(names(profile.flat().fold_tags(false)).len(), 4);
+}
+
+#[test]
+fn a_region_that_is_too_short_is_in_one_note() {
+    for (probes_ns, note) in [
+        (0, "under the clock's resolution of 10 ns: tiny."),
+        (50_000, "mostly timer overhead: tiny."),
+    ] {
+        let mut data = data(&["tiny"], vec![path(None, 0, &[5; 1000])]);
+        data.paths[0].overhead.probes_ns = probes_ns;
+        data.run.probe =
+            Some(Probe { inside_ps: 0, outside_ps: 0, resolution_ps: 10_000, tick_ps: None });
+        let notes = Profile::new(data).notes();
+        assert!(matches!(&notes[..], [only] if only.starts_with(note)), "{notes:?}");
+    }
 }

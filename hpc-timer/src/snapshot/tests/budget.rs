@@ -222,7 +222,8 @@ fn overhead_is_charged_inside_a_region_and_to_its_caller() {
         &profile,
         &["mostly timer overhead: tiny, one.", "HPC_TIMER_FILTER='-tiny??one'", "BUDGET=2%"]
     ));
-    assert!(has_note(&profile, &["resolution of 10 ns: tiny, one."]));
+    // The same filter would mend its being under the clock's resolution, so that is not said too.
+    assert!(!has_note(&profile, &["resolution"]));
 }
 
 #[test]
