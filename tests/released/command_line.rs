@@ -72,7 +72,7 @@ fn report_has_the_views_and_the_options_of_the_library() {
     for (options, view) in [
         ("--view tree", job.tree()),
         ("--view flat", job.flat()),
-        ("", job.ranks()),
+        ("--view tree,flat,ranks", job.ranks()),
         ("--view callers,threads", job.callers()),
         ("--view callers --view threads", job.threads()),
         ("--view ranks", job.ranks()),
