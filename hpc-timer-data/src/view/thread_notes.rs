@@ -3,7 +3,7 @@
 use super::style::{Style, counted};
 use crate::profile::IndexedProfile;
 use crate::profile::add::both;
-use crate::profile::data::Parallel;
+use crate::profile::data::{Parallel, Run};
 use std::cmp::Reverse;
 
 /// Threads that are busy for this share of the time leave too little to gain.
@@ -11,6 +11,8 @@ pub(super) const WELL_USED: f64 = 0.9;
 /// Waiting is worth a note if it is this share of the run, and for at most so many regions.
 const NOTABLE_LOSS: f64 = 0.01;
 const MOST_NOTES: usize = 3;
+/// The machine was busy if the main thread had to queue for a processor for this share of the run.
+const BUSY_MACHINE: f64 = 0.1;
 /// Processor time is unexplained if it exceeds the timed threads' by this share, and by this much. The
 /// kernel may count it in steps of 10 ms.
 const UNEXPLAINED_SHARE: f64 = 0.25;
@@ -40,7 +42,20 @@ pub(super) fn waiting(profile: &IndexedProfile, told: &[usize], style: Style) ->
             style.time(parallel.lost_ns),
         )
     };
-    regions.iter().take(MOST_NOTES).map(describe).collect()
+    let has_waiting: bool = !regions.is_empty() || !told.is_empty();
+    let doubt: Option<String> = busy_machine(&profile.data.run).filter(|_| has_waiting);
+    doubt.into_iter().chain(regions.iter().take(MOST_NOTES).map(describe)).collect()
+}
+
+fn busy_machine(run: &Run) -> Option<String> {
+    let share: f64 = run.queued_ns? as f64 / run.wall_ns.max(1) as f64;
+    (share >= BUSY_MACHINE).then(|| {
+        format!(
+            "the processors were oversubscribed: the main thread queued for one {:.0}% of the time. Threads \
+             that seem to wait may only have queued, so measure again with a processor for each.",
+            100.0 * share
+        )
+    })
 }
 
 /// Says so if the process used much more processor time than the timed threads can have.

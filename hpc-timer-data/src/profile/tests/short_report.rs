@@ -241,3 +241,13 @@ fn a_region_that_is_too_short_is_in_one_note() {
         assert!(matches!(&notes[..], [only] if only.starts_with(note)), "{notes:?}");
     }
 }
+
+#[test]
+fn waiting_on_a_busy_machine_is_doubted() {
+    for (busy, queued, is_noted) in [(70, 300, true), (70, 50, false), (98, 300, false)] {
+        let mut data = solver(busy);
+        data.run.queued_ns = Some((queued * MS).into());
+        let report = Profile::new(data).view(&Kind::USUAL).to_string();
+        assert_eq!(report.contains("queued for one 30%"), is_noted, "{report}");
+    }
+}

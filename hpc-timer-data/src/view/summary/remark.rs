@@ -66,11 +66,11 @@ impl Subject<'_> {
         profile.index().children[self.at].iter().map(|&it| &profile.data.paths[it])
     }
 
-    /// Whether the row's share is well under the path's total, so that the path's rate is another's.
-    fn is_mostly_children(&self) -> bool {
+    /// The share of the path's total that is in children with rows of their own.
+    fn share_of_children(&self) -> f64 {
         let serial = self.children().filter(|it| !it.on_workers && !is_unknown(it));
         let children_ns: u128 = serial.map(|it| it.inclusive_ns(Grouping::Path)).sum();
-        4 * children_ns > self.stats.outermost.inclusive_ns
+        children_ns as f64 / self.stats.outermost.inclusive_ns.max(1) as f64
     }
 
     fn rate(&self) -> Option<String> {
@@ -79,7 +79,9 @@ impl Subject<'_> {
         let (rate, unit) =
             whole.find_map(|((rate, unit), _)| Some((rate.filter(|it| *it >= 1e6)?, unit)))?;
         let mark: &str = if self.stats.is_estimate() { "~" } else { "" };
-        (!self.is_mostly_children()).then(|| format!("{mark}{} {unit}", three_digits(rate / 1e9)))
+        // Otherwise the rate is largely the children's.
+        (self.share_of_children() <= 0.25)
+            .then(|| format!("{mark}{} {unit}", three_digits(rate / 1e9)))
     }
 
     fn doubt(&self) -> Option<String> {
@@ -184,7 +186,7 @@ impl Subject<'_> {
     }
 
     fn description(&self) -> String {
-        if self.is_mostly_children() {
+        if self.share_of_children() > 0.5 {
             return "its own time, outside the regions in it".to_owned();
         }
         let threads: String = self
