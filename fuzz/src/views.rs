@@ -41,6 +41,7 @@ pub fn show(profile: &Profile, random: &mut Rng) {
 
 fn check(stats: &Stats) {
     assert!(stats.outermost_calls() <= stats.calls());
+    assert!(stats.history().len() <= 64 && stats.trend().is_none_or(f64::is_finite));
     assert!(stats.min() <= stats.max());
     assert!(stats.efficiency().is_none_or(|it| (0.0..=1.0).contains(&it)));
     assert!([stats.flop_rate(), stats.byte_rate()].into_iter().flatten().all(|it| it >= 0.0));

@@ -13,9 +13,11 @@ fuzz_target!(|input: &[u8]| {
     let random: &mut Rng = &mut choices(input);
     views::show(&profile, random);
     views::save_and_load(&profile);
+    views::show(&profile.since(&profile), random);
 
+    // Steps that meet share their open calls, and so have fewer than twice as many.
     let mut twice: Profile = profile.clone();
-    if twice.merge(&profile).is_ok() {
+    if profile.indexed().data.run.steps.is_empty() && twice.merge(&profile).is_ok() {
         assert_eq!(calls(&twice), 2 * calls(&profile));
         views::show(&twice, random);
         // A sum may pass the bounds on a file's numbers, but must not contradict itself.

@@ -119,6 +119,15 @@ onPage("kernels", "a selected region has its source, callers, durations and poin
   assert.equal(await page.innerText("#details h2"), "product[ijk]");
 });
 
+onPage("drift", "a region's panel draws its history, and words the change", async (page) => {
+  const heights = await page.locator("#history .column").evaluateAll((bars) => bars.map((it) => it.offsetHeight));
+  assert.deepEqual([heights.length, heights[20], Math.round(heights[40] / heights[0])], [41, 0, 3]);
+  assert.match(await page.innerText("#history-facts"), /^first.call.1\.00.ms · highest.bar.3\.00.ms · trend.2\.27×$/);
+  assert.equal(await page.innerText(".finding"), "2.3× slower at the end than at the start");
+  await page.locator("#history .column").last().hover();
+  assert.match(await page.innerText("#tip"), /^from 1\.40 s\s2 calls, mean 3\.00 ms$/);
+});
+
 onPage("changes", "a baseline gives changes in the table and colours in the graph", async (page) => {
   const rows = await gridRows(page);
   assert.equal(rows.find((it) => it[0] === "matmul").find((it) => it.endsWith("%")), "+100.0%");

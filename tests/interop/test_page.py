@@ -34,7 +34,16 @@ class Page(Case):
             profile.update(regions=[region | {"name": f"r{it}"} for it in range(2000)], notes=[])
             profile["paths"] = [path | {"region": it} for it in range(2000)]
 
+        def drifting(profile):
+            path = next(it for it in profile["paths"] if it.get("parent") is None)
+            slices = [[100 + it, 2, 2_000_000 + 100_000 * it] for it in range(41) if it != 20]
+            first = {"start_ns": 0, "calls": 1, "sum_ns": 1_000_000}
+            path["outermost"].update(count=81, history={"first": first, "width_ns": 1e7, "slices": slices})
+            profile.update(paths=[path], notes=[])
+            profile["run"]["queued_ns"] = 0
+
         self.shell("scenario return", out="small.json")
+        self.edited("drift.json", drifting, "small.json")
         self.edited("small.json", many_small, "small.json")
         self.edited("old.json", faster_baseline)
         self.edited("hostile.json", hostile)
@@ -46,6 +55,7 @@ class Page(Case):
             "empty": "empty.json",
             "ranks": "ranks",
             "small": "small.json",
+            "drift": "drift.json",
         }.items():
             self.shell(f"hpc-timer html {inputs} -o {name}.html")
         for inputs, cause in {"kernels.json ranks": "is not of the run", "ranks --to 1ms -b ranks": "whole runs"}.items():

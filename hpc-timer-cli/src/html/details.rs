@@ -1,21 +1,29 @@
 //! What the page shows of the selected region.
 
 use super::escape::text;
+use super::history;
 use super::rows::Shown;
 use super::spread::Layouts;
 use crate::histogram::{self, Bin};
 use hpc_timer_data::Stats;
 use hpc_timer_data::profile::IndexedProfile;
 use hpc_timer_data::profile::edges::Edges;
+use hpc_timer_data::view::figures::Figures;
 use hpc_timer_data::view::style::{Style, grouped};
 use serde_json::{Map, Value, json};
 use std::cmp::Reverse;
+use std::collections::HashSet;
 
 const MOST_EDGES: usize = 12;
+/// Only so many of the longest regions have a tip for each bar of their history.
+const MOST_WITH_TIPS: usize = 300;
 
 /// The details of every region that is shown, keyed by its index.
-pub fn all(profile: &IndexedProfile, shown: &Shown) -> Value {
+pub fn all(profile: &IndexedProfile, figures: &Figures<'_>, shown: &Shown) -> Value {
     let ((callers, callees), layouts) = (profile.data.edges(), Layouts::of(&profile.data));
+    let mut longest: Vec<&(usize, Stats)> = shown.regions.iter().collect();
+    longest.sort_by_key(|(_, stats)| Reverse(stats.inclusive()));
+    let with_tips: HashSet<usize> = longest.iter().take(MOST_WITH_TIPS).map(|it| it.0).collect();
     let one = |(at, stats): &(usize, Stats)| {
         let region = &profile.data.regions[*at];
         let source = (!region.is_mpi()).then(|| text(&format!("{}:{}", region.file, region.line)));
@@ -25,6 +33,7 @@ pub fn all(profile: &IndexedProfile, shown: &Shown) -> Value {
             "callers": edges(&callers[*at], shown),
             "callees": edges(&callees[*at], shown),
             "durations": durations(stats),
+            "history": history::chart(stats, figures, with_tips.contains(at)),
             "spreads": layouts.spreads(profile, *at, stats),
         });
         (at.to_string(), details)

@@ -3,6 +3,7 @@
 mod baseline;
 mod details;
 mod escape;
+mod history;
 mod rows;
 mod spread;
 mod summary;
@@ -103,7 +104,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         arguments.baseline.as_deref().map(|it| Baseline::read(it, &run)).transpose()?;
     let mut data: Value = rows::tables(recorded, &figures, &shown, baseline.as_ref());
     data["summary"] = summary::summary(&run.profile, &figures, &shown, &placed);
-    data["details"] = details::all(recorded, &shown);
+    data["details"] = details::all(recorded, &figures, &shown);
     data["heat"] = spread::heat_maps(recorded, &shown);
     data["baseline"] = baseline.map_or(Value::Null, |baseline| baseline.summary());
     let mut plot = String::new();

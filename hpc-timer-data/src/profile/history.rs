@@ -45,10 +45,19 @@ pub(crate) fn doublings_to_fit(oldest: u64, newest: u64) -> u32 {
     (0..u64::BITS).find(fits).unwrap_or(u64::BITS - 1)
 }
 
+/// How many doublings make up the ratio of two widths, if they come from clocks of one rate.
+fn doublings_in(ratio: f64) -> Option<f64> {
+    Some(ratio.log2().round()).filter(|doublings| (ratio.log2() - doublings).abs() < SAME_RATE)
+}
+
 impl History {
     /// Adds other calls of the same processes. Of the two first calls, the later joins the slices.
     pub(crate) fn add(&mut self, other: &Self) {
-        let width_ns: f64 = self.width_ns.max(other.width_ns);
+        let (narrow, wide) = (self.width_ns.min(other.width_ns), self.width_ns.max(other.width_ns));
+        // Each process measures the rate a little differently. Taking the longest tick, whichever history
+        // has it, keeps the order of adding from showing.
+        let width_ns: f64 =
+            doublings_in(wide / narrow).map_or(wide, |it| wide.max(narrow * 2_f64.powi(it as i32)));
         let mut slices: Vec<(u64, u64, u64)> =
             self.slices_at(width_ns).chain(other.slices_at(width_ns)).collect();
         self.width_ns = width_ns;
@@ -90,12 +99,11 @@ impl History {
     /// rates differ, a slice goes whole to where its middle falls.
     pub(super) fn slices_at(&self, width_ns: f64) -> impl Iterator<Item = (u64, u64, u64)> {
         let ratio: f64 = width_ns / self.width_ns;
-        let doublings: f64 = ratio.log2().round();
-        let is_same_rate: bool = (ratio.log2() - doublings).abs() < SAME_RATE;
+        let doublings: Option<f64> = doublings_in(ratio);
         self.slices.iter().map(move |&(index, calls, sum_ns)| {
-            let index: u64 = match is_same_rate {
-                true => index.checked_shr(doublings as u32).unwrap_or(0),
-                false => ((index as f64 + 0.5) / ratio) as u64,
+            let index: u64 = match doublings {
+                Some(doublings) => index.checked_shr(doublings as u32).unwrap_or(0),
+                None => ((index as f64 + 0.5) / ratio) as u64,
             };
             (index, calls, sum_ns)
         })
@@ -125,7 +133,7 @@ impl History {
         let ends = self.slices.first().zip(self.slices.last());
         let end_ns: f64 = ends.map_or(1.0, |(_, newest)| newest.0 as f64 + 1.0) * self.width_ns;
         if self.width_ns < 1.0 || end_ns > super::validate::MAX_NANOSECONDS as f64 {
-            Some("its history has slices of an absurd width")
+            Some("its history is absurdly fine or absurdly long")
         } else if !self.slices.is_sorted_by(|a, b| a.0 < b.0) {
             Some("its history is out of order")
         } else if ends.is_some_and(|(oldest, newest)| newest.0 - oldest.0 >= MOST_SLICES) {

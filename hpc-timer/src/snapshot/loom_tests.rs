@@ -95,6 +95,28 @@ fn timings_are_never_torn_on_the_fast_path() {
 }
 
 #[test]
+fn a_history_has_the_calls_of_its_timings_while_a_slice_closes_and_the_log_is_rewritten() {
+    check(1, |process| {
+        let thread: &Dispatcher = &process.thread().0;
+        let step_after = |gap: u64| {
+            process.ticks.fetch_add(gap, Relaxed);
+            process.step(thread);
+        };
+        (0..4).for_each(|_| step_after(1 << 16));
+        let reader = process.spawn(|process| {
+            let steps = process.steps();
+            let slices = steps.history().into_iter().map(|it| (it.calls(), it.time().as_nanos()));
+            let slices: Vec<(u64, u128)> = slices.collect();
+            let [narrow, wide] = [&[(1, 10); 4][..], &[(1, 10), (3, 30), (1, 10)]];
+            assert!(slices == narrow || slices == wide || slices == wide[..2], "{slices:?}");
+            assert_eq!(slices.iter().map(|it| it.0).sum::<u64>(), steps.durations().unwrap().count);
+        });
+        step_after(1 << 30);
+        reader.join().unwrap();
+    });
+}
+
+#[test]
 fn work_goes_with_its_call_on_the_slow_path() {
     check(2, |process| {
         let thread: &Dispatcher = &process.thread().0;

@@ -42,6 +42,17 @@ function histogram({ calls, edges, quantiles }) {
   );
 }
 
+function historyChart({ heights, tips, ends, facts, findings }) {
+  const column = (percent, at) => make("span.column", { style: { height: percent === null ? "0" : `max(1px, ${percent}%)` }, ...tipped(tips?.[at]) });
+  return titled(
+    "Mean call, over the run",
+    make("div.chart", { id: "history" }, ...heights.map(column)),
+    make("div.axis", {}, ...ends.map((end) => make("span", {}, end))),
+    make("p", { id: "history-facts" }, facts.map((fact) => fact.replaceAll(" ", "\u00a0")).join(" · ")),
+    ...findings.map((finding) => make("p.finding", {}, finding)),
+  );
+}
+
 function spreadChart({ title, bars, text }) {
   const columns = bars?.map((percent) => make("span.column", { style: { height: `max(1px, ${percent}%)` } }));
   return titled(title, columns && make("div.chart.low", {}, ...columns), make("p", {}, text));
@@ -57,6 +68,7 @@ function drawDetails() {
     figureList(region),
     data.paths.some((it) => it.region === state.region && it.workers) && make("p.faint", {}, "Times on workers are thread time, summed over them."),
     ...(details.durations ? histogram(details.durations) : []),
+    ...(details.history ? historyChart(details.history) : []),
     ...details.spreads.flatMap(spreadChart),
     ...edgeList("Called by", details.callers),
     ...edgeList("Calls", details.callees),

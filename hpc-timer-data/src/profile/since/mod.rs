@@ -81,6 +81,13 @@ impl Data {
         };
         step.count_folded_threads(earlier, &threads);
         step.drop_idle();
+        // A snapshot reads the wall time after the regions', by a delay that varies. No region may seem
+        // longer than the step for that.
+        let outermost =
+            step.paths.iter().filter(|it| it.parent.is_none() && it.section == Section::Main);
+        let longest_ns: Option<u128> =
+            outermost.flat_map(|it| &it.threads).map(|it| it.inclusive_ns).max();
+        step.run.wall_ns = step.run.wall_ns.max(longest_ns.unwrap_or(0));
         step.notes = step.notes_since(&self.notes, earlier);
         step
     }

@@ -2,6 +2,7 @@
 
 mod doubts;
 mod figures;
+mod history;
 mod merging;
 mod overhead;
 mod ranks;

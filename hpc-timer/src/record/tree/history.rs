@@ -117,7 +117,7 @@ impl History {
             return (copy, true);
         }
         let oldest: u64 = self.second_start.get();
-        let (mut open, mut is_consistent): (u64, bool) = (oldest >> copy.shift, true);
+        let mut open: u64 = oldest >> copy.shift;
         if let Some(closed) = self.closed.get() {
             let sequence: u64 = closed.sequence.acquire();
             if closed.length.get() != 0 {
@@ -125,7 +125,10 @@ impl History {
                 copy.slices.extend(closed.slices(oldest >> copy.shift));
             }
             fence(Acquire);
-            is_consistent = sequence == closed.sequence.get() && sequence.is_multiple_of(2);
+            if sequence != closed.sequence.get() || !sequence.is_multiple_of(2) {
+                // A reader who gives up waiting keeps this copy, so it must hold no half-written slice.
+                return (HistoryReading { first: Some(first), ..HistoryReading::default() }, false);
+            }
         }
         // The owner may have closed more slices since the totals were read. The slice in which the
         // totals run out was open then, and takes what is left of them.
@@ -140,7 +143,7 @@ impl History {
             copy.slices.truncate(at);
         }
         copy.slices.push(SliceReading { index: open, tally: rest });
-        (copy, is_consistent)
+        (copy, true)
     }
 }
 
