@@ -27,7 +27,8 @@ pub struct Costs {
     pub working: Cost,
     /// A probe that takes the slow path, such as a `parallel` one.
     pub general: Cost,
-    /// Whether a tag takes the slow path too, as in the traces of the first release.
+    /// Whether a tag takes the slow path too, and so does a call inside another of its name. That is so in
+    /// the traces of the first release.
     pub has_slow_tags: bool,
     /// A directly recursive call, which reads no clock.
     pub recursive: f64,
@@ -61,20 +62,24 @@ impl Costs {
 
     /// The cost of one of the node's calls that is only counted.
     fn of_counting(&self, node: &NodePosition, reading: &NodeReading) -> f64 {
-        // Only a call with no options is counted inline. Any other needs a frame, as a recursive one does.
-        let has_options: bool = node.is_tagged
+        // Only a call with no options and no recursion is counted inline. Any other is dispatched, and then
+        // costs about as much as a directly recursive call that is timed.
+        let is_dispatched: bool = node.is_tagged
+            || node.nesting == Nesting::Recursive
             || reading.width > 0
             || (node.parent.is_some() && !node.is_adopted)
             || !reading.finished_work.is_nothing();
-        if has_options { self.recursive.max(self.counted) } else { self.counted }
+        if is_dispatched { self.recursive.max(self.counted) } else { self.counted }
     }
 
     /// The cost of all the node's calls together.
     fn of(&self, node: &NodePosition, reading: &NodeReading) -> Cost {
         let usual: Cost = match () {
             () if node.is_directly_recursive() => Cost { whole: self.recursive, inside: 0.0 },
-            () if node.nesting != Nesting::Outermost || reading.width > 0 => self.general,
-            () if node.is_tagged && self.has_slow_tags => self.general,
+            () if reading.width > 0 => self.general,
+            () if self.has_slow_tags && (node.is_tagged || node.nesting != Nesting::Outermost) => {
+                self.general
+            }
             () if reading.finished_work.is_nothing() && !node.is_tagged => self.plain,
             () => self.working,
         };

@@ -28,8 +28,6 @@ impl Call {
 impl Drop for Call {
     #[inline(always)]
     fn drop(&mut self) {
-        if self.0 != CallId::NONE {
-            local::exit(self.0);
-        }
+        local::exit(self.0);
     }
 }

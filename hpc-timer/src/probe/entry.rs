@@ -1,9 +1,10 @@
 //! What a probe calls when timing is on. All of this is inlined at each site, so it is small.
 
+use super::context::Context;
 use super::guard::{Guard, unrecorded_guard};
 use super::values::{Request, Tag};
 use crate::backend::Call;
-use crate::record::{CallId, Options, Site, TagKey};
+use crate::record::{CallId, Options, Parent, Site, Variant};
 use crate::session::{local, threads};
 use std::marker::PhantomData;
 
@@ -16,38 +17,50 @@ pub fn enter(site: &'static Site) -> Guard {
 /// Opens a region that has options.
 #[inline(always)]
 pub fn enter_with(site: &'static Site, request: Request<'_>) -> Guard {
-    /// Writing an integer tag as text takes too much code to inline at each site.
-    #[inline(never)]
-    fn enter_tagged(site: &'static Site, request: &Request<'_>) -> CallId {
-        let mut digits: [u8; Tag::LONGEST_INTEGER] = [0; Tag::LONGEST_INTEGER];
-        local::enter_with(site, options(request, request.tag.map(|tag| tag.text(&mut digits))))
-    }
     if site.gate.is_muted() {
         return unrecorded_guard();
     }
-    // The compiler knows whether the probe has a tag, so it keeps only one of these arms.
-    let call: CallId = match request.tag {
-        None => local::enter_with(site, options(&request, None)),
-        Some(tag) => key_of(tag)
-            .filter(|_| request.parent.is_none() && !request.parallel)
-            .and_then(|key| local::try_tagged(site, key, &[request.flops, request.bytes]))
-            .unwrap_or_else(|| enter_tagged(site, &request)),
+    // The compiler knows which options the probe has, so it keeps only the code for those. There is no
+    // closure here, since that would make it keep the options in memory.
+    let Request { flops, bytes, tag, parent, parallel } = request;
+    let variant: Option<Variant> = tag.and_then(variant_of);
+    let call: CallId = if !parallel
+        && variant.is_some() == tag.is_some()
+        && let Some(call) = local::try_with(site, variant, parent_of(parent), &[flops, bytes])
+    {
+        call
+    } else {
+        enter_slowly(site, &Request { flops, bytes, tag, parent, parallel })
     };
     Guard { call: Call(call), not_send: PhantomData }
 }
 
-#[inline(always)]
-fn options<'a>(request: &Request<'a>, tag: Option<&'a str>) -> Options<'a> {
-    let Request { flops, bytes, parent, parallel, .. } = *request;
-    let (tag_key, parent) = (request.tag.and_then(key_of), parent.and_then(|it| it.0.as_ref()));
-    Options { work: [flops, bytes], tag, tag_key, parent, parallel }
+/// Writing an integer tag as text takes too much code to inline at each site.
+#[cold]
+#[inline(never)]
+fn enter_slowly(site: &'static Site, request: &Request<'_>) -> CallId {
+    let Request { flops, bytes, tag, parent, parallel } = *request;
+    let mut digits: [u8; Tag::LONGEST_INTEGER] = [0; Tag::LONGEST_INTEGER];
+    let options = Options {
+        work: [flops, bytes],
+        tag: tag.map(|tag| tag.text(&mut digits)),
+        tag_variant: tag.and_then(variant_of),
+        parent: parent_of(parent),
+        parallel,
+    };
+    local::enter_slowly(site, &options)
 }
 
 #[inline(always)]
-fn key_of(tag: Tag<'_>) -> Option<TagKey> {
+fn parent_of(context: Option<&Context>) -> Option<&Parent> {
+    context?.0.as_ref()
+}
+
+#[inline(always)]
+fn variant_of(tag: Tag<'_>) -> Option<Variant> {
     match tag {
-        Tag::Integer(is_negative, magnitude) => TagKey::of_integer(is_negative, magnitude),
-        Tag::Text(text) => TagKey::of_text(text),
+        Tag::Integer(is_negative, magnitude) => Variant::of_integer(is_negative, magnitude),
+        Tag::Text(text) => Variant::of_text(text),
     }
 }
 

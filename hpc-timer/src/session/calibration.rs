@@ -85,14 +85,16 @@ fn measure(clock: Clock, Policy { budget, counters, trace, .. }: Policy, calls: 
     };
     let enter = |thread: &Dispatcher| thread.enter(&INNER);
     let with_work = Options { work: [Some(1.0); 2], ..Options::default() };
-    // Without its key, a tag takes the slow path.
-    let with_tag = Options { tag: Some("1"), ..Options::default() };
+    let enter_working = |thread: &Dispatcher| {
+        (thread.try_with(&INNER, None, None, &with_work.work))
+            .unwrap_or_else(|| thread.enter_slowly(&INNER, &with_work))
+    };
+    let enter_slowly = |thread: &Dispatcher| thread.enter_slowly(&INNER, &Options::default());
     let (plain, working, slow, count_biases, recursive) = apart(recorder(None), |thread| {
         thread.enter(&OUTER);
         let plain: Cost = cost(clock, calls, thread, enter);
-        let working: Cost =
-            cost(clock, calls, thread, |thread| thread.enter_with(&INNER, with_work));
-        let slow: Cost = cost(clock, calls, thread, |thread| thread.enter_with(&INNER, with_tag));
+        let working: Cost = cost(clock, calls, thread, enter_working);
+        let slow: Cost = cost(clock, calls, thread, enter_slowly);
         (
             plain,
             working,

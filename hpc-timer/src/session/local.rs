@@ -1,6 +1,6 @@
 //! The calling thread's dispatcher, and the functions through which the rest of the crate reaches it.
 
-use crate::record::{CallId, Dispatcher, Options, Parent, Recorder, Route, Site, TagKey};
+use crate::record::{CallId, Dispatcher, Options, Parent, Recorder, Site, Variant};
 use hpc_timer_data::aggregate::Amounts;
 
 thread_local!(static DISPATCHER: Dispatcher = const { Dispatcher::unstarted() });
@@ -22,22 +22,21 @@ fn dispatcher() -> &'static Dispatcher {
 
 #[inline]
 pub(crate) fn enter(site: &'static Site) -> CallId {
-    let inline: Option<CallId> = match site.gate.route() {
-        Route::Inline(token) => dispatcher().try_enter_inline(token),
-        Route::Muted => return CallId::NONE,
-        Route::Dispatcher => None,
-    };
-    inline.unwrap_or_else(|| dispatcher().enter_with_frame(site))
+    dispatcher().enter(site)
 }
 
 #[inline(always)]
-pub(crate) fn try_tagged(site: &'static Site, tag: TagKey, work: &Amounts) -> Option<CallId> {
-    dispatcher().try_tagged(site, tag, work)
+pub(crate) fn try_with(
+    site: &'static Site,
+    tag: Option<Variant>,
+    parent: Option<&Parent>,
+    work: &Amounts,
+) -> Option<CallId> {
+    dispatcher().try_with(site, tag, parent, work)
 }
 
-#[inline(always)]
-pub(crate) fn enter_with(site: &'static Site, options: Options<'_>) -> CallId {
-    dispatcher().enter_with(site, options)
+pub(crate) fn enter_slowly(site: &'static Site, options: &Options<'_>) -> CallId {
+    dispatcher().enter_slowly(site, options)
 }
 
 #[inline]
@@ -69,7 +68,7 @@ pub(super) fn with_recorder<T>(action: impl FnOnce(&mut Recorder) -> T) -> Optio
 }
 
 pub(crate) fn declare(call: CallId, work: Amounts) {
-    with_recorder(|recorder| recorder.declare(call, work));
+    dispatcher().declare(call, work);
 }
 
 pub(crate) fn context() -> Option<Parent> {

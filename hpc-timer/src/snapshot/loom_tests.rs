@@ -121,7 +121,7 @@ fn work_goes_with_its_call_on_the_slow_path() {
     check(2, |process| {
         let thread: &Dispatcher = &process.thread().0;
         let call =
-            thread.enter_with(&STEP, Options { work: [Some(2.0), None], ..Options::default() });
+            thread.enter_slowly(&STEP, &Options { work: [Some(2.0), None], ..Options::default() });
         process.ticks.fetch_add(10, Relaxed);
         let reader = process.spawn(|process| {
             let steps = process.steps();
@@ -174,7 +174,8 @@ fn a_worker_is_adopted_by_an_open_parallel_call_or_by_nobody() {
     check(2, |process| {
         let thread: &Dispatcher = &process.thread().0;
         let worker = process.spawn(|process| process.step(&process.thread().0));
-        let call = thread.enter_with(&PARALLEL, Options { parallel: true, ..Options::default() });
+        let call =
+            thread.enter_slowly(&PARALLEL, &Options { parallel: true, ..Options::default() });
         thread.exit(call);
         worker.join().unwrap();
         let profile = process.profile();

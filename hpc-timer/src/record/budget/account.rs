@@ -22,7 +22,7 @@ pub(crate) struct Budget {
     pub(crate) call_cost: f64,
     pub(crate) representative_cost: f64,
     pub(crate) counting_cost: f64,
-    /// What it costs to give a frame to a call that was counted inline.
+    /// What it costs to give a frame to a call that began without one, and to end it by the slow path.
     pub(crate) framing_cost: f64,
     /// The part of `representative_cost` that a representative's own duration includes.
     pub(crate) representative_bias: f64,
@@ -41,7 +41,7 @@ impl Budget {
             // A representative is rare, so the processor has not predicted it, and it is then reviewed.
             representative_cost: 3.0 * costs.general.whole,
             counting_cost: costs.counted,
-            framing_cost: 2.0 * costs.recursive,
+            framing_cost: costs.general.whole / 2.0,
             representative_bias: costs.general.inside,
             sparsest: 32_768.0,
             credit: CALLS_OF_CREDIT * costs.plain.whole,

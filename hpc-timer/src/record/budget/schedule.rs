@@ -22,7 +22,7 @@ pub(crate) enum Turn {
 impl Turn {
     #[inline(always)]
     pub(crate) fn next_of(node: &Node) -> Self {
-        if node.untimed.get() < node.untimed_limit.get() {
+        if !node.untimed.countdown().is_due() {
             Self::Untimed
         } else if node.window.load(Relaxed) > 0 {
             Self::Timed
@@ -36,7 +36,7 @@ impl Turn {
     #[inline(always)]
     pub(crate) fn of_any_call(node: &Node) -> Self {
         if node.is_directly_recursive() {
-            node.untimed_limit.set(u64::MAX);
+            node.untimed.set_limit(u64::MAX);
         }
         Self::next_of(node)
     }
@@ -45,7 +45,7 @@ impl Turn {
     #[inline(always)]
     pub(crate) fn take(self, node: &Node) {
         match self {
-            Self::Untimed => node.untimed.add(1),
+            Self::Untimed => node.untimed.add_one(),
             Self::Timed => node.window.store(node.window.load(Relaxed) - 1, Relaxed),
             Self::Reviewed => {}
         }
@@ -73,7 +73,7 @@ impl BudgetSchedule {
         self.estimators.clear();
     }
 
-    /// Pays for giving a frame to a call that was counted inline.
+    /// Pays for giving a frame to a call that began without one.
     pub(in crate::record) fn charge_framing(&mut self) {
         self.account.charge(self.account.budget.framing_cost);
     }
@@ -99,7 +99,7 @@ impl BudgetSchedule {
         };
         match next {
             Next::Time(calls) => node.window.store(calls, Relaxed),
-            Next::Skip(calls) => node.untimed_limit.set(progress.untimed.saturating_add(calls)),
+            Next::Skip(calls) => node.untimed.set_limit(progress.untimed.saturating_add(calls)),
         }
         if let Some(estimate) = estimator.estimate(&self.account.budget) {
             node.details(arena).estimate.set(estimate);

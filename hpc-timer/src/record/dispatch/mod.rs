@@ -16,13 +16,12 @@
 mod fast;
 mod slow;
 
-use super::inline::Cursor;
 use super::parents::Parent;
+use super::positions::{Cursor, Variant};
 use super::recorder::{Mode, ModeOf, Options, Recorder};
 use super::shared::{Policy, SharedState};
 use super::site::{Route, Site};
 use super::stack::CallId;
-use super::tree::TagKey;
 use crate::clock::Clock;
 use hpc_timer_data::aggregate::Amounts;
 use std::cell::{Cell, UnsafeCell};
@@ -48,11 +47,12 @@ pub(crate) struct Dispatcher {
 /// To call an entry point is safe only while this table is the dispatcher's current one.
 struct Table {
     enter: unsafe extern "C" fn(&Dispatcher, &'static Site) -> CallId,
-    enter_under: unsafe extern "C" fn(&Dispatcher, &'static Site, &Parent) -> CallId,
-    enter_working: unsafe extern "C" fn(&Dispatcher, &'static Site, &Amounts) -> CallId,
-    /// Gives `CallId::NONE` if the fast path refuses the call.
+    /// These three give `CallId::NONE` if the fast path refuses the call.
+    try_working: unsafe extern "C" fn(&Dispatcher, &'static Site, &Amounts) -> CallId,
+    try_under:
+        unsafe extern "C" fn(&Dispatcher, &'static Site, &Parent, Option<&Amounts>) -> CallId,
     try_tagged:
-        unsafe extern "C" fn(&Dispatcher, &'static Site, TagKey, Option<&Amounts>) -> CallId,
+        unsafe extern "C" fn(&Dispatcher, &'static Site, Variant, Option<&Amounts>) -> CallId,
     exit: unsafe extern "C" fn(&Dispatcher, CallId),
     state: State,
 }
@@ -99,8 +99,8 @@ impl Table {
         &const {
             Self {
                 enter: fast::enter::<M>,
-                enter_under: fast::enter_under::<M>,
-                enter_working: fast::enter_working::<M>,
+                try_working: fast::try_working::<M>,
+                try_under: fast::try_under::<M>,
                 try_tagged: fast::try_tagged::<M>,
                 exit: fast::exit::<M>,
                 state: State::Recording,
@@ -111,8 +111,8 @@ impl Table {
     const fn slow(state: State) -> Self {
         Self {
             enter: slow::enter,
-            enter_under: slow::enter_under,
-            enter_working: slow::enter_working,
+            try_working: slow::refuse_working,
+            try_under: slow::refuse_under,
             try_tagged: slow::refuse_tagged,
             exit: slow::exit,
             state,
@@ -173,70 +173,61 @@ impl Dispatcher {
         }
     }
 
-    /// Opens a call that has no options. A probe does the same, but first returns if its site is muted.
+    /// Opens a call that has no options.
     #[inline(always)]
     pub(crate) fn enter(&self, site: &'static Site) -> CallId {
         let inline: Option<CallId> = match site.gate.route() {
-            Route::Inline(token) => self.try_enter_inline(token),
-            Route::Muted | Route::Dispatcher => None,
+            Route::Inline(token) => self.cursor.try_enter(token),
+            Route::Muted => return CallId::NONE,
+            Route::Dispatcher => None,
         };
-        inline.unwrap_or_else(|| self.enter_with_frame(site))
-    }
-
-    #[inline(always)]
-    pub(crate) fn try_enter_inline(&self, token: u64) -> Option<CallId> {
-        self.cursor.try_enter(token)
-    }
-
-    #[inline(always)]
-    pub(crate) fn enter_with_frame(&self, site: &'static Site) -> CallId {
         // SAFETY: the entry point is from the current table.
-        unsafe { (self.table.get().enter)(self, site) }
+        inline.unwrap_or_else(|| unsafe { (self.table.get().enter)(self, site) })
     }
 
-    /// Opens a call with a tag by the fast path, if that can. Its tag need not be written as text yet.
+    /// Opens a call that has options by the fast path, if that can. A tag need not be written as text yet.
+    /// The compiler knows which options a probe has, so it keeps only the arm that the probe can reach.
     #[inline(always)]
-    pub(crate) fn try_tagged(
+    pub(crate) fn try_with(
         &self,
         site: &'static Site,
-        tag: TagKey,
+        tag: Option<Variant>,
+        parent: Option<&Parent>,
         work: &Amounts,
     ) -> Option<CallId> {
+        let table: &Table = self.table.get();
         let work: Option<&Amounts> = Some(work).filter(|work| !matches!(work, [None, None]));
-        // SAFETY: the entry point is from the current table.
-        let call: CallId = unsafe { (self.table.get().try_tagged)(self, site, tag, work) };
+        // SAFETY: the entry points are from the current table.
+        let call: CallId = unsafe {
+            match (tag, parent, work) {
+                (None, None, None) => (table.enter)(self, site),
+                (None, None, Some(work)) => (table.try_working)(self, site, work),
+                (Some(tag), None, _) => (table.try_tagged)(self, site, tag, work),
+                (None, Some(parent), _) => (table.try_under)(self, site, parent, work),
+                (Some(_), Some(_), _) => CallId::NONE,
+            }
+        };
         (call != CallId::NONE).then_some(call)
     }
 
-    /// Opens a call that may have options. Only a parent alone, or work alone, has a fast path here. The
-    /// compiler knows which options a probe has, so it keeps only the arms that the probe can reach.
+    /// Opens any call by the slow path.
     #[inline(always)]
-    pub(crate) fn enter_with(&self, site: &'static Site, options: Options<'_>) -> CallId {
-        match options {
-            Options { work: [None, None], parent: None, tag: None, parallel: false, .. } => {
-                self.enter(site)
-            }
-            Options {
-                work: [None, None],
-                parent: Some(parent),
-                tag: None,
-                parallel: false,
-                ..
-            } => {
-                // SAFETY: the entry point is from the current table.
-                unsafe { (self.table.get().enter_under)(self, site, parent) }
-            }
-            Options { work, parent: None, tag: None, parallel: false, .. } => {
-                // SAFETY: the entry point is from the current table.
-                unsafe { (self.table.get().enter_working)(self, site, &work) }
-            }
-            other => slow::enter_with(self, site, &other),
+    pub(crate) fn enter_slowly(&self, site: &'static Site, options: &Options<'_>) -> CallId {
+        slow::enter_with(self, site, options)
+    }
+
+    /// Adds flops and bytes to a call, if it is still open.
+    pub(crate) fn declare(&self, call: CallId, amounts: Amounts) {
+        // SAFETY: the state is `Recording`, so by the invariant the recorder is initialised and free.
+        let fast = || unsafe { self.recorder() }.declare_fast(&self.cursor, call, amounts);
+        if self.is_recording() && fast().is_none() {
+            self.with_recorder(|recorder| recorder.declare(call, amounts));
         }
     }
 
     #[inline(always)]
     pub(crate) fn exit(&self, call: CallId) {
-        if !self.cursor.try_exit(call) {
+        if call != CallId::NONE && !self.cursor.try_exit(call) {
             // SAFETY: the entry point is from the current table.
             unsafe { (self.table.get().exit)(self, call) };
         }
@@ -260,13 +251,9 @@ impl Dispatcher {
         // SAFETY: by the invariant the recorder is initialised and free, and the `IDLE` table keeps
         // every other user away until `action` returns.
         let recorder: &mut Recorder = unsafe { self.recorder() };
-        if recorder.has_inline_path() {
-            recorder.take_over_from(&self.cursor);
-        }
+        recorder.take_over_from(&self.cursor);
         let result: T = action(recorder);
-        if recorder.has_inline_path() {
-            recorder.hand_back_to(&self.cursor);
-        }
+        recorder.hand_back_to(&self.cursor);
         self.table.set(table);
         Some(result)
     }

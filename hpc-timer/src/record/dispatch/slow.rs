@@ -2,10 +2,10 @@
 
 use super::{Dispatcher, State};
 use crate::record::parents::Parent;
+use crate::record::positions::Variant;
 use crate::record::recorder::Options;
 use crate::record::site::Site;
 use crate::record::stack::CallId;
-use crate::record::tree::TagKey;
 use hpc_timer_data::aggregate::Amounts;
 use std::num::NonZeroU64;
 
@@ -15,29 +15,23 @@ pub(super) extern "C" fn enter(thread: &Dispatcher, site: &'static Site) -> Call
     enter_with(thread, site, &Options::default())
 }
 
-#[cold]
-#[inline(never)]
-pub(super) extern "C" fn enter_under(
-    thread: &Dispatcher,
-    site: &'static Site,
-    parent: &Parent,
-) -> CallId {
-    enter_with(thread, site, &Options { parent: Some(parent), ..Options::default() })
-}
-
-#[cold]
-pub(super) extern "C" fn enter_working(
-    thread: &Dispatcher,
-    site: &'static Site,
-    work: &Amounts,
-) -> CallId {
-    enter_with(thread, site, &Options { work: *work, ..Options::default() })
+pub(super) extern "C" fn refuse_working(_: &Dispatcher, _: &'static Site, _: &Amounts) -> CallId {
+    CallId::NONE
 }
 
 pub(super) extern "C" fn refuse_tagged(
     _: &Dispatcher,
     _: &'static Site,
-    _: TagKey,
+    _: Variant,
+    _: Option<&Amounts>,
+) -> CallId {
+    CallId::NONE
+}
+
+pub(super) extern "C" fn refuse_under(
+    _: &Dispatcher,
+    _: &'static Site,
+    _: &Parent,
     _: Option<&Amounts>,
 ) -> CallId {
     CallId::NONE
@@ -62,20 +56,16 @@ pub(super) fn enter_with(
 }
 
 pub(super) extern "C" fn exit(thread: &Dispatcher, call: CallId) {
-    exit_at::<true>(thread, call, None);
+    exit_at(thread, call, None);
 }
 
 /// `now` is the time, if the fast path had already read the clock when it refused the call.
 #[inline(never)]
-pub(super) extern "C" fn exit_at<const COUNTING_OR_TRACED: bool>(
-    thread: &Dispatcher,
-    call: CallId,
-    now: Option<NonZeroU64>,
-) {
+pub(super) extern "C" fn exit_at(thread: &Dispatcher, call: CallId, now: Option<NonZeroU64>) {
     #[cfg(test)]
     thread.slow_calls[1].update(|count| count + 1);
     thread.with_recorder(
         #[inline(always)]
-        |recorder| recorder.exit_slow::<COUNTING_OR_TRACED>(call, now),
+        |recorder| recorder.exit_slow(call, now),
     );
 }

@@ -4,13 +4,23 @@ use super::launches::{Opening, ProcessorWatch, Span};
 use super::open_roots::OpenRoots;
 use super::slots::{Adopter, Parent, ParentId, ParentSlots};
 use crate::os::ProcessorClock;
-use crate::record::stack::{CallId, ExitTask, Stack};
+use crate::record::positions::Switch;
+use crate::record::site::Token;
+use crate::record::stack::{CallId, Stack};
 use crate::record::sync::Word;
 use crate::record::time::ThreadClock;
-use crate::record::tree::{Buffer, Details, Node, Position, Scope, TreeBuilder};
+use crate::record::tree::{Buffer, Details, Node, Scope, TreeBuilder};
 use hpc_timer_data::aggregate::{CallWork, Incident, Nesting, PathId, WorkDeclarations};
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
+
+struct OpenParent {
+    call: CallId,
+    id: ParentId,
+    /// The call that had got a frame last when this one became a parent.
+    latest_call: CallId,
+    opening: Opening,
+}
 
 pub(in crate::record) struct Attachments {
     slots: &'static ParentSlots,
@@ -20,7 +30,7 @@ pub(in crate::record) struct Attachments {
     /// The slots that this thread has used and keeps for its next parents, to avoid a lock.
     spare_slots: Vec<u16>,
     /// This thread's open calls that others may be attached to, outermost first.
-    open_parents: Vec<(CallId, ParentId, Opening)>,
+    open_parents: Vec<OpenParent>,
     /// Those of them that are `parallel`.
     adopting: Vec<ParentId>,
     /// For each open frame with a redirected scope, the parent that its children go to.
@@ -91,9 +101,21 @@ impl Attachments {
         self.slots.adopters() == self.cached_adopter.0
     }
 
-    /// Lets the thread count its outermost calls inline, until the adopter changes.
-    pub(in crate::record) fn open_root(&self, root: &'static Position, buffer: &Arc<Buffer>) {
-        self.open_roots.inspect(|roots| roots.open(root, buffer, || self.knows_adopter()));
+    /// Lets a link count the thread's outermost calls inline, until the adopter changes.
+    pub(in crate::record) fn turn_on_at_root(
+        &self,
+        switch: &'static Switch,
+        token: Token,
+        buffer: &Arc<Buffer>,
+    ) {
+        self.open_roots
+            .inspect(|roots| roots.turn_on(switch, token, buffer, || self.knows_adopter()));
+    }
+
+    /// Whether the thread has begun no call since its innermost parent became one.
+    #[inline(always)]
+    pub(in crate::record) fn awaits_first_child(&self, stack: &Stack) -> bool {
+        self.open_parents.last().is_some_and(|parent| parent.latest_call == stack.latest_call())
     }
 
     /// If any `parallel` call is open, this sends the thread's outermost calls down the slow path, until
@@ -129,15 +151,15 @@ impl Attachments {
 
     fn replace_adopter(&self, old: Option<ParentId>, new: Option<ParentId>) {
         self.slots.replace_adopter(old, new);
-        self.open_roots.inspect(|roots| roots.close_all());
+        self.open_roots.inspect(|roots| roots.turn_all_off());
     }
 
     /// Makes the innermost call a parent, if it is not one yet. Gives `None` if no call is open, or if
     /// all the slots are taken.
     fn open_parent(&mut self, stack: &mut Stack, clock: &ThreadClock) -> Option<ParentId> {
         let call: CallId = stack.top().call;
-        if let Some(&(_, id, _)) = self.open_parents.last().filter(|(open, ..)| *open == call) {
-            return Some(id);
+        if let Some(parent) = self.open_parents.last().filter(|parent| parent.call == call) {
+            return Some(parent.id);
         }
         if stack.is_empty() {
             return None;
@@ -146,22 +168,25 @@ impl Attachments {
             self.redirection(stack).map_or(stack.top().scope.enclosing(), |parent| parent.path);
         let slot: u16 = self.spare_slots.pop().or_else(|| self.slots.take_slot())?;
         let id: ParentId = self.slots.open(slot, path, self.thread)?;
-        self.open_parents.push((call, id, self.watch.open(clock.now())));
-        stack.add_exit_task(ExitTask::CloseParent);
+        let opening: Opening = self.watch.open(clock.now());
+        self.open_parents.push(OpenParent { call, id, latest_call: stack.latest_call(), opening });
+        stack.top_mut().is_parent = true;
         Some(id)
     }
 
-    /// Ends the innermost parent. That is `call`, which has just been taken off the stack, at `now`.
+    /// Ends the innermost parent, whose call has just been taken off the stack at `now`.
     #[inline(never)]
     pub(in crate::record) fn close_parent(
         &mut self,
         node: Option<&Node>,
-        (call, now): (CallId, u64),
+        now: u64,
         work: &CallWork,
         stack: &Stack,
         tree: &mut TreeBuilder,
     ) {
-        let Some((_, id, opening)) = self.open_parents.pop() else { return };
+        let Some(OpenParent { call, id, latest_call, opening }) = self.open_parents.pop() else {
+            return;
+        };
         if self.adopting.pop_if(|innermost| *innermost == id).is_some() {
             self.replace_adopter(Some(id), self.adopting.last().copied());
         }
@@ -171,8 +196,8 @@ impl Attachments {
             self.end_launch(timed, opening, span, now, tree);
         }
         self.spare_slots.push(id.slot());
-        // This thread shared in the work if it began any call inside the parent.
-        let took_part: bool = stack.latest_call() > call;
+        // This thread shared in the work if it began any call while others could.
+        let took_part: bool = stack.latest_call() > latest_call;
         if let Some(node) = node.filter(|_| joined > 0 || took_part) {
             let seen: &Word = &node.details(tree.arena()).declarations;
             seen.set(seen.get() | WorkDeclarations::of(work).0);
@@ -197,7 +222,8 @@ impl Attachments {
             let launch = self.watch.close(opening, [node.timings.start(), now], span);
             let sums = node.details(tree.arena()).launches.iter();
             sums.zip(launch.to_words()).for_each(|(sum, more)| sum.add(more));
-        } else if let Some(outer) = self.open_parents.last().and_then(|it| self.slots.span_of(it.1))
+        } else if let Some(outer) =
+            self.open_parents.last().and_then(|it| self.slots.span_of(it.id))
         {
             outer.begin(|| span[0]);
             outer.extend(span[1]);
@@ -242,7 +268,7 @@ impl Attachments {
         self.adopter_span = parent.id.and_then(|id| self.slots.span_of(id));
         tree.buffer().adopter.release(ParentId::bits(parent.id));
         self.attach(node, parent, clock, tree);
-        if !node.folded && stack.frames()[0].scope != node.key.scope.ordinary() {
+        if !node.folded && stack.frames()[0].scope != node.key.scope {
             stack.change_root_scope(|scope| scope.adopted_by(parent.path));
         }
     }

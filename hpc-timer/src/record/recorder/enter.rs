@@ -1,12 +1,13 @@
-//! Opens a call, by the fast path or by the slow path.
+//! Opens a call, by the slow path.
 
-use super::{Mode, Recorder};
+use super::Recorder;
 use crate::record::budget::Turn;
 use crate::record::parents::{Adopter, Parent};
+use crate::record::positions::Variant;
 use crate::record::site::Site;
-use crate::record::stack::{CallId, ExitPlan, ExitTask, FreeFrame};
-use crate::record::tree::{ArenaRef, Counts, Key, Node, Scope, TagKey};
-use hpc_timer_data::aggregate::{Amounts, CallWork, Incident, Nesting, PathId, RegionId};
+use crate::record::stack::CallId;
+use crate::record::tree::{Key, Node, Scope};
+use hpc_timer_data::aggregate::{Amounts, Incident, Nesting, PathId, RegionId};
 
 /// The options that a probe was given.
 #[derive(Clone, Copy, Default)]
@@ -14,7 +15,7 @@ pub(crate) struct Options<'a> {
     pub(crate) work: Amounts,
     pub(crate) tag: Option<&'a str>,
     /// The same tag in the form that the fast path looks for, if it has such a form.
-    pub(crate) tag_key: Option<TagKey>,
+    pub(crate) tag_variant: Option<Variant>,
     pub(crate) parent: Option<&'a Parent>,
     pub(crate) parallel: bool,
 }
@@ -24,103 +25,12 @@ impl Options<'_> {
         self.parallel || self.parent.is_some()
     }
 
-    fn are_none(&self) -> bool {
+    pub(super) fn are_none(&self) -> bool {
         self.work == [None; 2] && self.tag.is_none() && !self.involves_other_threads()
     }
 }
 
-/// What the fast path finds a call's node by, besides its site and its scope.
-#[derive(Clone, Copy)]
-pub(in crate::record) enum Target<'a> {
-    Plain,
-    Under(&'a Parent),
-    Tagged(TagKey),
-}
-
 impl Recorder {
-    /// Opens a call whose node exists and whose name is not already open on this thread. Gives
-    /// `None`, with no call opened, if the slow path is needed.
-    ///
-    /// It must not allocate or call anything but the counters: the dispatcher does not switch probes
-    /// off while it runs.
-    #[inline(always)]
-    pub(in crate::record) fn enter_fast<M: Mode>(
-        &mut self,
-        site: &'static Site,
-        target: Target<'_>,
-        work: Option<&CallWork>,
-    ) -> Option<CallId> {
-        // Only an outermost call can be adopted, so only that needs to hear of a launch.
-        let may_be_adopted: bool = !matches!(target, Target::Under(_)) && self.stack.is_empty();
-        let scope: Scope = self.stack.top().scope;
-        let frame: FreeFrame<'_> = self.stack.free_frame()?;
-        if may_be_adopted && !self.attachments.knows_adopter() {
-            return None;
-        }
-        let epoch: u64 = self.clock.fast_epoch()?;
-        let node: &'static Node = match target {
-            Target::Plain => self.tree.find(Key::new(site, scope, None))?,
-            Target::Tagged(tag) => self.tree.find_tagged(site, scope, tag)?,
-            Target::Under(parent) => {
-                let node = self.tree.find(Key::new(site, scope.under(parent.path()), None))?;
-                parent.was_checked_for(node).then_some(node)?
-            }
-        };
-        let outermost_of_name: &ArenaRef<Node> = node.outermost_of_name;
-        if outermost_of_name.get().is_some() {
-            return None;
-        }
-        let turn: Turn = if M::BUDGETED { Turn::next_of(node) } else { Turn::Timed };
-        if let Some(work) = work {
-            node.timings.show_open_work(work);
-        }
-        let counts: Option<&Counts> = match &mut self.counters {
-            Some(counters) if M::COUNTING && turn == Turn::Timed => {
-                Some(node.counts().filter(|_| counters.read_recorded())?)
-            }
-            _ => None,
-        };
-        match turn {
-            // The slow path links the call, so that the next one is counted inline.
-            Turn::Untimed
-                if matches!((target, work), (Target::Plain, None)) && node.wants_inline() =>
-            {
-                return None;
-            }
-            Turn::Untimed => {}
-            Turn::Timed => {
-                let now: u64 = self.clock.now_unpaused(M::clock(self.clock.source()));
-                if M::TRACED
-                    && let Some(tracer) = &mut self.tracer
-                {
-                    let event = tracer.draft_enter(node.number, now)?;
-                    node.timings.try_begin(now).then(|| tracer.commit(event))?;
-                } else if !node.timings.try_begin(now) {
-                    return None;
-                }
-            }
-            Turn::Reviewed => return None,
-        }
-        if let Some(counts) = counts {
-            counts.begin_ordinary();
-        }
-        if M::BUDGETED {
-            turn.take(node);
-        }
-        let call: CallId = frame.push(
-            Some(node),
-            node.inner_scope,
-            ExitPlan::new(epoch),
-            turn == Turn::Untimed,
-            work,
-        );
-        outermost_of_name.set(Some(node));
-        if M::BUDGETED {
-            self.linker.recall_position(&mut self.stack);
-        }
-        Some(call)
-    }
-
     /// Opens any call. Gives `None` if the call needs no exit, because it is not recorded or is only
     /// counted.
     #[inline(always)]
@@ -141,7 +51,7 @@ impl Recorder {
         if tag.is_some() != options.tag.is_some() {
             return self.leave_out(options);
         }
-        if self.stack.is_at_limit() {
+        if self.stack.room() == 0 {
             return self.count_only(site, tag, Incident::TooDeep);
         }
 
@@ -165,14 +75,8 @@ impl Recorder {
 
         let turn: Option<Turn> = self.budget.as_ref().map(|_| Turn::of_any_call(node));
         let untimed: bool = turn == Some(Turn::Untimed);
-        let mut exit = ExitPlan::new(self.clock.epoch());
-        if node.nesting != Nesting::Outermost {
-            exit.add(ExitTask::EndNestedCall);
-        }
-        if turn == Some(Turn::Reviewed) {
-            exit.add(ExitTask::Review);
-        }
-        let call: CallId = self.push(Some(node), node.inner_scope, exit, untimed)?;
+        let call: CallId = self.stack.push(Some(node), node.inner_scope, untimed);
+        self.stack.top_mut().is_reviewed = turn == Some(Turn::Reviewed);
         self.tree.mark_open(node, untimed);
         let (stack, tree) = (&mut self.stack, &mut self.tree);
         match adopter {
@@ -183,21 +87,18 @@ impl Recorder {
             Adopter::One(parent) => self.attachments.attach(node, parent, &self.clock, tree),
             Adopter::Ambiguous => tree.count_incident(node, Incident::AmbiguousParent),
         }
-        if let Some(tag) = options.tag_key {
-            self.tree.remember_tag(tag, node);
-        }
         if options.work != [None; 2] {
             self.declare_at(self.stack.depth(), options.work);
         }
         if options.parallel {
             self.attachments.start_adopting(&mut self.stack, &self.clock);
         }
+        // A path that runs only once is spared the memory for a position.
+        if node.has_had_a_call() && !options.parallel {
+            self.link_top(node, options, untimed);
+        }
         if let Some(turn) = turn {
             turn.take(node);
-        }
-
-        if untimed && options.are_none() && node.wants_inline() {
-            self.link_top(node);
         }
 
         let now: Option<u64> = if untimed {
@@ -210,22 +111,6 @@ impl Recorder {
         };
         if self.tracer.is_some() {
             self.trace_enter(node, now);
-        }
-        Some(call)
-    }
-
-    /// Gives a call that begins now its frame.
-    #[inline(always)]
-    fn push(
-        &mut self,
-        node: Option<&'static Node>,
-        scope: Scope,
-        exit: ExitPlan,
-        untimed: bool,
-    ) -> Option<CallId> {
-        let call: CallId = self.stack.push(node, scope, exit, untimed)?;
-        if self.has_inline_path() {
-            self.linker.recall_position(&mut self.stack);
         }
         Some(call)
     }
@@ -265,7 +150,7 @@ impl Recorder {
     #[inline(never)]
     fn leave_out(&mut self, options: &Options<'_>) -> Option<CallId> {
         let enclosing: PathId = self.stack.top().scope.enclosing();
-        let is_past_limit: bool = self.stack.is_at_limit() || enclosing == PathId::OVER_LIMIT;
+        let is_past_limit: bool = self.stack.room() == 0 || enclosing == PathId::OVER_LIMIT;
         if is_past_limit || !options.involves_other_threads() {
             return None;
         }
@@ -273,7 +158,7 @@ impl Recorder {
             options.parent.copied().or_else(|| self.attachments.adopter(&mut self.stack).parent());
         let local = Scope::inside(enclosing);
         let scope: Scope = if parent.is_some() { local.redirected() } else { local };
-        let call: CallId = self.push(None, scope, ExitPlan::new(self.clock.epoch()), false)?;
+        let call: CallId = self.stack.push(None, scope, false);
         if let Some(parent) = parent {
             self.attachments.begin_redirection(parent);
         }
@@ -298,11 +183,11 @@ impl Recorder {
         if node.outermost_of_name.get().is_some() {
             node = self.tree.node(site, key, Nesting::Recursive)?;
         }
-        node.untimed.add(1);
+        node.untimed.add_one();
         self.tree.count_incident(node, limit);
         if self.stack.top().scope == over_limit {
             return None;
         }
-        self.push(None, over_limit, ExitPlan::new(self.clock.epoch()), false)
+        Some(self.stack.push(None, over_limit, false))
     }
 }

@@ -1,25 +1,26 @@
 //! One thread's recorder. Its parts each own their state, and its methods drive them in order.
 //!
-//! `enter` and `exit` open and close calls, `inline` takes calls over from the inline path, and `trace`
-//! writes the events that need several parts.
+//! `fast` is the fast path, and `enter` and `exit` are the slow path. `framing` hands the open calls from
+//! the one to the other, and `trace` writes the events that need several parts.
 
 mod enter;
 mod exit;
-mod inline;
+mod fast;
+mod framing;
 mod mode;
 #[cfg(all(test, not(loom)))]
 mod tests;
 mod trace;
 
 pub(crate) use enter::Options;
-pub(super) use enter::Target;
+pub(super) use fast::Refusal;
 pub(crate) use mode::{Mode, ModeOf};
 
 use super::budget::BudgetSchedule;
 use super::counters::ThreadCounters;
-use super::inline::Linker;
 use super::names::RegionCache;
 use super::parents::{Attachments, Parent};
+use super::positions::{Linker, Trail};
 use super::shared::SharedState;
 use super::site::Site;
 use super::stack::{CallId, Stack};
@@ -32,14 +33,15 @@ use std::sync::Arc;
 /// The parts that every call uses come first, so that they share few cache lines.
 #[repr(C)]
 pub(crate) struct Recorder {
-    stack: Stack,
     clock: ThreadClock,
-    tree: TreeBuilder,
+    trail: Trail,
+    linker: Linker,
+    stack: Stack,
     counters: Option<Box<ThreadCounters>>,
     tracer: Option<Tracer>,
     attachments: Attachments,
     budget: Option<BudgetSchedule>,
-    linker: Linker,
+    tree: TreeBuilder,
     regions: RegionCache,
     shared: &'static SharedState,
 }
@@ -68,6 +70,7 @@ impl Recorder {
                 thread,
                 shared.clock.processor_clock(),
             ),
+            trail: Trail::default(),
             linker: Linker::default(),
             counters: policy.counters.map(|it| Box::new(ThreadCounters::new(it, tree.arena()))),
             tree,
@@ -104,7 +107,7 @@ impl Recorder {
     pub(crate) fn declare(&mut self, call: CallId, amounts: Amounts) {
         self.catch_up();
         let framed: Option<CallId> =
-            if call.is_inline() { self.linker.frame_of(call) } else { Some(call) };
+            if call.is_framed() { Some(call) } else { self.linker.frame_of(call) };
         if let Some(depth) = framed.and_then(|call| self.stack.depth_of(call)) {
             self.declare_at(depth, amounts);
         }

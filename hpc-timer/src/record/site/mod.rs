@@ -3,7 +3,7 @@
 mod gate;
 mod moved_body;
 
-pub(crate) use gate::{Gate, Route};
+pub(crate) use gate::{Gate, Route, Serial, Token};
 pub(crate) use moved_body::Written;
 
 use hpc_timer_data::profile::names::without_closures;

@@ -5,7 +5,7 @@
 //! itself.
 
 use crate::clock::Clock;
-use crate::record::site::Site;
+use crate::record::site::{Site, Token};
 use crate::record::sync::{Acquire, AtomicU64, Lock, Release};
 
 /// Turns the clock's ticks into recorded time, which leaves out the pauses, and tells of the last
@@ -120,7 +120,7 @@ impl Control {
 
     /// Gives the token by which a site's calls are counted inline. Gives `None` if the time base has
     /// changed since `known` was taken.
-    pub(in crate::record) fn token(&self, site: &'static Site, known: &TimeBase) -> Option<u64> {
+    pub(in crate::record) fn token(&self, site: &'static Site, known: &TimeBase) -> Option<Token> {
         site.gate.token_of(known.version).or_else(|| {
             let mut state = self.state.lock()?;
             if state.base.version == known.version && site.gate.issue_token(known.version) {

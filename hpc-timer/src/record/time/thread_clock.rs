@@ -48,22 +48,10 @@ impl ThreadClock {
         source.now().wrapping_sub(self.base.paused_ticks)
     }
 
-    /// The latest epoch that this thread has caught up with.
+    /// Whether the thread has caught up with the epoch, and is not paused.
     #[inline(always)]
-    pub(crate) fn epoch(&self) -> u64 {
-        self.epoch
-    }
-
-    /// The epoch of the process, which this thread may not have caught up with.
-    #[inline(always)]
-    pub(crate) fn current_epoch(&self) -> u64 {
-        self.control.epoch()
-    }
-
-    /// Gives the epoch if the fast path may open a call: the thread has caught up, and is not paused.
-    #[inline(always)]
-    pub(crate) fn fast_epoch(&self) -> Option<u64> {
-        Some(self.control.epoch()).filter(|&epoch| epoch == self.fast_epoch)
+    pub(crate) fn allows_fast_path(&self) -> bool {
+        self.control.epoch() == self.fast_epoch
     }
 
     /// Gives the epoch of the process if this thread has not caught up with it.

@@ -2,7 +2,6 @@
 
 use super::arena::{ArenaRef, Memory};
 use super::node::Node;
-use super::position::Position;
 use crate::record::site::Site;
 use crate::record::sync::Word;
 use std::sync::Arc;
@@ -19,15 +18,13 @@ pub(crate) struct Buffer {
     pub(in crate::record) adopter: Word,
     /// The time at which the thread began to record.
     pub(in crate::record) since: Word,
-    /// The position outside every call, while a launch has to close it.
-    pub(in crate::record) open_root: ArenaRef<Position>,
     pub(super) memory: Arc<Memory>,
 }
 
 impl Buffer {
     pub(super) fn new(thread: u64) -> Self {
-        let (newest, resets, adopter, since, open_root, memory) = Default::default();
-        Self { thread, newest, resets, adopter, since, open_root, memory }
+        let (newest, resets, adopter, since, memory) = Default::default();
+        Self { thread, newest, resets, adopter, since, memory }
     }
 
     /// Gives the newest node first, so children come before their parents. The references borrow the
@@ -49,7 +46,7 @@ impl Buffer {
         open_untimed: impl Iterator<Item = &'a Node>,
     ) {
         self.nodes().for_each(|node| node.restart(instant));
-        open_untimed.for_each(|node| node.untimed.add(1));
+        open_untimed.for_each(|node| node.untimed.add_one());
         self.resets.release(resets);
     }
 }

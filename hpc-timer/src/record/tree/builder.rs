@@ -5,10 +5,9 @@
 use super::arena::{Arena, ArenaRef};
 use super::buffer::Buffer;
 use super::key::{Key, Scope};
-use super::lookup::Lookup;
 use super::node::Node;
-use super::tags::{TagCache, TagKey};
 use super::timings::Timings;
+use super::untimed::UntimedCalls;
 use crate::record::names::Catalog;
 use crate::record::site::Site;
 use crate::record::sync::{AtomicU32, Lock, Word};
@@ -40,10 +39,8 @@ impl Open {
     }
 }
 
-#[repr(C)]
 pub(in crate::record) struct TreeBuilder {
-    lookup: Lookup,
-    tags: TagCache,
+    nodes: FxHashMap<Key, &'static Node>,
     nested: FxHashSet<Open>,
     /// The places that `Node::outermost_of_name` refers to, in groups by the number of the name.
     outermost_by_name: FxHashMap<usize, &'static [ArenaRef<Node>; NAMES_PER_CACHE_LINE]>,
@@ -71,8 +68,7 @@ impl TreeBuilder {
     ) -> Self {
         let buffer = Arc::new(Buffer::new(thread));
         Self {
-            lookup: Lookup::new(),
-            tags: TagCache::default(),
+            nodes: FxHashMap::default(),
             nested: FxHashSet::default(),
             outermost_by_name: FxHashMap::default(),
             catalog,
@@ -99,28 +95,8 @@ impl TreeBuilder {
         node.details(&mut self.arena).incidents[incident as usize].add(1);
     }
 
-    /// Gives the node with this key, if it exists.
-    #[inline(always)]
-    pub(in crate::record) fn find(&self, key: Key) -> Option<&'static Node> {
-        self.lookup.find(key)
-    }
-
-    /// Gives the node of an outermost call with this tag, if `remember_tag` was told of it lately.
-    #[inline(always)]
-    pub(in crate::record) fn find_tagged(
-        &self,
-        site: &Site,
-        scope: Scope,
-        tag: TagKey,
-    ) -> Option<&'static Node> {
-        self.tags.find(site, scope, tag)
-    }
-
-    #[inline]
-    pub(in crate::record) fn remember_tag(&mut self, tag: TagKey, node: &'static Node) {
-        if node.nesting == Nesting::Outermost {
-            self.tags.insert(tag, node);
-        }
+    pub(in crate::record) fn node_count(&self) -> usize {
+        self.nodes.len()
     }
 
     /// Finds or makes the node for a call that begins now, whose nesting depends on which calls are
@@ -176,7 +152,7 @@ impl TreeBuilder {
         nesting: Nesting,
     ) -> Option<&'static Node> {
         let key: Key = key.nested(nesting);
-        self.lookup.find(key).or_else(|| self.create_node(site, key, nesting))
+        self.nodes.get(&key).copied().or_else(|| self.create_node(site, key, nesting))
     }
 
     #[cold]
@@ -187,7 +163,7 @@ impl TreeBuilder {
         nesting: Nesting,
     ) -> Option<&'static Node> {
         let caller: PathId = key.scope.caller();
-        self.is_out_of_paths |= self.lookup.len() >= self.path_limit;
+        self.is_out_of_paths |= self.nodes.len() >= self.path_limit;
         if self.is_out_of_paths && caller != PathId::OVER_LIMIT {
             return None;
         }
@@ -213,22 +189,20 @@ impl TreeBuilder {
             checked_parent: Word::default(),
             path: placement.path,
             region,
-            untimed: Word::default(),
+            untimed: UntimedCalls::default(),
             timings: Timings::new(),
             site,
             nesting,
             folded: placement.folded,
             window: AtomicU32::new(0),
-            untimed_limit: Word::default(),
-            inline_after: Word::default(),
             parent_state: ArenaRef::default(),
             open_nested_untimed: Word::default(),
             details: ArenaRef::default(),
             older: self.buffer.newest.get(),
-            number: self.lookup.len() as u32 + 1,
+            number: self.nodes.len() as u32 + 1,
         });
         self.buffer.newest.set(Some(node));
-        self.lookup.insert(node);
+        self.nodes.insert(key, node);
         Some(node)
     }
 }

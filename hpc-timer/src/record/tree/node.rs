@@ -5,13 +5,15 @@ use super::counts::Counts;
 use super::estimate::SharedEstimate;
 use super::key::{Key, Scope};
 use super::timings::Timings;
+use super::untimed::UntimedCalls;
 use crate::record::site::Site;
 use crate::record::sync::{AtomicU32, AtomicU64, Relaxed, Word};
 use hpc_timer_data::aggregate::{Estimate, Incident, Nesting, PathId, RegionId};
 
-/// The fields are in an order that lets a plain call touch only the second and third cache lines.
+/// The timings come first, so that the fields of theirs that a plain call needs fill one cache line.
 #[repr(C, align(64))]
 pub(crate) struct Node {
+    pub(in crate::record) timings: Timings,
     pub(crate) site: &'static Site,
     pub(crate) path: PathId,
     pub(super) region: RegionId,
@@ -24,23 +26,17 @@ pub(crate) struct Node {
     /// The fingerprint of the parent that the slow path last attached this node to, or 0. A call
     /// under a parent with the same fingerprint may take the fast path.
     pub(in crate::record) checked_parent: Word,
-    /// How many calls were counted but not timed.
-    pub(in crate::record) untimed: Word,
-    /// Under a budget, calls are only counted until `untimed` reaches this.
-    pub(in crate::record) untimed_limit: Word,
+    pub(in crate::record) untimed: UntimedCalls,
     pub(in crate::record) key: Key,
     /// The scope of the calls that are made inside this node's.
     pub(in crate::record) inner_scope: Scope,
     /// The node of the outermost open call with this name. The thread's nodes of one name all refer
     /// to the same place, which is how a call sees that it is nested in another of its name.
     pub(in crate::record) outermost_of_name: &'static ArenaRef<Node>,
-    pub(in crate::record) timings: Timings,
     /// Names the node in a trace. A thread numbers its nodes from 1, as it makes them.
     pub(crate) number: u32,
     /// The next node in the buffer's list.
     pub(super) older: Option<&'static Node>,
-    /// Until `untimed` reaches this, counted calls get frames, since counting them inline did not work.
-    pub(in crate::record) inline_after: Word,
     /// The word that tells whether `checked_parent` is still open, if the parent has an id.
     pub(in crate::record) parent_state: ArenaRef<AtomicU64>,
     /// Unless the node is outermost, how many of its untimed calls are open and have frames.
@@ -84,13 +80,13 @@ impl Node {
         self.nesting == Nesting::Recursive && self.path == self.key.scope.enclosing()
     }
 
-    /// Whether it is worth trying to count this node's untimed calls inline.
+    /// Whether any call has been counted or has finished.
     #[inline(always)]
-    pub(in crate::record) fn wants_inline(&self) -> bool {
-        self.untimed.get() >= self.inline_after.get()
+    pub(in crate::record) fn has_had_a_call(&self) -> bool {
+        self.timings.totals().0 > 0 || self.untimed.get() > 0
     }
 
-    /// Gives how many untimed calls are open, apart from those on the inline path.
+    /// Gives how many untimed calls are open, of those that have frames.
     pub(in crate::record) fn open_untimed_calls(&self) -> u64 {
         let is_open: bool =
             self.outermost_of_name.get().is_some_and(|open| std::ptr::eq(open, self));
@@ -111,11 +107,9 @@ impl Node {
     /// Forgets the finished calls, and restarts the open ones at `instant`.
     pub(super) fn restart(&self, instant: u64) {
         self.timings.restart(instant);
-        self.untimed.set(0);
+        self.untimed.restart();
         self.window.store(0, Relaxed);
-        for word in [&self.untimed_limit, &self.inline_after, &self.checked_parent] {
-            word.set(0);
-        }
+        self.checked_parent.set(0);
         if let Some(details) = self.details.get() {
             details.estimate.set(Estimate::default());
             details.counts.get().into_iter().for_each(Counts::restart);

@@ -113,10 +113,10 @@ impl Timings {
         self.start.set(self.start.get().min(now));
     }
 
-    /// Whether the open call needs `advance_history` before it ends. This waits for no clock.
+    /// Whether a call that began at `start` needs `advance_history` before it ends. This waits for no clock.
     #[inline(always)]
-    pub(crate) fn is_past_slice(&self) -> bool {
-        self.start.get() >= self.slice_end.get()
+    pub(crate) fn is_past_slice(&self, start: u64) -> bool {
+        start >= self.slice_end.get()
     }
 
     /// Shows the history the open call, which took `ticks` and came after `untimed` untimed calls.
@@ -137,15 +137,13 @@ impl Timings {
     /// Ends the open call on the fast path. Gives false, and changes nothing, if the previous call
     /// was a new shortest or longest one, or if its square would overflow the low word of the sum.
     #[inline(always)]
-    pub(crate) fn try_finish(&self, ticks: u64) -> bool {
+    pub(crate) fn try_finish(&self, ticks: u64, work: Option<&CallWork>) -> bool {
         let earlier: u64 = self.latest.get();
         if earlier < self.min.get() || earlier > self.max.get() {
             return false;
         }
-        let Ok(square) = u32::try_from(earlier).map(|it| u64::from(it) * u64::from(it)) else {
-            return false;
-        };
-        let Some(squares) = square.checked_add(self.squares_low.get()) else { return false };
+        let Some(square) = (earlier as i64).checked_mul(earlier as i64) else { return false };
+        let Some(squares) = self.squares_low.get().checked_add(square as u64) else { return false };
         let finishes: u64 = self.finishes.get();
         self.finishes.set(finishes + 1);
         fence(Release);
@@ -153,12 +151,13 @@ impl Timings {
         self.squares_low.set(squares);
         self.start.set(0);
         self.latest.set(ticks);
+        work.inspect(|work| self.finish_work(work));
         self.finishes.release(finishes + 2);
         true
     }
 
     /// Ends the open call.
-    #[inline(always)]
+    #[inline(never)]
     pub(crate) fn finish(&self, ticks: u64, work: &CallWork) {
         self.update(
             #[inline(always)]
@@ -196,7 +195,7 @@ impl Timings {
         });
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn finish_untimed(&self, work: &CallWork) {
         if !work.is_nothing() {
             self.update(|| self.finish_work(work));
@@ -211,8 +210,23 @@ impl Timings {
         }
     }
 
+    /// Gives what `show_open_work` was last given, until that call ends.
+    #[inline(always)]
+    pub(crate) fn open_work(&self) -> CallWork {
+        self.open_work.get()
+    }
+
+    /// Does as `show_open_work` for a call that is about to begin. No reader looks at its work before it
+    /// has begun, so this needs no sequence number.
+    #[inline(always)]
+    pub(crate) fn prepare_work(&self, work: &CallWork) {
+        // A reader who sees any of this must also see that the call before has finished.
+        fence(Release);
+        self.open_work.set(work);
+    }
+
     /// Lets readers see the work that the open call has so far.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn show_open_work(&self, work: &CallWork) {
         self.update(|| self.open_work.set(work));
     }

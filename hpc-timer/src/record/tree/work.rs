@@ -11,7 +11,7 @@ pub(super) struct SharedWork {
 }
 
 impl SharedWork {
-    #[inline]
+    #[inline(always)]
     pub(super) fn get(&self) -> CallWork {
         CallWork {
             amounts: self.amounts.each_ref().map(|word| f64::from_bits(word.get())),
@@ -19,7 +19,7 @@ impl SharedWork {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn set(&self, work: &CallWork) {
         for (word, amount) in self.amounts.iter().zip(work.amounts) {
             word.set(amount.to_bits());
@@ -29,7 +29,7 @@ impl SharedWork {
 
     /// Does as `CallWork::add`. The origins are joined bit by bit: "from children" and "declared"
     /// together make 3, which reads back as "declared".
-    #[inline]
+    #[inline(always)]
     pub(super) fn add(&self, work: &CallWork) {
         for (word, amount) in self.amounts.iter().zip(work.amounts) {
             word.set((f64::from_bits(word.get()) + amount).to_bits());
@@ -38,7 +38,7 @@ impl SharedWork {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn origin_bits(work: &CallWork) -> u64 {
     u16::from_le_bytes(work.origins.map(|origin| origin as u8)).into()
 }

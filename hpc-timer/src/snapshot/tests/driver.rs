@@ -1,6 +1,6 @@
 //! Calls a thread's dispatcher as probes do, so that the tests take the same paths as a program.
 
-use crate::record::{self, CallId, Dispatcher, Parent, Recorder, Site, TagKey};
+use crate::record::{self, CallId, Dispatcher, Parent, Recorder, Site, Variant};
 use hpc_timer_data::aggregate::Amounts;
 
 /// A probe's options. Unlike the recorder's, they own their parent, which keeps the tests short.
@@ -39,7 +39,7 @@ impl Thread {
     }
 
     pub(super) fn declare(&self, call: CallId, work: Amounts) {
-        self.with(|recorder| recorder.declare(call, work));
+        self.dispatcher.declare(call, work);
     }
 
     pub(super) fn mark(&self, site: &'static Site, value: Option<f64>) {
@@ -67,15 +67,16 @@ pub(super) fn enter(thread: &mut Thread, site: &'static Site, options: Options) 
     }
     thread.calls[0] += 1;
     let Options { work, tag, ref parent, parallel } = options;
-    let (tag_key, parent) = (tag.and_then(TagKey::of_text), parent.as_ref());
-    let fast = tag_key.filter(|_| parent.is_none() && !parallel);
-    let call =
-        fast.and_then(|key| thread.dispatcher.try_tagged(site, key, &work)).unwrap_or_else(|| {
-            thread
-                .dispatcher
-                .enter_with(site, record::Options { work, tag, tag_key, parent, parallel })
-        });
-    thread.inline_calls += u64::from(call != CallId::NONE && call.is_inline());
+    let (tag_variant, parent) = (tag.and_then(Variant::of_text), parent.as_ref());
+    let dispatcher: &Dispatcher = &thread.dispatcher;
+    let fast: Option<CallId> = match (work, tag, parent) {
+        _ if parallel || tag.is_some() != tag_variant.is_some() => None,
+        ([None, None], None, None) => Some(dispatcher.enter(site)),
+        _ => dispatcher.try_with(site, tag_variant, parent, &work),
+    };
+    let options = record::Options { work, tag, tag_variant, parent, parallel };
+    let call: CallId = fast.unwrap_or_else(|| dispatcher.enter_slowly(site, &options));
+    thread.inline_calls += u64::from(call.is_inline());
     call
 }
 

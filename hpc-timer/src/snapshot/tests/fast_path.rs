@@ -31,6 +31,11 @@ fn run(mode: Mode, seed: u64, allows_fast: bool) -> Vec<Data> {
         // Under a budget, this makes the later calls of the first site a mix of timed and untimed ones.
         (0..100).for_each(|_| rig.call(thread, sites[0], plain(), 10));
     }
+    // Only a call with a frame shows other threads that it is open while it is only counted.
+    let snapshot = |threads: &[(Thread, Vec<CallId>)]| {
+        threads.iter().filter(|_| mode.budget).for_each(|(thread, _)| thread.with(|_| ()));
+        rig.registry.snapshot(None).unwrap().0
+    };
     for _ in 0..600 {
         let (thread, guards) = &mut threads[random.usize(..3)];
         let (site, work) = (sites[random.usize(..3)], [random.bool().then_some(1.0), None]);
@@ -40,11 +45,11 @@ fn run(mode: Mode, seed: u64, allows_fast: bool) -> Vec<Data> {
             0..20 if guards.len() < 2 => guards.push(enter(thread, site, options)),
             0..50 => guards.pop().into_iter().for_each(|call| exit(thread, call)),
             50..55 => context = Some(thread.context()),
-            55 => snapshots.push(rig.registry.snapshot(None).unwrap().0),
+            55 => snapshots.push(snapshot(&threads)),
             _ => rig.call(thread, site, options, 10),
         }
     }
-    snapshots.push(rig.registry.snapshot(None).unwrap().0);
+    snapshots.push(snapshot(&threads));
     snapshots
 }
 
@@ -94,7 +99,7 @@ fn in_every_mode_the_options_decide_the_path_of_a_repeated_call() {
             (Options { work, ..plain() }, [true, true]),
             (Options { tag: Some("1"), ..plain() }, [true, true]),
             (Options { tag: Some("1"), work, ..plain() }, [true, true]),
-            (Options { tag: Some("sixteen letters."), ..plain() }, [false, true]),
+            (Options { tag: Some("sixteen letters."), ..plain() }, [false, false]),
             (Options { work, parallel: true, ..plain() }, [false, false]),
         ] {
             let rig = mode.rig();
@@ -120,4 +125,30 @@ fn a_launch_costs_nothing_to_threads_that_it_does_not_adopt() {
     };
     let [.., before, after] = [(); 5].map(|()| round());
     assert_eq!(after, before.map(|calls| calls.map(|it| it + 1)));
+}
+
+/// Rows crowd each other out and move, some get blocks of their own, and sites come to share places.
+#[test]
+fn a_thousand_sites_under_many_callers_all_come_to_be_fast_and_stay_apart() {
+    let rig = Rig::new();
+    let (mut main, mut random) = (rig.thread("main"), fastrand::Rng::with_seed(1));
+    let sites: Vec<&'static Site> = (0..1100).map(|it| site(format!("s{it}").leak())).collect();
+    let mut pairs: Vec<(usize, usize)> = (40..1100).map(|callee| (0, callee)).collect();
+    pairs.extend((0..400).map(|_| (random.usize(1..40), random.usize(40..1100))));
+    let mut round = |main: &mut Thread| {
+        random.shuffle(&mut pairs);
+        for &(caller, callee) in &pairs {
+            let call = enter(main, sites[caller], plain());
+            rig.call(main, sites[callee], plain(), 1);
+            exit(main, call);
+        }
+        main.fast_calls()[0]
+    };
+    let [.., before, after] = [(); 6].map(|()| round(&mut main));
+    assert_eq!(after - before, 2 * pairs.len() as u64);
+    let profile = rig.profile();
+    for pair @ (caller, callee) in &pairs {
+        let calls = profile.path(&[&format!("s{caller}"), &format!("s{callee}")]).unwrap().calls();
+        assert_eq!(calls, 6 * pairs.iter().filter(|it| *it == pair).count() as u64);
+    }
 }

@@ -77,5 +77,5 @@ fn frequent_mutual_recursion_is_counted_and_its_self_time_shared_out() {
     for (stats, truth) in [(&even, 4_000_000), (&odd, 3_000_000), (&leaf, 1_000_000)] {
         assert!(stats.exclusive().abs_diff(ns(truth)) < ns(10), "{stats:?}");
     }
-    assert!(main.inline_calls > 70_000 && has_note(&profile, &["in a circle", "shared out"]));
+    assert!(main.fast_calls()[0] > 70_000 && has_note(&profile, &["in a circle", "shared out"]));
 }

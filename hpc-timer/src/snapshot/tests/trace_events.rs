@@ -130,8 +130,8 @@ fn new_nodes_are_defined_in_batches_long_before_the_buffer_is_full() {
 fn a_node_whose_number_needs_two_units_takes_the_fast_path() {
     let traced = Traced::with_buffers(1_000_000, false, u64::MAX);
     let (mut main, hot) = (traced.rig.thread("main"), site("hot"));
-    for depth in 0..10 {
-        call_tags(&traced, &mut main, 0..900);
+    for depth in 0..3 {
+        call_tags(&traced, &mut main, 0..2800);
         enter(&mut main, site("deeper"), Options { tag: Some(&depth.to_string()), ..plain() });
     }
     let [before, _] = main.fast_calls();
