@@ -125,6 +125,17 @@ fn waiting_for_the_probes_of_a_worker_is_not_work_and_a_lost_link_is_warned_of()
 }
 
 #[test]
+fn a_kernel_that_waits_for_workers_with_no_parent_is_worth_more_than_an_accessor() {
+    let mut run =
+        pilot(&[("kernel", 150, 400 * MS), ("kernel|len", 50, 0), ("get", 10_000_000, 400 * MS)]);
+    run.0["threads"].as_array_mut().unwrap().push(json!({"name": "pool", "number": 1, "count": 1}));
+    let run = (run.set("/paths/2/threads/0/thread", 1).set("/paths/2/section", "unattached"))
+        .set("/run/wall_ns", 400 * MS)
+        .set("/run/user_ns", 400 * MS);
+    assert_eq!(dropped(run, "2%"), ["get", "len"]);
+}
+
+#[test]
 fn a_function_is_listed_with_its_fingerprint_where_its_name_is_not_enough() {
     let mut run = pilot(&[
         ("main", 1, 1000 * MS),

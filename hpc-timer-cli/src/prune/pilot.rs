@@ -5,7 +5,9 @@
 //! cannot explain it, and the result is a lower bound.
 
 use hpc_timer_data::profile::IndexedProfile;
-use hpc_timer_data::profile::data::{Calls, Data, Grouping, Path, Probe, Run, ThreadShare};
+use hpc_timer_data::profile::data::{
+    Calls, Data, Grouping, Path, Probe, Run, Section, ThreadShare,
+};
 
 /// What a probe costs if the profile does not say, as on a slow machine.
 const USUAL_PROBE_NS: f64 = 60.0;
@@ -84,7 +86,10 @@ impl Pilot {
         let width: f64 = (processor_ns(&data.run) / data.run.wall_ns.max(1) as f64).max(1.0);
         let elapsed = |kinds: [f64; 2]| kinds[MAIN] + kinds[WORKERS] / width;
         let mut times: Vec<[SelfTime; 2]> = self_times(data);
+        let with_waiting: Vec<f64> = times.iter().map(|time| time[MAIN].measured_ns).collect();
         take_out_waiting(data, &mut times, width);
+        let waited = |(before, after): (&f64, &[SelfTime; 2])| before - after[MAIN].measured_ns;
+        let waited_ns: Vec<f64> = with_waiting.iter().zip(&times).map(waited).collect();
         set_floors(profile, &mut times);
 
         let weigh = |(path, time): (&Path, &[SelfTime; 2])| PathWeight {
@@ -92,6 +97,7 @@ impl Pilot {
             work_ns: elapsed(time.map(|it| it.unexplained_ns().max(it.floor_ns))),
         };
         let mut paths: Vec<PathWeight> = data.paths.iter().zip(&times).map(weigh).collect();
+        credit_launchers(data, &mut paths, &waited_ns);
         for (at, path) in data.paths.iter().enumerate().rev() {
             if let Some(parent) = path.parent {
                 paths[parent].work_ns += paths[at].work_ns;
@@ -233,6 +239,18 @@ fn take_out_waiting(data: &Data, times: &mut [[SelfTime; 2]], width: f64) {
         for time in long {
             time.measured_ns -= time.unexplained_ns() * (waited_ns[kind] / long_ns).min(1.0);
         }
+    }
+}
+
+/// Shares the work of threads with no parent among the paths that waited for them. A kernel that only
+/// launches a loop would otherwise seem as empty as an accessor, and lose its probe as readily.
+fn credit_launchers(data: &Data, weights: &mut [PathWeight], waited_ns: &[f64]) {
+    let each = data.paths.iter().zip(&*weights);
+    let unattached = each.filter(|(path, _)| path.section == Section::Unattached);
+    let work_ns: f64 = unattached.map(|(_, weight)| weight.work_ns).sum();
+    let all_waited_ns: f64 = waited_ns.iter().sum::<f64>().max(work_ns).max(1.0);
+    for (weight, waited_ns) in weights.iter_mut().zip(waited_ns) {
+        weight.work_ns += work_ns * waited_ns / all_waited_ns;
     }
 }
 
