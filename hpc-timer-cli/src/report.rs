@@ -101,17 +101,27 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     output::print(&(blocks.join("\n\n") + "\n"))
 }
 
+impl ViewName {
+    fn kind(self) -> Kind {
+        match self {
+            Self::Summary => Kind::Summary,
+            Self::Tree => Kind::Tree,
+            Self::Flat => Kind::Flat,
+            Self::Callers => Kind::Callers,
+            Self::Threads => Kind::Threads,
+            Self::Ranks => Kind::Ranks,
+            Self::History => Kind::History,
+        }
+    }
+}
+
+/// The views of a list such as `tree,flat`. `None` if it holds anything else.
+pub fn kinds_in(list: &str) -> Option<Vec<Kind>> {
+    list.split(',').map(|name| Some(ViewName::from_str(name.trim(), true).ok()?.kind())).collect()
+}
+
 fn views(profile: &Profile, arguments: &Arguments) -> Result<String> {
-    let kind = |name: &ViewName| match name {
-        ViewName::Summary => Kind::Summary,
-        ViewName::Tree => Kind::Tree,
-        ViewName::Flat => Kind::Flat,
-        ViewName::Callers => Kind::Callers,
-        ViewName::Threads => Kind::Threads,
-        ViewName::Ranks => Kind::Ranks,
-        ViewName::History => Kind::History,
-    };
-    let kinds: Vec<Kind> = arguments.view.iter().map(kind).collect();
+    let kinds: Vec<Kind> = arguments.view.iter().map(|name| name.kind()).collect();
     if kinds.contains(&Kind::Ranks) && profile.indexed().data.run.several_ranks().is_none() {
         output::warn("there is no table of ranks: these profiles are not of several ranks");
     }

@@ -24,9 +24,11 @@ pub fn give(profile: Profile, mirror: &Mirror, file: &Path) -> Result<()> {
         output::write(file, |out| hpc_timer_data::profile::file::write(&data, out));
     let color: bool = Style::allows_color() && io::stderr().is_terminal();
     let name: String = shown(file).to_string();
-    let view = Profile::from(data).view(&Kind::USUAL).color(color);
+    let asked: Option<Vec<Kind>> =
+        std::env::var("HPC_TIMER_REPORT").ok().and_then(|list| crate::report::kinds_in(&list));
+    let view = Profile::from(data).view(asked.as_deref().unwrap_or(&Kind::USUAL)).color(color);
     let _ = writeln!(io::stderr(), "\n{}", view.saved_in(saved.is_ok().then_some(name.as_ref())));
     saved?;
-    output::warn(&format!("for other views: hpc-timer report {name}"));
+    output::warn(&format!("the profile is in {name}"));
     Ok(())
 }
