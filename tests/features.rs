@@ -85,7 +85,11 @@ fn the_binary_alone_switches_a_library_on() {
     }
     assert!(on.holds("secret "));
     assert_eq!(on.stdout, format!("{RESULTS}calls [1, 1, 3, 3, 3]\n"));
-    assert!(on.stderr.contains("call tree") && !on.stderr.contains("never ran"), "{}", on.stderr);
+    assert!(
+        on.stderr.contains("flat profile") && !on.stderr.contains("never ran"),
+        "{}",
+        on.stderr
+    );
 }
 
 #[test]

@@ -236,6 +236,6 @@ fn a_sum_of_unlike_builds_says_so_and_marks_the_rates_of_work_that_only_one_decl
             report.says(warning)
                 && report.says("only some of the merged runs declared work for solve")
         );
-        assert_eq!(report.row("call tree", "solve").last(), Some(&"≥1.00"));
+        assert_eq!(report.row("call tree", "└─ solve").last(), Some(&"≥1.00"));
     }
 }
