@@ -78,7 +78,8 @@ impl Stats {
     /// The length of the finished outermost call that began first, on any thread. Where runs or ranks
     /// were merged, it is the mean of their first calls.
     ///
-    /// `None` if no call has finished, and in a profile from a release that kept no history.
+    /// `None` if no call has finished, in a [step](crate::Profile::since) that began after the first
+    /// call, and in a profile from a release that kept no history.
     ///
     /// ```
     /// # use hpc_timer::{region, snapshot};

@@ -20,7 +20,7 @@ pub(super) const ERROR_AND_OVERHEAD: &[Column] =
 const NOTABLE_OVERHEAD: f64 = 0.05;
 
 /// A lower bound on a rate says nothing if it is under this many flops or bytes a second. The short report
-/// shows no such rate at all.
+/// leaves out exact rates under it too.
 const LEAST_RATE: f64 = 1e6;
 
 /// What stands for a figure of a row whose error exceeds its time.

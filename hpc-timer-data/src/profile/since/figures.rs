@@ -151,6 +151,10 @@ impl Work {
 impl Parallel {
     /// The earlier capacity may be of fewer threads, so the step's comes from its own time.
     fn since(self, earlier: Option<Parallel>, inclusive_ns: u128) -> Option<Parallel> {
+        // Work that is unknown at either end is unknown in between.
+        if self.capacity_ns == 0 || earlier.is_some_and(|it| it.capacity_ns == 0) {
+            return Some(Parallel::unknown(self.width));
+        }
         let capacity_ns: u128 = inclusive_ns.saturating_mul(self.width.into());
         let busy_ns: u128 =
             self.busy_ns.saturating_sub(earlier.map_or(0, |it| it.busy_ns)).min(capacity_ns);

@@ -130,6 +130,16 @@ fn saturated_processors_leave_no_efficiency_but_sleeping_threads_do() {
 }
 
 #[test]
+fn a_step_has_no_efficiency_if_its_start_had_none() {
+    let mut earlier = solver(10);
+    earlier.paths[1] = Path { parallel: Some(Parallel::unknown(2)), ..timed(Some(0), 1, 200, 200) };
+    let mut later = solver(70);
+    later.paths[1].outermost.count = 2;
+    let spmv = Profile::new(later).since(&Profile::new(earlier)).region("spmv").unwrap();
+    assert_eq!((spmv.inclusive(), spmv.efficiency()), (ns(400 * MS), None));
+}
+
+#[test]
 fn a_large_tree_with_long_names_and_many_notes_fits_a_page() {
     let names =
         Vec::from_iter((0..700).map(|at| format!("a_function_with_a_rather_long_name_{at}")));

@@ -9,7 +9,7 @@ mod tests;
 use super::cells::{self, if_known};
 use super::outline::{Entry, fill, outline};
 use super::page::Page;
-use super::style::{Paint, Style, three_digits};
+use super::style::{Paint, Style, three_digits, width};
 use super::table::{Column, Table};
 use crate::profile::{IndexedProfile, Stats};
 use change::Change;
@@ -30,37 +30,60 @@ const COLUMNS: &[Column] = &[
 const COLUMNS_IN_TABLE: usize = 16;
 const COLUMNS_IN_FINDING: usize = 8;
 
-/// Words a slow first call, a drift or a sudden change, followed by a sparkline. `None` if the calls
+/// What the summary says of a path's history.
+pub(super) struct Finding {
+    /// The words, followed by a sparkline.
+    pub(super) text: String,
+    /// Whether the calls after the first changed.
+    pub(super) is_change: bool,
+}
+
+/// Words a slow first call, a drift or a sudden change, as fully as fits `room`. `None` if the calls
 /// were steady, or too few to tell.
-pub(super) fn finding(page: &Page<'_>, stats: &Stats) -> Option<String> {
+pub(super) fn finding(page: &Page<'_>, stats: &Stats, room: usize) -> Option<Finding> {
     let style: Style = page.style;
     let (first, change) = (SlowFirstCall::of(stats), Change::of(stats, &page.profile.data.run));
-    let phrases: Vec<String> = phrases(first, change, stats, style);
     let slices: &[(u64, u64, u64)] = &stats.outermost.history.as_ref()?.slices;
     // Beside a slow first call, any change in the later ones would look flat.
     let first_ns: Option<f64> = first.filter(|_| change.is_none()).map(|it| it.first_ns);
     let line: String = sparkline(first_ns, slices, COLUMNS_IN_FINDING, Height::Median, style);
-    (!phrases.is_empty()).then(|| format!("{}  {line}", phrases.join("; ")))
+    let [full, brief] =
+        [Length::Full, Length::Brief].map(|it| phrases(first, change, stats, it, style));
+    // The last phrase is the one that the sparkline shows.
+    let drawn: String = brief.last()?.clone();
+    let mut texts =
+        [full.join("; "), brief.join("; ")].into_iter().map(|it| format!("{it}  {line}"));
+    let text: String = texts.find(|it| width(it) <= room).unwrap_or(format!("{drawn}  {line}"));
+    Some(Finding { text, is_change: change.is_some() })
 }
 
 /// Each finding by itself, with no sparkline.
 pub(super) fn findings(page: &Page<'_>, stats: &Stats) -> Vec<String> {
-    phrases(SlowFirstCall::of(stats), Change::of(stats, &page.profile.data.run), stats, page.style)
+    let (first, change) = (SlowFirstCall::of(stats), Change::of(stats, &page.profile.data.run));
+    phrases(first, change, stats, Length::Full, page.style)
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Length {
+    Full,
+    Brief,
 }
 
 fn phrases(
     first: Option<SlowFirstCall>,
     change: Option<Change>,
     stats: &Stats,
+    length: Length,
     style: Style,
 ) -> Vec<String> {
     let times = |ratio: f64| {
         let digits: usize = usize::from(ratio < 9.95);
         format!("{ratio:.digits$}{}", style.pick("×", "x"))
     };
+    let if_full = |text: String| if length == Length::Full { text } else { String::new() };
     let first = first.map(|SlowFirstCall { first_ns, usual_ns }| {
-        let time: String = style.time(first_ns as u128);
-        format!("first call {time}, {} the usual", times(first_ns / usual_ns))
+        let ratio: String = if_full(format!(", {} the usual", times(first_ns / usual_ns)));
+        format!("first call {}{ratio}", style.time(first_ns as u128))
     });
     let change = change.map(|Change { ratio, sudden_at_ns, may_be_load }| {
         let (ratio, way) = if ratio > 1.0 { (ratio, "slower") } else { (1.0 / ratio, "faster") };
@@ -69,7 +92,7 @@ fn phrases(
         let doubt: &str = if may_be_load { ", on a busy machine" } else { "" };
         match sudden_at_ns {
             Some(at_ns) => format!("suddenly {size} at {}{doubt}", style.time(at_ns as u128)),
-            None => format!("{size} at the end than at the start{doubt}"),
+            None => format!("{size} at the end{}{doubt}", if_full(" than at the start".to_owned())),
         }
     });
     first.into_iter().chain(change).collect()

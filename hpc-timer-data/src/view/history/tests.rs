@@ -6,6 +6,7 @@ use crate::aggregate::{
     Conversion, Costs, Finished, HistoryReading, Limits, Nesting, NodePosition, NodeReading,
     PathEntry, PathId, RegionId, Symbols, ThreadReading, ThreadSum, TickRate,
 };
+use crate::profile::data::Parallel;
 use crate::profile::data::{Data, Region};
 use crate::view::Kind;
 use fastrand::Rng;
@@ -59,7 +60,7 @@ fn run(times_ns: impl IntoIterator<Item = f64>) -> Data {
 fn found_in(data: Data) -> Option<String> {
     let profile = Profile::from(data);
     let page = Page::new(profile.indexed(), &Default::default(), Style::default());
-    finding(&page, &profile.region("step").unwrap())
+    finding(&page, &profile.region("step").unwrap(), usize::MAX).map(|it| it.text)
 }
 
 fn found(times_ns: impl IntoIterator<Item = f64>) -> Option<String> {
@@ -153,6 +154,19 @@ fn a_slow_first_call_and_a_drift_are_named_and_the_same_steps_shuffled_are_not()
     );
     Rng::with_seed(1).shuffle(&mut steps);
     assert_eq!(found(steps), None);
+}
+
+#[test]
+fn the_summary_has_room_for_a_slow_first_call_and_a_drift_and_leaves_waiting_to_a_note() {
+    let mut data = run([100.0 * MS].into_iter().chain(drift(200)));
+    let busy_ns = data.run.wall_ns;
+    data.paths[0].parallel =
+        Some(Parallel { width: 2, busy_ns, capacity_ns: 2 * busy_ns, lost_ns: busy_ns / 2 });
+    let summary = Profile::from(data).view(&[Kind::Summary]).ascii(false);
+    let [wide, narrow] = [100, 80].map(|columns| summary.clone().width(columns).to_string());
+    assert!(wide.contains("  first call 100 ms; 2.2× slower at the end  ▁▂▄▅▆▆▇█\n"), "{wide}");
+    assert!(narrow.contains("  2.2× slower at the end  ▁▂▄▅▆▆▇█\n"), "{narrow}");
+    assert!(wide.contains("note: step kept its 2 threads busy 50%"), "{wide}");
 }
 
 #[test]

@@ -2,14 +2,17 @@
 
 use crate::profile::Stats;
 use crate::profile::data::{Grouping, Path};
+use crate::view::cells;
+use crate::view::history::{self, Finding};
 use crate::view::page::Page;
 use crate::view::style::{counted, cut, grouped, three_digits, width};
 use crate::view::thread_notes::WELL_USED;
-use crate::view::{cells, history};
 
 /// From these on, the timer's share of a self time and a rank's time over the mean are worth a remark.
 const NOTABLE_OVERHEAD: f64 = 0.25;
 const NOTABLE_IMBALANCE: f64 = 1.2;
+/// A callee can explain a change in its caller if it has one part in so many of the caller's time.
+const LARGE_CALLEE: u128 = 10;
 
 pub(super) struct Remark {
     pub(super) text: String,
@@ -29,11 +32,16 @@ pub(super) fn remark(page: &Page<'_>, at: usize, stats: &Stats, room: usize) -> 
     let subject = Subject { page, at, path: &page.profile.data.paths[at], stats };
     let doubt: Option<String> = subject.doubt();
     let rate: Option<String> = subject.rate().filter(|_| doubt.is_none());
-    let before_waiting: Option<String> = doubt.or_else(|| subject.ranks());
+    let finding: Option<Finding> = history::finding(page, stats, room);
+    // A note tells of waiting that the summary has left out, but nothing else would tell of a change.
+    let change: Option<String> =
+        finding.as_ref().filter(|it| it.is_change).map(|it| it.text.clone());
+    let before_waiting: Option<String> = doubt.or_else(|| subject.ranks()).or(change);
     let waiting: Option<String> = subject.waiting().filter(|_| before_waiting.is_none());
     let is_on_waiting: bool = waiting.is_some();
     let text: String = (before_waiting.or(waiting))
-        .or_else(|| subject.change(room))
+        .or(finding.map(|it| it.text))
+        .or_else(|| subject.change_of_caller(room))
         .or_else(|| subject.counters())
         .or_else(|| subject.inside_workers())
         .or_else(|| subject.serial())
@@ -130,15 +138,22 @@ impl Subject<'_> {
         }
     }
 
-    fn change(&self, room: usize) -> Option<String> {
-        let drawn: String = history::finding(self.page, self.stats)?;
-        if width(&drawn) <= room {
-            return Some(drawn);
-        }
-        // Only the first of several findings fits beside the sparkline.
-        let first: String = history::findings(self.page, self.stats).into_iter().next()?;
-        let line: &str = drawn.split_once("  ").map_or("", |(_, line)| line);
-        Some(format!("{first}  {line}"))
+    /// A caller slows down with no change in its callees if it calls them more often, as a solver does
+    /// that needs more iterations. It has no row of its own, so its longest callee tells of that.
+    fn change_of_caller(&self, room: usize) -> Option<String> {
+        const LEAD: &str = "its caller: ";
+        let (profile, caller) = (self.page.profile, self.path.parent?);
+        let total = |at: usize| profile.data.paths[at].inclusive_ns(Grouping::Path);
+        let change = |at: usize| {
+            let room: usize = room.saturating_sub(LEAD.len());
+            history::finding(self.page, &profile.path_stats(at), room).filter(|it| it.is_change)
+        };
+        let siblings: &[usize] = &profile.index().children[caller];
+        let is_longest: bool = siblings.iter().max_by_key(|&&it| total(it)) == Some(&self.at)
+            && total(self.at) > profile.data.paths[caller].exclusive_ns;
+        let finding: Finding = is_longest.then(|| change(caller))??;
+        let mut large = siblings.iter().filter(|&&it| total(it) >= total(caller) / LARGE_CALLEE);
+        large.all(|&it| change(it).is_none()).then(|| format!("{LEAD}{}", finding.text))
     }
 
     fn counters(&self) -> Option<String> {

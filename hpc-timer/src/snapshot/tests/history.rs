@@ -3,6 +3,7 @@
 use super::*;
 use hpc_timer_data::Stats;
 use hpc_timer_data::aggregate::Cost;
+use hpc_timer_data::view::Kind;
 
 const MS: i64 = 1_000_000;
 
@@ -60,6 +61,28 @@ fn the_trend_leaves_out_the_first_call_and_needs_eight_more() {
         (step_of(&rig).first(), step_of(&rig).trend()),
         (Some(ns(5_000_000_000)), Some(3.0))
     );
+}
+
+#[test]
+fn the_summary_tells_once_of_a_caller_that_needs_more_iterations() {
+    let summary = |kernel_slows: bool| {
+        let (rig, [solve, spmv, dot]) = (Rig::new(), ["solve", "spmv", "dot"].map(site));
+        let mut main = rig.thread("main");
+        for factor in [[1; 60], [3; 60]].concat() {
+            let call = enter(&mut main, solve, plain());
+            for _ in 0..if kernel_slows { 1 } else { factor } {
+                rig.call(&mut main, spmv, plain(), 5 * MS);
+                rig.call(&mut main, dot, plain(), if kernel_slows { factor * 2 * MS } else { MS });
+            }
+            exit(&mut main, call);
+        }
+        let text = rig.profile().view(&[Kind::Summary]).ascii(true).to_string();
+        Vec::from_iter(text.lines().filter(|it| it.contains("slower")).map(str::to_owned))
+    };
+    let [more_calls, slower_calls] = [false, true].map(summary);
+    let is_only = |lines: &[String], parts: [&str; 2]| matches!(lines, [line] if parts.iter().all(|it| line.contains(it)));
+    assert!(is_only(&more_calls, ["spmv", "its caller: suddenly 3.0x slower"]), "{more_calls:?}");
+    assert!(is_only(&slower_calls, ["dot", "  suddenly 3.0x slower"]), "{slower_calls:?}");
 }
 
 #[test]

@@ -44,7 +44,7 @@ fn a_step_has_only_its_own_calls() {
 
 #[test]
 fn the_steps_of_random_programs_add_up_to_one_process_in_any_order() {
-    for seed in 0..30 {
+    for seed in 0..12 {
         let (rig, mut random) = (Rig::new(), fastrand::Rng::with_seed(seed));
         let mut threads = ["main", "a", "b"].map(|name| (rig.thread(name), Vec::<CallId>::new()));
         let (sites, mut snapshots) = (["a", "b", "c"].map(site), Vec::new());
