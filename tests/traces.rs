@@ -115,6 +115,12 @@ fn live_threads_open_regions_and_counters_are_rebuilt() {
         traced.assert_equals_live(&[
             "calls", "is_open", "threads", "flops", "min_ns", "mean_ns", "max_ns",
         ]);
+        let [rebuilt, live] = ["deep/trace", "live.json"].map(|input| {
+            let report =
+                traced.run(&format!("report {input} --view history --sort name --threshold 0")).0;
+            report.split("\n\n").find(|it| it.starts_with("history")).unwrap().to_owned()
+        });
+        assert!(live.contains("first") && rebuilt == live, "{rebuilt}\n{live}");
     }
     let counted = Traced::of("timeline", &["COUNTERS=os", "TRACE_BUFFER=100kB"]);
     counted.assert_equals_live(&["calls", "cpu-time_inclusive", "page-faults_exclusive"]);

@@ -1,5 +1,6 @@
 """The `mpi` feature, and ranks without it, under Open MPI and under MPICH."""
 
+import json
 import re
 
 from support import COLLECTIVE_BYTES, HERE, Case
@@ -36,6 +37,12 @@ class Job:
             found = {path: (int(it["calls"]), int(it["bytes"] or 0)) for path, it in rows.items() if "MPI_" in path}
             self.assertEqual(found, {path: figures for path, figures in expected.items() if figures[0]})
             self.assertEqual(int(rows["solve > sweep"]["flops"]), 6 * size * (size + 2) * sweeps)
+
+            profile = json.loads((self.folder / "job" / "p.json").read_text())
+            sweep = next(it for it in profile["paths"] if profile["regions"][it["region"]]["name"].endswith("sweep"))
+            history = sweep["outermost"]["history"]
+            self.assertEqual(history["first"]["calls"], ranks)
+            self.assertEqual(ranks + sum(it[1] for it in history["slices"]), sweep["outermost"]["count"])
 
     def test_the_slow_rank_is_named(self):
         for ranks in [3, 4]:
