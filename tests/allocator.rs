@@ -49,6 +49,18 @@ fn a_timed_allocator_records_the_programs_allocations_and_not_ours() {
 }
 
 #[test]
+fn a_timed_allocator_holds_up_neither_the_timers_own_threads_nor_a_new_name() {
+    let folder = tempfile::tempdir().unwrap();
+    let trace = folder.path().join("trace");
+    // The trace's file is made on one of those threads, while the first probe waits for it.
+    support::isolated_with(&[("HPC_TIMER_TRACE", trace.to_str().unwrap())], || {
+        region!(name = format!("step {}", 1), {});
+        let profile = snapshot();
+        assert!(profile.region("step 1").is_some() && !support::has_note(&profile, &["gave up"]));
+    });
+}
+
+#[test]
 fn warm_probes_allocate_nothing() {
     fn work(depth: u32) {
         let guard = region!("work", parallel, tag = depth % 2, flops = 1);

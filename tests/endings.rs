@@ -127,7 +127,6 @@ fn returns_exits_and_panics_report_once_and_keep_their_status() {
         ("finish", 0, 3, true),
         ("stderr locked", 0, 3, false),
         ("change folder", 0, 3, false),
-        ("fork", 0, 3, false),
         ("C destructor", 0, 3, false),
     ] {
         let ended = Run::start(&mut scenario(name)).end();
@@ -137,9 +136,20 @@ fn returns_exits_and_panics_report_once_and_keep_their_status() {
 }
 
 #[test]
+fn forks_beside_a_busy_thread_never_hang_and_leave_the_parents_output_alone() {
+    let ended = Run::start(&mut scenario("fork")).end();
+    assert_eq!((ended.status.code(), ended.reports()), (Some(0), 1), "{}", ended.stderr);
+    assert_eq!(support::paths(&ended.profile()), ["solve 1", "solve/step 3"]);
+    // Each child that used the timer has a file of its own.
+    assert_eq!(std::fs::read_dir(&ended.folder).unwrap().count(), 51);
+}
+
+#[test]
 fn a_panic_that_aborts_reports_first() {
-    support::succeed(&mut support::cargo("build --profile abort --bin scenario"));
-    let ended = Run::start(support::command(support::built("abort/scenario")).arg("panic")).end();
+    support::succeed(&mut support::cargo(
+        "build --config=profile.dev.panic='abort' --bin scenario",
+    ));
+    let ended = Run::start(support::command(support::built("debug/scenario")).arg("panic")).end();
     assert_eq!(ended.status.signal(), Some(libc::SIGABRT));
     assert!(ended.stderr.contains("planted"));
     ended.assert_reported(3, true);

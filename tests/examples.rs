@@ -5,13 +5,15 @@
 mod support;
 
 use hpc_timer::Profile;
+use std::path::PathBuf;
 use std::process::Command;
-use support::{built, cargo, command, succeed};
+use std::sync::OnceLock;
+use support::{build_beside_tests, command, succeed};
 
 fn example(name: &str) -> Command {
-    static BUILD: std::sync::Once = std::sync::Once::new();
-    BUILD.call_once(|| _ = succeed(&mut cargo("build --release --examples")));
-    command(built("release/examples").join(name))
+    static FOLDER: OnceLock<PathBuf> = OnceLock::new();
+    let optimised = "--examples --config=profile.dev.package.hpc-timer-workspace.opt-level=2";
+    command(FOLDER.get_or_init(|| build_beside_tests(optimised)).join("examples").join(name))
 }
 
 fn profile_of(command: &mut Command) -> (String, Profile) {

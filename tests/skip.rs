@@ -165,6 +165,10 @@ fn cargo_follows_the_list_and_the_variable() {
     package.write(".cargo/config.toml", &format!("[env]\n{line}"));
     package.write("timers.skip", "region \"wait\"");
     assert!(package.run(None).2.region("wait").is_none());
+    let program = package.read("src/main.rs");
+    package.write("src/main.rs", include_str!("pruned/kinds.rs"));
+    assert_eq!(paths(&package.run(None).2), ["kept 1", "kept/device 1", "kept/made 1"]);
+    package.write("src/main.rs", &program);
     package.write("timers.skip", "# region \"wait\"\nfn library::alone");
     let (_, _, profile) = package.run(None);
     assert!(profile.region("wait").is_some() && !paths(&profile).concat().contains("alone"));

@@ -74,6 +74,8 @@ fn part(name: &str) {
             child(&["untimed", "counted"], &[("BUDGET", "2%")]);
             child(&["untimed", "filtered out"], &[("FILTER", "nothing")]);
             child(&["untimed", "paused"], &[]);
+            let mut silent: Command = child_command(&["untimed", "switched off"], &[]);
+            assert!(silent.env("HPC_TIMER", "off").status().is_ok_and(|it| it.success()));
         }
         "estimate" => {
             CLOCKS.into_iter().for_each(|clock| child(&["estimate", clock], &[("CLOCK", clock)]))

@@ -125,6 +125,9 @@ pub fn run(clock: &str) {
     row("leaf with flops and bytes", alone(&shapes::with_work));
     row("leaf with a tag", alone(&shapes::with_tag));
     row("leaf with a text as its tag", alone(&shapes::with_text_tag));
+    row("leaf with a name made at run time", alone(&shapes::with_made_name));
+    row("measured call", alone(&shapes::measured));
+    row("future, polled once", alone(&shapes::futures));
     row("recursion, 8 deep", alone(&shapes::recursive));
     row("parallel region", alone(&shapes::launches));
     row("parallel region, nested", alone(&shapes::nested_launches));

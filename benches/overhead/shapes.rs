@@ -86,6 +86,32 @@ pub fn with_text_tag(regions: usize) {
 }
 
 #[inline(never)]
+pub fn with_made_name(regions: usize) {
+    let names: [&str; 4] =
+        std::hint::black_box(["advect", "diffuse", "pressure projection", "boundary"]);
+    for count in 0..regions {
+        region!(name = names[count % 4], {});
+    }
+}
+
+#[inline(never)]
+pub fn measured(regions: usize) {
+    for count in 0..regions {
+        hpc_timer::measured!("measured", std::time::Duration::from_nanos(count as u64));
+    }
+}
+
+#[inline(never)]
+pub fn futures(regions: usize) {
+    #[hpc_timer::timed]
+    async fn ready() {}
+    let mut context = std::task::Context::from_waker(std::task::Waker::noop());
+    for _ in 0..regions {
+        _ = std::pin::pin!(ready()).poll(&mut context);
+    }
+}
+
+#[inline(never)]
 pub fn launches(regions: usize) {
     for _ in 0..regions {
         region!("launch", parallel, {});

@@ -1,7 +1,7 @@
 //! Chooses what a report is about, among the profiles and traces that it was given.
 
 use crate::input::files::{self, File};
-use crate::input::{LoadedProfile, each_run};
+use crate::input::{LoadedProfile, companions, each_run};
 use crate::output::{self, listed};
 use crate::trace::{Job, TimeRange};
 use anyhow::Result;
@@ -33,7 +33,8 @@ impl Subject {
         let mut sum = LoadedProfile::default();
         let mut by_folder: BTreeMap<PathBuf, LoadedProfile> = BTreeMap::new();
         let mut left_out: Vec<File> = Vec::new();
-        each_run(files, |mut run| {
+        let companions: Vec<File> = companions::of(files);
+        each_run(&[files, &companions].concat(), |mut run| {
             let found = run.files.first().filter(|_| run.files.iter().all(|it| !it.is_named));
             let Some(folder) = found.and_then(|file| file.path.parent()) else {
                 return sum.add(run);
@@ -49,6 +50,10 @@ impl Subject {
             Ok(())
         })?;
         by_folder.into_values().try_for_each(|run| sum.add(run))?;
+        if !companions.is_empty() {
+            let names: String = listed(companions.iter().map(|file| file.path.display()));
+            sum.profile.add_note(&format!("this includes what the same run saved in {names}"));
+        }
         let left_out: Option<String> = (!left_out.is_empty()).then(|| {
             let names: String = listed(left_out.iter().map(|file| file.path.display()));
             format!("from another job, and left out: {names}. To sum jobs, name their files")

@@ -5,12 +5,20 @@ use std::fs::{self, File};
 use std::hash::{BuildHasher, RandomState};
 use std::io::{self, BufWriter, ErrorKind, Seek, Write};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard};
+use std::time::Duration;
 
 type Output<'a> = BufWriter<&'a File>;
 
-/// The paths of the drafts that are being written, so that `remove_drafts` can find them.
-static DRAFTS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+/// The drafts that are being written, each with its process, so that `remove_drafts` can find them.
+static DRAFTS: Mutex<Vec<(u32, PathBuf)>> = Mutex::new(Vec::new());
+
+/// Gives `None` after a short wait, since in a forked child the thread that has the lock may not exist.
+fn drafts() -> Option<MutexGuard<'static, Vec<(u32, PathBuf)>>> {
+    let attempt =
+        |_| DRAFTS.try_lock().inspect_err(|_| std::thread::sleep(Duration::from_millis(1))).ok();
+    (0..200).find_map(attempt)
+}
 
 /// The system calls for a file that has no name until it is complete, such as Linux's `O_TMPFILE`.
 /// Even SIGKILL leaves nothing of such a draft behind. The caller supplies them because they need
@@ -53,8 +61,9 @@ pub fn check_writable(path: &Path) -> Result<(), Error> {
 /// Removes the drafts that other threads are still writing, for a process that is about to end. No
 /// new draft is made while `end` runs.
 pub fn remove_drafts(end: impl FnOnce()) {
-    let mut drafts = DRAFTS.lock().unwrap_or_else(PoisonError::into_inner);
-    drafts.drain(..).for_each(|path| remove(&path));
+    let mut drafts = drafts();
+    let all = drafts.iter_mut().flat_map(|drafts| drafts.drain(..));
+    all.filter(|(process, _)| *process == std::process::id()).for_each(|(_, path)| remove(&path));
     end();
 }
 
@@ -153,7 +162,7 @@ impl DraftName {
         // Ranks on different nodes may have the same process id, so the name is random.
         let random: u64 = RandomState::new().hash_one(std::process::id());
         let path: PathBuf = folder.join(format!(".hpc-timer-{random:016x}.tmp"));
-        DRAFTS.lock().unwrap_or_else(PoisonError::into_inner).push(path.clone());
+        drafts().iter_mut().for_each(|drafts| drafts.push((std::process::id(), path.clone())));
         Self(path)
     }
 
@@ -166,7 +175,7 @@ impl DraftName {
 impl Drop for DraftName {
     fn drop(&mut self) {
         remove(&self.0);
-        DRAFTS.lock().unwrap_or_else(PoisonError::into_inner).retain(|path| *path != self.0);
+        drafts().iter_mut().for_each(|drafts| drafts.retain(|(_, path)| *path != self.0));
     }
 }
 

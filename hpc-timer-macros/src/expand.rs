@@ -4,16 +4,14 @@
 //! `#[timed]` then expands first and removes the mark, so it wins under any alias or `cfg_attr`.
 
 use crate::fingerprint;
+use crate::future::Future;
 use crate::options::Options;
 use crate::tokens::{self, attributes_length, has_fragment, open, open_list, outline, taken_by};
-use proc_macro2::{Span, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, Group, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::parse::{Parse, ParseStream, Parser};
-use syn::{
-    Attribute, Block, Error, Expr, ImplItem, Item, ItemFn, Path, Result, Stmt, TraitItem,
-    parse_quote,
-};
+use syn::{Attribute, Error, ImplItem, Item, ItemFn, Path, Result, Stmt, TraitItem, parse_quote};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Origin {
@@ -69,16 +67,26 @@ fn instrument(
 
     let body: TokenStream = tokens::body(item);
     let edited: TokenStream = match &parsed {
-        Item::Fn(function) => match obstacle(function, body.clone()) {
-            Some(error) if origin == Origin::Written => return Err(error),
-            Some(_) => return Ok(()),
-            None => {
-                // The heading of a group is the better fingerprint, as it outlives edits to the body.
-                let owner: Option<u32> = options.owner.or(inherited.owner);
-                let fingerprint: u32 = owner.unwrap_or_else(|| fingerprint::of_function(item));
-                with_probe(function, body, fingerprint, &options, crate_path)?
+        Item::Fn(function) => {
+            match obstacle(function) {
+                Some(error) if origin == Origin::Written => return Err(error),
+                Some(_) => return Ok(()),
+                None => {}
             }
-        },
+            // The heading of a group is the better fingerprint, as it outlives edits to the body.
+            let owner: Option<u32> = options.owner.or(inherited.owner);
+            let fingerprint: u32 = owner.unwrap_or_else(|| fingerprint::of_function(item));
+            let statements: Vec<TokenTree> = open(body.clone());
+            let [attributes, items] = preamble.parse2(outline(&statements))?;
+            let probe = Probe { function, fingerprint, options: &options, crate_path };
+            match Future::of(&function.sig, &statements[attributes..]) {
+                Some(it) if origin == Origin::Inherited && !it.is_safe_in_groups(&function.sig) => {
+                    return Ok(());
+                }
+                Some(future) => probe.around(&future, item, statements.split_at(attributes)),
+                None => probe.before(body, &statements, [attributes, items]),
+            }
+        }
         group => {
             options.check_for_group()?;
             let owner: Option<u32> =
@@ -158,38 +166,14 @@ fn take_mark(item: &mut Vec<TokenTree>, attributes: &[Attribute]) -> Result<Opti
     }
 }
 
-/// Why a probe in this function would not compile, or would give a false time.
-fn obstacle(function: &ItemFn, body: TokenStream) -> Option<Error> {
-    const ASYNC: &str = "`#[timed]` cannot time an `async fn`, which may pause and change threads; \
-                         time the plain functions that it calls";
-    let signature = &function.sig;
-    if let Some(keyword) = &signature.constness {
+/// Why a probe in this function would not compile.
+fn obstacle(function: &ItemFn) -> Option<Error> {
+    if let Some(keyword) = &function.sig.constness {
         let message = "`#[timed]` cannot time a `const fn`, which cannot read a clock";
-        Some(Error::new(keyword.span, message))
-    } else if let Some(keyword) = &signature.asyncness {
-        Some(Error::new(keyword.span, ASYNC))
-    } else if only_makes_a_future(body) {
-        Some(Error::new(signature.ident.span(), ASYNC))
-    } else {
-        let naked = function.attrs.iter().find(|attribute| is_naked(attribute))?;
-        Some(Error::new_spanned(naked, "`#[timed]` cannot add code to a naked function"))
+        return Some(Error::new(keyword.span, message));
     }
-}
-
-/// `async { … }` or `Box::pin(async { … })`, which is what `#[async_trait]` makes of a method.
-fn only_makes_a_future(body: TokenStream) -> bool {
-    let statements = |input: ParseStream<'_>| {
-        Attribute::parse_inner(input)?;
-        Block::parse_within(input)
-    };
-    match statements.parse2(outline(&open(body))).unwrap_or_default().as_slice() {
-        [Stmt::Expr(Expr::Async(_), None)] => true,
-        [Stmt::Expr(Expr::Call(call), None)] => {
-            matches!(&*call.func, Expr::Path(callee) if ends_in(&callee.path, "pin"))
-                && matches!(call.args.first(), Some(Expr::Async(_)))
-        }
-        _ => false,
-    }
+    let naked = function.attrs.iter().find(|attribute| is_naked(attribute))?;
+    Some(Error::new_spanned(naked, "`#[timed]` cannot add code to a naked function"))
 }
 
 /// Whether it is `#[unsafe(naked)]`, as [`outline`] spells that.
@@ -198,33 +182,69 @@ fn is_naked(attribute: &Attribute) -> bool {
         && attribute.parse_args::<Path>().is_ok_and(|inner| inner.is_ident("naked"))
 }
 
-fn with_probe(
-    function: &ItemFn,
-    body: TokenStream,
+/// All that goes into one function's probe.
+struct Probe<'a> {
+    function: &'a ItemFn,
     fingerprint: u32,
-    options: &Options,
-    crate_path: &Path,
-) -> Result<TokenStream> {
-    let form: TokenStream = match &options.name {
-        Some(name) => quote!(block [#crate_path::__constant_name!(#name)]),
-        None => {
-            let own_name: String = function.sig.ident.unraw().to_string();
-            quote!(function [#own_name #fingerprint])
+    options: &'a Options,
+    crate_path: &'a Path,
+}
+
+impl Probe<'_> {
+    /// The name that the user gave, or else what identifies the function.
+    fn name_or_identity(&self) -> std::result::Result<TokenStream, TokenStream> {
+        let Self { crate_path, fingerprint, .. } = self;
+        let own_name: String = self.function.sig.ident.unraw().to_string();
+        let name =
+            self.options.name.as_ref().map(|name| quote!(#crate_path::__constant_name!(#name)));
+        name.ok_or_else(|| quote!(#own_name #fingerprint))
+    }
+
+    /// Gives the body of a plain function, whose `statements` begin with so many attributes and items.
+    fn before(
+        &self,
+        body: TokenStream,
+        statements: &[TokenTree],
+        preamble: [usize; 2],
+    ) -> TokenStream {
+        let (crate_path, forwarded) = (self.crate_path, &self.options.forwarded);
+        let form: TokenStream = match self.name_or_identity() {
+            Ok(name) => quote!(block [#name]),
+            Err(identity) => quote!(function [#identity]),
+        };
+        let probe = quote!(#crate_path::__probe!(#form #(#forwarded),*););
+        // The probe should follow the body's leading items, since clippy wants no item after a statement.
+        // That means opening the body, which is safe only if it holds no `macro_rules!` fragment.
+        match preamble {
+            [0, 0] => quote!(#probe #body),
+            [0, _] if has_fragment(body.clone()) => quote!(#probe { #body }),
+            [attributes, items] => {
+                let (before, after) = statements.split_at(attributes + items);
+                quote!(#(#before)* #probe #(#after)*)
+            }
         }
-    };
-    let forwarded = &options.forwarded;
-    let probe = quote!(#crate_path::__probe!(#form #(#forwarded),*););
-    let statements: Vec<TokenTree> = open(body.clone());
-    // The probe should follow the body's leading items, since clippy wants no item after a statement.
-    // That means opening the body, which is safe only if it holds no `macro_rules!` fragment.
-    Ok(match preamble.parse2(outline(&statements))? {
-        [0, 0] => quote!(#probe #body),
-        [0, _] if has_fragment(body.clone()) => quote!(#probe { #body }),
-        [attributes, items] => {
-            let (before, after) = statements.split_at(attributes + items);
-            quote!(#(#before)* #probe #(#after)*)
-        }
-    })
+    }
+
+    /// Gives the body of a function that makes a future. Its inner attributes stay where they are.
+    fn around(
+        &self,
+        future: &Future,
+        item: &[TokenTree],
+        (attributes, rest): (&[TokenTree], &[TokenTree]),
+    ) -> TokenStream {
+        let (crate_path, forwarded) = (self.crate_path, &self.options.forwarded);
+        let site: TokenStream = match self.name_or_identity() {
+            Ok(name) => quote!([named #name]),
+            Err(identity) => quote!([function #identity]),
+        };
+        let statements: TokenStream =
+            if attributes.is_empty() { tokens::body(item) } else { quote!(#(#rest)*) };
+        let mut body = Group::new(Delimiter::Brace, statements);
+        body.set_span(item.last().map_or_else(Span::call_site, TokenTree::span));
+        let probe = |future: TokenStream| quote!(#crate_path::__probe!(future #site #future #(#forwarded),*));
+        let timed: TokenStream = future.timed(&self.function.sig, body, crate_path, probe);
+        quote!(#(#attributes)* #timed)
+    }
 }
 
 /// How many tokens are inner attributes, and how many after those are items.

@@ -4,6 +4,7 @@
 
 mod expand;
 mod fingerprint;
+mod future;
 mod options;
 mod tokens;
 

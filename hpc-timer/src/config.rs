@@ -31,6 +31,18 @@ impl Config {
         Self::default()
     }
 
+    /// Whether to record at all, as `HPC_TIMER=on` or `off` says. Under the feature `standby` the default
+    /// is false. Recording can be switched on at any time, and the run then starts at that moment. It
+    /// cannot be switched off again: use [`pause`](crate::pause).
+    ///
+    /// ```
+    /// hpc_timer::Config::new().record(true).apply()?;
+    /// # Ok::<(), hpc_timer::Error>(())
+    /// ```
+    pub fn record(self, records: bool) -> Self {
+        self.with("record", if records { "on" } else { "off" })
+    }
+
     /// The views to print at the end: any of `summary,tree,flat,callers,threads,ranks,history`, or
     /// `off`. They are printed in full. The default is the short report.
     ///

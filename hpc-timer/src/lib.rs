@@ -24,6 +24,7 @@
 //! | feature | default | adds |
 //! |---|---|---|
 //! | `enabled` | off | recording. Libraries never name it; the final binary does |
+//! | `standby` | off | recording that stays silent until `HPC_TIMER=on`, for a library or a wheel that is shipped |
 //! | `macros` | on | `#[timed]` |
 //! | `serde` | off | [`Profile::load`] and the rest of [`Profile`], without recording |
 //! | `coverage` | off | a list of the regions that never ran |
@@ -39,27 +40,27 @@
 #[cfg(std)]
 mod allocator;
 mod backend;
-#[cfg(feature = "enabled")]
+#[cfg(recording)]
 mod clock;
 #[cfg(std)]
 mod config;
-#[cfg(all(fuzzing, feature = "enabled"))]
+#[cfg(all(fuzzing, recording))]
 #[doc(hidden)]
 pub mod fuzzing;
-#[cfg(all(feature = "enabled", feature = "mpi"))]
+#[cfg(all(recording, feature = "mpi"))]
 mod mpi;
-#[cfg(feature = "enabled")]
+#[cfg(recording)]
 mod os;
 mod probe;
-#[cfg(feature = "enabled")]
+#[cfg(recording)]
 mod record;
-#[cfg(feature = "enabled")]
+#[cfg(recording)]
 mod session;
 #[cfg(std)]
 mod settings;
-#[cfg(feature = "enabled")]
+#[cfg(recording)]
 mod snapshot;
-#[cfg(feature = "enabled")]
+#[cfg(recording)]
 mod trace;
 
 #[cfg(std)]
@@ -68,7 +69,7 @@ pub use allocator::CountingAllocator;
 pub use config::Config;
 #[cfg(std)]
 pub use hpc_timer_data::{Count, Error, Order, Profile, Row, Slice, Stats, View};
-pub use probe::{Context, Guard, context};
+pub use probe::{Context, Guard, NamedRegion, context};
 
 /// Times every call of a function, or of every function in an `impl`, a trait or an inline `mod`.
 ///
@@ -83,7 +84,10 @@ pub use probe::{Context, Guard, context};
 /// | `crate = path` | where this crate is, if it was renamed or re-exported |
 ///
 /// Values are evaluated on entry, and only when timing is on. A timed `impl`, trait or `mod` takes
-/// `skip` and `crate` alone, and passes over its `const` and `async` functions.
+/// `skip` and `crate` alone, and passes over its `const` functions.
+///
+/// An `async fn` has one call for each future that is polled. Its time is that of the polls, on whichever
+/// threads they run, and leaves out the waiting between them.
 ///
 /// It may stand above or below other attributes. The region keeps the function's own name even if
 /// one of them, such as `#[multiversion]`, moves the body into an inner function or a closure.
@@ -110,14 +114,14 @@ pub use probe::{Context, Guard, context};
 #[cfg(feature = "macros")]
 pub use hpc_timer_macros::timed;
 
-/// Whether this build records: that is, whether the `enabled` feature is on.
+/// Whether this build can record: that is, whether the feature `enabled` or `standby` is on.
 ///
 /// ```
 /// if hpc_timer::ENABLED {
 ///     println!("{}", hpc_timer::snapshot().tree());
 /// }
 /// ```
-pub const ENABLED: bool = cfg!(feature = "enabled");
+pub const ENABLED: bool = cfg!(recording);
 
 /// Everything recorded so far, on all threads, which need not stop.
 ///
@@ -184,8 +188,21 @@ pub fn metadata(key: impl AsRef<str>, value: impl core::fmt::Display) {
     backend::metadata(key.as_ref(), &value);
 }
 
-/// Prints the report and writes the profile file now, in place of at exit. Only the first call
-/// does anything.
+/// Adds a sentence, without its full stop, to the notes at the end of the report. It is for what makes a
+/// figure doubtful. The same text is added only once, and at most 100 are.
+///
+/// ```
+/// hpc_timer::note("the solver did not converge");
+/// ```
+#[inline]
+pub fn note(text: impl AsRef<str>) {
+    backend::note(text.as_ref());
+}
+
+/// Prints the report and writes the profile file now, in place of at exit.
+///
+/// If regions begin afterwards, the next call reports the whole run again, with them. Without such a call,
+/// a warning at exit says that they are in no report.
 ///
 /// ```
 /// hpc_timer::region!("solve", {});
@@ -202,20 +219,22 @@ pub fn finish() {
 pub mod __private {
     #[cfg(skip_list)]
     pub use crate::probe::skip;
-    pub use crate::probe::{AsWritten, Literal, Request, unrecorded_guard};
-    #[cfg(feature = "enabled")]
+    pub use crate::probe::{
+        AsWritten, Literal, NameHint, Request, name, seems_variable, unrecorded_guard,
+    };
+    #[cfg(recording)]
     pub use crate::{
-        probe::{Witness, enter, enter_with, mark},
+        probe::{FutureProbe, NamedSites, Witness, enter, enter_with, mark, measured},
         record::Site,
     };
     #[cfg(feature = "macros")]
     pub use hpc_timer_macros::timed_member;
-    #[cfg(all(feature = "enabled", feature = "coverage"))]
+    #[cfg(all(recording, feature = "coverage"))]
     pub use {crate::session::coverage::Declared, inventory};
 
     // The user's crate may give other meanings to `str` and to `::core`, but not to these paths.
     pub use core::option::Option::{None, Some};
-    pub use core::{compile_error, file, line, module_path};
+    pub use core::{compile_error, file, line, module_path, stringify, time::Duration};
     pub type Name = &'static str;
 
     pub mod the_options_are_flops_bytes_tag_parent_parallel_and_skip {}

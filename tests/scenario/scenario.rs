@@ -2,6 +2,7 @@
 
 #![allow(unsafe_code)]
 
+mod embedded;
 mod hardships;
 
 use hpc_timer::{Config, mark, region, timed};
@@ -181,10 +182,7 @@ fn main() {
             step();
         }),
         "overflow" => inside(|| _ = overflow(0)),
-        "finish" => inside(|| {
-            (0..2).for_each(|_| hpc_timer::finish());
-            step();
-        }),
+        "finish" => inside(|| (0..2).for_each(|_| hpc_timer::finish())),
         "wait" => inside(wait),
         "busy" => inside(|| {
             println!("ready");
@@ -239,6 +237,8 @@ fn main() {
         "short threads" => inside(|| (0..50).for_each(|_| _ = std::thread::spawn(step).join())),
         "timeline" => timeline(),
         "close descriptors" => close_descriptors(),
-        other => assert!(hardships::run(other), "there is no scenario {other:?}"),
+        other => {
+            assert!(hardships::run(other) || embedded::run(other), "there is no scenario {other:?}")
+        }
     }
 }

@@ -4,12 +4,13 @@
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
+use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 /// A command that inherits none of the settings of whoever runs the tests.
 pub fn command(program: impl AsRef<Path>) -> Command {
     let mut command = Command::new(program.as_ref());
-    let prefixes = ["HPC_TIMER_", "LC_", "NO_COLOR", "SLURM_", "PMI", "OMPI_"];
+    let prefixes = ["HPC_TIMER", "LC_", "NO_COLOR", "SLURM_", "PMI", "OMPI_"];
     for (key, _) in
         std::env::vars().filter(|(key, _)| prefixes.iter().any(|it| key.starts_with(it)))
     {
@@ -78,11 +79,28 @@ pub fn cargo(arguments: &str) -> Command {
     cargo
 }
 
+/// Builds into the tests' own target folder, and gives its `debug`. With an example among the targets, the
+/// features are those of `cargo test --workspace`, which has then built all the dependencies.
+pub fn build_beside_tests(arguments: &str) -> PathBuf {
+    let target: &Path = Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap();
+    let mut cargo = command(env!("CARGO"));
+    succeed(
+        cargo
+            .args(["build", "--workspace"])
+            .args(arguments.split(' '))
+            .env("CARGO_TARGET_DIR", target),
+    );
+    target.join("debug")
+}
+
 /// The `hpc-timer` command.
 pub fn tool() -> Command {
-    static BUILD: std::sync::Once = std::sync::Once::new();
-    BUILD.call_once(|| _ = succeed(&mut cargo("build -p hpc-timer-cli")));
-    command(built("debug/hpc-timer"))
+    static FOLDER: OnceLock<PathBuf> = OnceLock::new();
+    command(
+        FOLDER
+            .get_or_init(|| build_beside_tests("--bin hpc-timer --example quickstart"))
+            .join("hpc-timer"),
+    )
 }
 
 pub fn built(file: &str) -> PathBuf {

@@ -175,6 +175,8 @@ fn write_track(
                 event("i", "mpi", &r#""collective""#, &format!(r#","s":"t","args":{arguments}"#))?;
             }
             What::ReceiveRequest { .. } | What::RequestEnd { .. } | What::CollectiveEnd { .. } => {}
+            // The mark that follows shows it.
+            What::Measured { .. } => {}
             What::Send(Message { is_timed: false, .. })
             | What::Receive(Message { is_timed: false, .. }) => {}
             What::Send(Message { peer, tag, communicator, bytes, .. })

@@ -98,6 +98,9 @@ pub fn tables(
             "span": (stats.inclusive().as_nanos() as f64 / widths[at]).round(),
             "workers": figures.is_on_workers(at),
         });
+        if path.is_measured {
+            row["measured"] = json!(true);
+        }
         if path.parent.is_none() && path.section != Section::Main {
             row["apart"] = json!(if path.section == Section::Unattached {
                 "no parent"

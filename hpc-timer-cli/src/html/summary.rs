@@ -48,7 +48,7 @@ pub fn summary(
     let warning: Option<String> = figures.warning();
     let notes = profile.notes().into_iter().filter(|it| Some(it) != warning.as_ref());
     json!({
-        "program": text(&data.run.program),
+        "program": text(&data.run.title()),
         "arguments": text(&data.run.arguments.join(" ")),
         "usage": usage[1..],
         "settings": settings.into_iter().chain(machine).collect::<Value>(),

@@ -104,9 +104,9 @@ pub fn reduced(mut job: Job, profile: &IndexedProfile, room: usize) -> Result<Va
     let (mut dropped, mut places, mut tracks) = (Dropped::default(), HashMap::new(), Vec::new());
     for track in timeline.tracks().take(MOST_TRACKS) {
         places.insert(track.place, tracks.len());
-        let rank: String =
-            track.trace.run.rank.map_or_else(String::new, |rank| format!("rank {rank} "));
-        let name: String = text(&(rank + &track.thread.name));
+        let process: String =
+            timeline.job.name_of(track.place[0]).map_or_else(String::new, |it| it + " ");
+        let name: String = text(&(process + &track.thread.name));
         let (levels, marks) = read(track, [most, MOST_MARKS / count], &mut dropped)?;
         tracks.push(json!({"name": name, "levels": levels, "marks": marks}));
     }

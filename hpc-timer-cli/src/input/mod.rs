@@ -1,5 +1,6 @@
 //! From files to runs: the ranks of one job are put together, and repeats are kept apart.
 
+pub mod companions;
 pub mod files;
 
 use crate::output::{self, listed};

@@ -11,7 +11,7 @@ pub type Fragments = HashMap<String, String>;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Obstacle {
     Const,
-    Async,
+    OnlyMakesFuture,
     Naked,
     Allocator,
     AlreadyTimed,
@@ -24,7 +24,9 @@ impl Obstacle {
     pub fn explanation(self) -> &'static str {
         match self {
             Self::Const => "const: cannot read a clock",
-            Self::Async => "async: may pause and change threads",
+            Self::OnlyMakesFuture => {
+                "only an async block: a probe could change how its result is coerced"
+            }
             Self::Naked => "naked: can hold no more code",
             Self::Allocator => "in a global allocator: the timer itself allocates",
             Self::AlreadyTimed => "under a #[timed] already",
@@ -54,8 +56,8 @@ pub fn read(tokens: &[TokenTree], at: usize, fragments: &Fragments) -> Option<Fu
     let (before, qualifiers) = tokens[..at].split_at(start_of_qualifiers(&tokens[..at], fragments));
     let obstacle: Option<Obstacle> = if mentions(qualifiers, "const") {
         Some(Obstacle::Const)
-    } else if mentions(qualifiers, "async") || body.is_some_and(only_makes_a_future) {
-        Some(Obstacle::Async)
+    } else if body.is_some_and(only_makes_a_future) {
+        Some(Obstacle::OnlyMakesFuture)
     } else if has_attribute(before, "naked") {
         Some(Obstacle::Naked)
     } else if has_attribute(before, "timed") {
@@ -155,7 +157,7 @@ fn fragment<'a>(tokens: &[TokenTree], fragments: &'a Fragments) -> Option<&'a st
     fragments.get(&name.to_string()).filter(|_| is_punct(dollar, '$')).map(String::as_str)
 }
 
-/// `{ async { … } }` or `{ Box::pin(async { … }) }`, which `#[timed]` refuses.
+/// `{ async { … } }` or `{ Box::pin(async { … }) }`, which a timed group passes over too.
 fn only_makes_a_future(body: &TokenTree) -> bool {
     let is_async_block = |tokens: &[TokenTree]| {
         matches!(tokens, [first, between @ .., last] if is_word(first, &["async"])

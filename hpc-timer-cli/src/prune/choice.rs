@@ -102,8 +102,9 @@ fn candidates(profile: &IndexedProfile, pilot: &Pilot, is_fixed: IsFixed<'_>) ->
             if path.outermost_in(Grouping::Name).any(|calls| calls.count > 0) {
                 candidate.work_ns += weight.work_ns;
             }
-            candidate.links_threads |=
-                children.iter().any(|&child| path.on_workers || data.paths[child].on_workers);
+            candidate.links_threads |= children
+                .iter()
+                .any(|&child| path.on_workers || data.paths[child].is_on_other_threads());
         }
     }
     by_entry.into_values().collect()

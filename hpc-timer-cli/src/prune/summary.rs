@@ -71,7 +71,8 @@ pub fn lost_links(profile: &IndexedProfile, choice: &Choice) -> Option<String> {
         if let Some(parent) = path.parent.filter(|_| holds_kept[at]) {
             holds_kept[parent] = true;
             linking.extend(
-                (path.on_workers || paths[parent].on_workers).then_some(paths[parent].region),
+                (path.is_on_other_threads() || paths[parent].on_workers)
+                    .then_some(paths[parent].region),
             );
         }
     }

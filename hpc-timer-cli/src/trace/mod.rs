@@ -39,9 +39,9 @@ fn nanoseconds(text: &str) -> Result<u64, &'static str> {
     value.map(|it| it as u64).ok_or("it takes a time, such as 1.5s, 200ms or 10m")
 }
 
-/// The open traces of one run, one for each rank.
+/// The open traces of one run, one for each rank, or for each timer of a parent and its children.
 pub struct Job {
-    /// The traces, in order of rank.
+    /// The traces, in order of rank, and then of their starts.
     pub traces: Vec<Trace>,
     /// For each trace, the time on the job's clock that is 0 on the axis.
     origins: Vec<i128>,
@@ -80,19 +80,12 @@ impl Job {
             let names: String = listed(files.iter().map(|it| it.path.display()));
             bail!("there is no trace among {names}; a run records one with HPC_TIMER_TRACE=DIR");
         };
-        let (mut ranks, mut others) = (BTreeSet::new(), Vec::new());
-        let mut traces: Vec<Trace> = vec![latest];
-        for trace in all.into_iter().rev() {
-            match trace.run.relation_to(&traces[0].run) == Relation::SameRun
-                && ranks.insert(trace.run.rank)
-            {
-                true => traces.push(trace),
-                false => others.push(trace.path),
-            }
-        }
-        traces.sort_by_key(|trace| trace.run.rank);
+        let has_ranks: bool = latest.run.rank.is_some();
+        let (mut traces, others) =
+            if has_ranks { with_other_ranks(latest, all) } else { with_kin(latest, all) };
+        traces.sort_by_key(|trace| (trace.run.rank, trace.start_ns()));
         let left_out: Option<String> = (!others.is_empty()).then(|| {
-            let names: String = listed(others.iter().map(|path| path.display()));
+            let names: String = listed(others.iter().map(|trace| trace.path.display()));
             format!("from an earlier run, and left out: {names}. To read one, name its files")
         });
         let origin: i128 = traces.iter().map(Trace::start_ns).min().unwrap_or(0);
@@ -103,6 +96,15 @@ impl Job {
             "--from is past the end of the trace, which lasts {length}"
         );
         Ok(job)
+    }
+
+    /// What tells a trace from the others of its run, if it has any.
+    pub fn name_of(&self, trace: usize) -> Option<String> {
+        let run = &self.traces[trace].run;
+        let of_process = || format!("{} ({})", run.title(), run.process_id().unwrap_or("?"));
+        run.rank
+            .map(|rank| format!("rank {rank}"))
+            .or_else(|| (self.traces.len() > 1).then(of_process))
     }
 
     /// Converts a time in one of the traces to nanoseconds on the common axis.
@@ -136,8 +138,10 @@ impl Job {
         let size: u64 = self.traces[0].run.job_size.unwrap_or(1).into();
         let missing = (size > self.traces.len() as u64)
             .then(|| format!("there are traces of only {} of the {size} ranks", self.traces.len()));
-        let unaligned = (self.traces.len() > 1 && !self.traces.iter().all(Trace::is_aligned))
-            .then(|| "ranks are aligned only by their wall clocks".to_owned());
+        let unaligned = (self.traces.len() > 1
+            && self.traces[0].run.rank.is_some()
+            && !self.traces.iter().all(Trace::is_aligned))
+        .then(|| "ranks are aligned only by their wall clocks".to_owned());
         self.left_out.iter().cloned().chain(missing).chain(unaligned).chain(self.losses()).collect()
     }
 
@@ -163,4 +167,35 @@ impl Job {
         }
         Ok(sum)
     }
+}
+
+/// Gives the traces of `latest`'s job, with the latest one of each rank, and then the rest.
+fn with_other_ranks(latest: Trace, earlier: Vec<Trace>) -> (Vec<Trace>, Vec<Trace>) {
+    let mut ranks: BTreeSet<Option<u32>> = BTreeSet::new();
+    let (mut job, others): (Vec<Trace>, Vec<Trace>) =
+        earlier.into_iter().rev().partition(|trace| {
+            trace.run.relation_to(&latest.run) == Relation::SameRun && ranks.insert(trace.run.rank)
+        });
+    job.push(latest);
+    (job, others)
+}
+
+/// Gives the traces that are kin of `latest` or of its kin, or that their parent ran at the same time, and
+/// then the rest.
+fn with_kin(latest: Trace, mut others: Vec<Trace>) -> (Vec<Trace>, Vec<Trace>) {
+    let (mut family, mut searched): (Vec<Trace>, usize) = (vec![latest], 0);
+    while let Some(member) = family.get(searched) {
+        let overlaps =
+            |it: &Trace| it.start_ns() < member.end_ns() && member.start_ns() < it.end_ns();
+        let belongs = |it: &mut Trace| {
+            it.run.rank.is_none()
+                && (it.run.is_kin_of(&member.run)
+                    || (it.run.ran_beside(&member.run) && overlaps(it)))
+        };
+        let found: Vec<Trace> = others.extract_if(.., belongs).collect();
+        family.extend(found);
+        searched += 1;
+    }
+    others.reverse();
+    (family, others)
 }

@@ -87,8 +87,7 @@ impl<'a> JobEvents<'a> {
     }
 
     pub fn process_name(&self, trace: usize) -> String {
-        let run = &self.job.traces[trace].run;
-        run.rank.map_or_else(|| run.program.clone(), |rank| format!("rank {rank}"))
+        self.job.name_of(trace).unwrap_or_else(|| self.job.traces[trace].run.title())
     }
 }
 

@@ -21,15 +21,15 @@ use perf_event_open_sys::bindings::{
 };
 use std::io;
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 /// Counters may take one in this many of the process's file descriptors. The rest are left to the
 /// program.
 const SHARE_OF_DESCRIPTORS: usize = 4;
 
 static DESCRIPTORS: AtomicUsize = AtomicUsize::new(0);
-/// Set in a forked child. Comparing process ids instead would cost a system call at each read.
-static FORKED: AtomicBool = AtomicBool::new(false);
+/// This rises in each forked child. Comparing process ids instead would cost a system call at each read.
+static FORKS: AtomicUsize = AtomicUsize::new(0);
 
 /// Perf events that the kernel schedules together, and that are read in one go.
 pub(super) struct Group {
@@ -37,6 +37,8 @@ pub(super) struct Group {
     events: Vec<OwnedFd>,
     /// How many descriptors were set aside for it.
     reserved: usize,
+    /// What `FORKS` was when it was opened. A child must leave its parent's events alone.
+    forks: usize,
     #[cfg(target_arch = "x86_64")]
     pages: Option<rdpmc::Pages>,
 }
@@ -48,6 +50,7 @@ impl Group {
         let mut group = Self {
             events: Vec::with_capacity(events.len()),
             reserved: reserve(events.len())?,
+            forks: FORKS.load(Relaxed),
             #[cfg(target_arch = "x86_64")]
             pages: None,
         };
@@ -77,7 +80,7 @@ impl Group {
 
     #[inline(always)]
     pub(super) fn read(&self, values: &mut [u64]) -> Option<()> {
-        if FORKED.load(Relaxed) {
+        if FORKS.load(Relaxed) != self.forks {
             return Some(());
         }
         #[cfg(target_arch = "x86_64")]
@@ -95,7 +98,7 @@ impl Group {
 impl Drop for Group {
     fn drop(&mut self) {
         DESCRIPTORS.fetch_sub(self.reserved, Relaxed);
-        if FORKED.load(Relaxed) {
+        if FORKS.load(Relaxed) != self.forks {
             std::mem::forget(std::mem::take(&mut self.events));
             #[cfg(target_arch = "x86_64")]
             std::mem::forget(self.pages.take());
@@ -172,7 +175,7 @@ fn reserve(descriptors: usize) -> Result<usize, String> {
 
 fn watch_for_forks() {
     extern "C" fn in_child() {
-        FORKED.store(true, Relaxed);
+        FORKS.fetch_add(1, Relaxed);
     }
     static WATCH: std::sync::Once = std::sync::Once::new();
     // SAFETY: the handler only stores to an atomic.

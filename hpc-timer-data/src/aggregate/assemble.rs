@@ -35,11 +35,18 @@ pub(super) fn assemble(
     for note in notes(&totals, symbols, &regions, limits) {
         data.add_note(note);
     }
+    // A call may have gone on under another path, so no path of its region knows the lengths of whole calls.
+    let resumed = totals.paths.iter().filter(|(_, path)| path.figures.is_resumed);
+    let resumed: BTreeSet<RegionId> =
+        resumed.filter_map(|(&id, _)| Some(symbols.path(id)?.region)).collect();
     let mut evidence: Vec<Evidence> = Vec::with_capacity(totals.paths.len());
     for (id, PathTotals { figures: mut path, hidden_ns, children, evidence: mut seen, .. }) in
         totals.paths
     {
         let Some(entry) = symbols.path(id) else { continue };
+        if resumed.contains(&entry.region) {
+            path.mark_resumed();
+        }
         seen.joined = children.joined;
         evidence.push(seen);
         path.renumber(|thread| place(&numbers, thread), |path| place(&ids, path));
@@ -54,8 +61,10 @@ pub(super) fn assemble(
         };
         // A slow untimed call on a worker can only have hidden in the time that the workers seemed
         // idle, so that time bounds the error.
-        let parallel =
-            path.parent.and_then(|parent| data.paths[parent].parallel).filter(|_| path.on_workers);
+        let parallel = path
+            .parent
+            .and_then(|parent| data.paths[parent].parallel)
+            .filter(|_| path.is_on_other_threads());
         let hidden_ns: u128 =
             parallel.map_or(hidden_ns, |it| hidden_ns.min(it.capacity_ns - it.busy_ns));
         if let Some(error_ns) = path.calls_mut().find_map(|calls| calls.error_ns.as_mut()) {
@@ -116,7 +125,7 @@ fn adopt_work(path: &mut Path, children: &Children) -> CallWork {
         }
         work.origins[kind] = work.origins[kind].min(Origin::Children);
     }
-    if let Some(calls) = path.calls_mut().find(|calls| calls.count > 0) {
+    if let Some(calls) = path.calls_mut().find(|calls| !calls.is_empty()) {
         calls.add_work(plain_work(&work));
     }
     work

@@ -147,11 +147,13 @@ struct Below {
 
 /// Fills in each path's waiting, and corrects its `parallel`. `evidence` is indexed by path.
 pub(super) fn settle(data: &mut Data, evidence: &[Evidence]) {
-    if !data.paths.iter().any(|path| path.on_workers) {
+    if !data.paths.iter().any(|path| path.is_on_other_threads()) {
         return;
     }
     let mut below: Vec<Below> = vec![Below::default(); data.paths.len()];
-    for (path, seen) in data.paths.iter().zip(evidence).filter(|(path, _)| path.on_workers) {
+    for (path, seen) in
+        data.paths.iter().zip(evidence).filter(|(path, _)| path.is_on_other_threads())
+    {
         path.parent.into_iter().for_each(|it| below[it].tasks_ns += seen.beside_parent_ns);
     }
     for ((path, seen), below) in data.paths.iter_mut().zip(evidence).zip(&below) {
@@ -165,17 +167,17 @@ pub(super) fn settle(data: &mut Data, evidence: &[Evidence]) {
         let count: u64 = threads.iter().map(|(_, count)| count).sum();
         path.parallel =
             path.parallel.map(|it| corrected(it, path, &evidence[at], &below[at], count));
-        let Some(parent) = path.parent else { continue };
+        let Some(parent) = path.parent.filter(|_| !path.is_measured) else { continue };
         let ours: Below = below[at].clone();
         let width: u64 = path.parallel.map_or(ours.widths[0].max(ours.widths[1]), |it| it.width);
         let above: &mut Below = &mut below[parent];
         above.work_ns += ours.work_ns + path.working_ns();
-        let side = usize::from(path.on_workers);
+        let side = usize::from(path.is_on_other_threads());
         above.widths[side] = above.widths[side].max(width);
-        if !path.on_workers {
+        if !path.is_on_other_threads() {
             above.own_waiting_ns += ours.own_waiting_ns + path.waiting().unwrap_or(0);
         }
-        let working = path.threads.iter().filter(|_| path.on_workers);
+        let working = path.threads.iter().filter(|_| path.is_on_other_threads());
         threads.extend(working.map(|share| (share.thread, share.thread_count())));
         working_threads[parent].append(&mut threads);
     }
@@ -222,15 +224,16 @@ fn withdraw_unknown(data: &mut Data, evidence: &[Evidence]) {
     let ambiguous = data.paths.iter().zip(evidence).filter(|(_, seen)| seen.is_ambiguous);
     let ambiguous_ns: u128 = ambiguous.map(|(path, _)| path.inclusive_ns(Grouping::Path)).sum();
     // Several threads that launch work with no common parent may or may not share one pool.
-    let is_outside = |path: &&Path| path.parallel.is_some() && !path.on_workers;
+    let is_outside = |path: &&Path| path.parallel.is_some() && !path.is_on_other_threads();
     let outside = data.paths.iter().filter(is_outside);
     let has_rivals: bool = outside.clone().any(|it| it.section == Section::Unattached)
         && launches_overlap(data, outside);
     let mut is_one_of_many: Vec<bool> = Vec::with_capacity(data.paths.len());
     let mut widths: Vec<u64> = Vec::with_capacity(data.paths.len());
     for (path, seen) in data.paths.iter_mut().zip(evidence) {
-        let is_task =
-            |parent: usize| is_one_of_many[parent] || (path.on_workers && widths[parent] > 1);
+        let is_task = |parent: usize| {
+            is_one_of_many[parent] || (path.is_on_other_threads() && widths[parent] > 1)
+        };
         let is_task: bool = path.parent.is_some_and(is_task);
         is_one_of_many.push(is_task);
         // One worker that launches the others, as under rayon's `install`, has them to itself.
@@ -249,6 +252,6 @@ fn launches_overlap<'a>(data: &Data, launchers: impl Iterator<Item = &'a Path>) 
     let threads = |path: &Path| Vec::from_iter(path.threads.iter().map(|share| share.thread));
     let launching: BTreeSet<usize> = launchers.flat_map(threads).collect();
     let working: BTreeSet<usize> =
-        data.paths.iter().filter(|it| it.on_workers).flat_map(threads).collect();
+        data.paths.iter().filter(|it| it.is_on_other_threads()).flat_map(threads).collect();
     launching.difference(&working).count() > 1
 }

@@ -102,15 +102,21 @@ impl HistoryReading {
     }
 
     /// `untimed_ticks` is the estimate for the calls that a budget only counted. It is shared out
-    /// among the slices as if each one's untimed calls were like its timed ones.
-    pub(super) fn convert(&self, untimed_ticks: u64, rate: TickRate) -> Option<History> {
+    /// among the slices as if each one's untimed calls were like its timed ones. `rate` converts the
+    /// calls' starts, and `of_lengths` their lengths.
+    pub(super) fn convert(
+        &self,
+        untimed_ticks: u64,
+        rate: TickRate,
+        of_lengths: TickRate,
+    ) -> Option<History> {
         let [start, first_ticks] = self.first?;
         let guess =
             |it: &Tally| it.untimed as f64 * it.ticks.max(1) as f64 / it.timed.max(1) as f64;
         let all_guesses: f64 = self.slices.iter().map(|slice| guess(&slice.tally)).sum();
         // Converting the running sum, and not each slice, makes the slices add up to the node's time.
         let (mut timed_ticks, mut guessed): (u64, f64) = (first_ticks, 0.0);
-        let mut converted: u64 = rate.nanoseconds(first_ticks) as u64;
+        let mut converted: u64 = of_lengths.nanoseconds(first_ticks) as u64;
         let first =
             FirstCall { start_ns: rate.nanoseconds(start) as u64, calls: 1, sum_ns: converted };
         let slices = self.slices.iter().take(MOST_SLICES as usize).map(|slice| {
@@ -118,7 +124,8 @@ impl HistoryReading {
             guessed += guess(&slice.tally);
             let share: f64 = if all_guesses > 0.0 { guessed / all_guesses } else { 0.0 };
             let ticks: u64 = timed_ticks.saturating_add((share * untimed_ticks as f64) as u64);
-            let before: u64 = std::mem::replace(&mut converted, rate.nanoseconds(ticks) as u64);
+            let before: u64 =
+                std::mem::replace(&mut converted, of_lengths.nanoseconds(ticks) as u64);
             let calls: u64 = slice.tally.timed.saturating_add(slice.tally.untimed);
             (slice.index, calls, converted.saturating_sub(before))
         });

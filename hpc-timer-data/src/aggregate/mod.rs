@@ -34,7 +34,7 @@ mod work;
 
 pub use conversion::Conversion;
 pub use history::{HistoryReading, SliceReading, Tally};
-pub use node::{Incident, Launches, Limits, Nesting, NodePosition, NodeState};
+pub use node::{CallKind, Incident, Launches, Limits, Nesting, NodePosition, NodeState};
 pub use overhead::{Cost, Costs};
 pub use reading::{Counted, Estimate, Finished, GapStart, NodeReading, ThreadReading};
 pub use sum::{ThreadSum, ThreadTotals};

@@ -21,6 +21,17 @@ pub enum Nesting {
     Recursive,
 }
 
+/// What a node's calls are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CallKind {
+    /// They begin and end at a probe.
+    Timed,
+    /// They are the later parts of calls that another node counts, such as a future's later polls.
+    Resumed,
+    /// The program gave their lengths, which are in nanoseconds and not in ticks. They are never open.
+    Measured,
+}
+
 /// Something that went wrong with a call. The recorder counts each kind, and the profile gets a
 /// note.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -74,6 +85,8 @@ pub struct NodePosition {
     pub folded: bool,
     /// Whether the region has a tag, which makes its probe cost more.
     pub is_tagged: bool,
+    /// What the calls are.
+    pub kind: CallKind,
 }
 
 /// What a trace must record of a node besides its calls, since replaying them cannot recover it. It

@@ -133,7 +133,8 @@ fn describe(incident: Incident, limits: Limits) -> String {
     match incident {
         Incident::Abandoned => {
             "was still open when the region around it, or its thread, ended, and \
-                                was closed there: its guard was dropped out of order or forgotten"
+                                was closed there: its guard was dropped out of order, forgotten, or held \
+                                across an `.await`"
                 .to_owned()
         }
         Incident::BadWork => {

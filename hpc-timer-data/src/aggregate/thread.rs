@@ -3,7 +3,7 @@
 
 use super::conversion::Conversion;
 use super::estimates::Enclosure;
-use super::node::{Incident, Nesting, NodePosition};
+use super::node::{CallKind, Incident, Nesting, NodePosition};
 use super::reading::{Finished, NodeReading, ThreadReading};
 use super::symbols::PathId;
 use super::totals::{Children, PathTotals, Totals};
@@ -19,6 +19,9 @@ pub(super) fn totals(reading: ThreadReading, thread: u64, conversion: &Conversio
     let Conversion { rate, costs, counters } = *conversion;
     let mut nodes: Vec<(NodePosition, NodeReading)> = reading.nodes;
     let mut totals = Totals { torn: reading.torn, ..Totals::default() };
+    for (node, reading) in nodes.extract_if(.., |(node, _)| node.kind == CallKind::Measured) {
+        add_measured(&mut totals, &node, &reading, thread as usize, conversion);
+    }
     carry_open_work(&mut nodes);
     let enclosure: Option<Enclosure> = Enclosure::of(&nodes);
     enclosure.iter().for_each(|it| it.estimate_times(&mut nodes, reading.elapsed));
@@ -33,11 +36,7 @@ pub(super) fn totals(reading: ThreadReading, thread: u64, conversion: &Conversio
         if !node.folded && !node.caller().is_root() {
             totals.path(node.caller()).evidence.note_children(node, reading, rate);
         }
-        for (incident, count) in Incident::ALL.into_iter().zip(reading.incidents) {
-            if count > 0 {
-                *totals.incidents.entry((incident, node.path)).or_default() += count;
-            }
-        }
+        add_incidents(&mut totals, node, reading);
     }
     let parents: BTreeSet<PathId> = nodes.iter().map(|(node, _)| node.caller()).collect();
     let mut self_times: BTreeMap<PathId, i128> = exclusive_times(&nodes, rate);
@@ -51,7 +50,7 @@ pub(super) fn totals(reading: ThreadReading, thread: u64, conversion: &Conversio
         let exclusive_ns: u128 = exclusive_ns.clamp(0, inclusive_ns as i128) as u128;
         figures.exclusive_ns = exclusive_ns;
         evidence.end_thread(calls > 0);
-        if calls > 0 {
+        if calls > 0 || figures.is_resumed {
             let thread = thread as usize;
             figures.threads.push(ThreadShare {
                 thread,
@@ -68,6 +67,48 @@ pub(super) fn totals(reading: ThreadReading, thread: u64, conversion: &Conversio
     totals
 }
 
+/// Adds calls whose lengths the program gave. They take no time from any other path.
+fn add_measured(
+    totals: &mut Totals,
+    node: &NodePosition,
+    reading: &NodeReading,
+    thread: usize,
+    conversion: &Conversion<'_>,
+) {
+    let path: &mut PathTotals = totals.path(node.path);
+    add_calls(path, node, reading, thread, conversion.rate);
+    let (figures, own_ns) = (&mut path.figures, u128::from(reading.ticks));
+    let share = ThreadShare {
+        thread,
+        calls: reading.calls,
+        inclusive_ns: own_ns,
+        exclusive_ns: own_ns,
+        spread: None,
+        counters: BTreeMap::new(),
+    };
+    figures.add(&Path {
+        on_workers: true,
+        is_measured: true,
+        exclusive_ns: own_ns,
+        threads: vec![share],
+        ..Path::default()
+    });
+    if !node.caller().is_root() {
+        totals.path(node.caller()).children.attached_work.add(&reading.finished_work);
+    }
+    add_incidents(totals, node, reading);
+    let cost_ticks: f64 = reading.calls as f64 * conversion.costs.general.whole;
+    totals.overhead_ns += conversion.rate.nanoseconds(cost_ticks as u64);
+}
+
+fn add_incidents(totals: &mut Totals, node: &NodePosition, reading: &NodeReading) {
+    for (incident, count) in Incident::ALL.into_iter().zip(reading.incidents) {
+        if count > 0 {
+            *totals.incidents.entry((incident, node.path)).or_default() += count;
+        }
+    }
+}
+
 /// Adds one node's calls to the totals of its own path.
 fn add_calls(
     totals: &mut PathTotals,
@@ -76,16 +117,20 @@ fn add_calls(
     thread: usize,
     rate: TickRate,
 ) {
+    let of_lengths: TickRate =
+        if node.kind == CallKind::Measured { TickRate(TickRate::ONE) } else { rate };
     let mut calls = Calls {
-        count: reading.calls,
-        open: reading.open,
-        untimed: reading.untimed,
-        inclusive_ns: rate.nanoseconds(reading.ticks),
-        durations: reading.finished.as_ref().map(|finished| durations(finished, thread, rate)),
-        history: reading.history.convert(reading.untimed_ticks, rate),
+        inclusive_ns: of_lengths.nanoseconds(reading.ticks),
         error_ns: reading.error_ticks.map(|ticks| rate.nanoseconds(ticks)),
         ..Calls::default()
     };
+    if node.kind == CallKind::Resumed {
+        totals.figures.is_resumed = true;
+    } else {
+        (calls.count, calls.open, calls.untimed) = (reading.calls, reading.open, reading.untimed);
+        calls.durations = reading.finished.as_ref().map(|it| durations(it, thread, of_lengths));
+        calls.history = reading.history.convert(reading.untimed_ticks, rate, of_lengths);
+    }
     // If a call names its own ancestor as its parent, the ancestor's declaration already covers its
     // work.
     let is_attached: bool = node.parent.is_some();
@@ -101,7 +146,7 @@ fn add_calls(
         Nesting::Outermost => figures.outermost.add(&calls),
         Nesting::InOtherTag => figures.in_other_tag.get_or_insert_default().add(&calls),
         Nesting::InOtherPath => figures.in_other_path.get_or_insert_default().add(&calls),
-        Nesting::Recursive => figures.recursive_calls += reading.calls,
+        Nesting::Recursive => figures.recursive_calls += calls.count,
     }
     if node.nesting == Nesting::Recursive && is_attached {
         // A work-stealing pool ran this task inside another call of the same path. That call's time
@@ -112,7 +157,7 @@ fn add_calls(
         let outermost: bool = matches!(node.nesting, Nesting::Outermost | Nesting::InOtherTag);
         figures.add_folded_caller(&FoldedCaller {
             path: node.caller().number(),
-            calls: reading.calls,
+            calls: calls.count,
             inclusive_ns: if outermost { calls.inclusive_ns } else { 0 },
         });
     }

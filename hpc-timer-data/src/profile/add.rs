@@ -25,9 +25,16 @@ impl Path {
         self.folded_callers.iter_mut().for_each(|caller| caller.path = path(caller.path));
     }
 
+    /// Notes that calls came in parts, and forgets what was known of their first parts alone.
+    pub(crate) fn mark_resumed(&mut self) {
+        self.is_resumed = true;
+        self.calls_mut().for_each(|calls| (calls.durations, calls.history) = (None, None));
+    }
+
     /// Adds the figures of `other`, which must use the same indexes for threads and paths.
     pub(crate) fn add(&mut self, other: &Path) {
         self.on_workers |= other.on_workers;
+        self.is_measured |= other.is_measured;
         self.first_start_ns = both(self.first_start_ns, other.first_start_ns, u64::min);
         self.shares_self_time |= other.shares_self_time;
         self.overhead.add(&other.overhead);
@@ -39,6 +46,9 @@ impl Path {
             if let Some(theirs) = theirs {
                 ours.get_or_insert_default().add(theirs);
             }
+        }
+        if self.is_resumed || other.is_resumed {
+            self.mark_resumed();
         }
         self.recursive_calls = self.recursive_calls.saturating_add(other.recursive_calls);
         self.exclusive_ns = self.exclusive_ns.saturating_add(other.exclusive_ns);

@@ -38,6 +38,10 @@ pub struct Data {
 pub struct Run {
     /// The program's name, without its folder.
     pub program: String,
+    /// The shared library that the probes are in, unless they are in the program itself. A merge has those of
+    /// all its runs, in order.
+    #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "Vec::is_empty"))]
+    pub libraries: Vec<String>,
     /// The command-line arguments, without the program's name.
     pub arguments: Vec<String>,
     /// The machine's name.
@@ -68,6 +72,10 @@ pub struct Run {
     /// summed.
     #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "Option::is_none"))]
     pub process: Option<String>,
+    /// Names the process and then those above it, each by its id and its start. That of a forked worker
+    /// begins with its parent. It is empty in a sum of several processes.
+    #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "Vec::is_empty"))]
+    pub lineage: Vec<String>,
     /// How often the process had been reset.
     #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "is_zero"))]
     pub resets: u64,
@@ -252,6 +260,14 @@ pub struct Path {
     pub region: usize,
     /// Whether some calls ran on another thread than their parent.
     pub on_workers: bool,
+    /// Whether the program gave the calls' lengths, as with `measured!`. `on_workers` is then true as well,
+    /// since the time is no part of the parent's.
+    #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "std::ops::Not::not"))]
+    pub is_measured: bool,
+    /// Whether the region's calls came in parts, as a future's polls do. Their lengths are then unknown, so
+    /// the path has neither durations nor a history.
+    #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "std::ops::Not::not"))]
+    pub is_resumed: bool,
     /// When the first call began, even if it is still open, counted as in a [`History`].
     #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "Option::is_none"))]
     pub first_start_ns: Option<u64>,
@@ -321,6 +337,11 @@ pub enum Grouping {
 }
 
 impl Path {
+    /// Whether some calls ran on another of the process's threads than their parent, and not on a device.
+    pub fn is_on_other_threads(&self) -> bool {
+        self.on_workers && !self.is_measured
+    }
+
     /// The sets of calls that are outermost when summing by `grouping`.
     pub fn outermost_in(&self, grouping: Grouping) -> impl Iterator<Item = &Calls> {
         let in_other_tag = self.in_other_tag.as_deref().filter(|_| grouping >= Grouping::Region);
@@ -338,6 +359,11 @@ impl Path {
     pub fn calls(&self) -> u64 {
         self.outermost_in(Grouping::Path)
             .fold(self.recursive_calls, |sum, calls| sum.saturating_add(calls.count))
+    }
+
+    /// Whether the path has a call, or a part of one.
+    pub fn has_run(&self) -> bool {
+        self.recursive_calls > 0 || self.outermost_in(Grouping::Path).any(|calls| !calls.is_empty())
     }
 
     /// The time that this path adds to a sum by `grouping`.
@@ -375,6 +401,11 @@ pub struct Calls {
 }
 
 impl Calls {
+    /// Whether there is neither a call nor any time. Calls that began on one path may go on in another.
+    pub fn is_empty(&self) -> bool {
+        self.count == 0 && self.inclusive_ns == 0
+    }
+
     /// The flops and then the bytes, for code that treats both alike.
     pub fn work(&self) -> [Option<Work>; 2] {
         [self.flops, self.bytes]

@@ -64,7 +64,7 @@ impl Data {
                 };
                 add(Some(folded.path), path.region, edge);
             }
-            if direct.calls > 0 {
+            if direct.calls > 0 || (path.is_resumed && direct.inclusive_ns > 0) {
                 add(path.parent, path.region, direct);
             }
         }

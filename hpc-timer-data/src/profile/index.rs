@@ -92,7 +92,7 @@ fn has_workers(paths: &[Path]) -> Vec<bool> {
     let mut found: Vec<bool> = vec![false; paths.len()];
     for (at, path) in paths.iter().enumerate().rev() {
         if let Some(parent) = path.parent {
-            found[parent] |= found[at] || path.on_workers;
+            found[parent] |= found[at] || path.is_on_other_threads();
         }
     }
     found

@@ -45,8 +45,11 @@ impl IndexedProfile {
                 path.threads.iter().filter(|it| self.data.threads[it.thread].number == Some(0));
             shares.map(|share| share.inclusive_ns).sum()
         };
-        let roots =
-            self.data.paths.iter().filter(|it| it.parent.is_none() && it.section == Section::Main);
+        let roots = self
+            .data
+            .paths
+            .iter()
+            .filter(|it| it.parent.is_none() && it.section == Section::Main && !it.is_measured);
         self.data.run.wall_ns.saturating_sub(roots.map(on_main).sum())
     }
 

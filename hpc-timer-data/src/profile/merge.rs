@@ -16,7 +16,9 @@ impl Data {
     pub(crate) fn merge(&mut self, other: &Data, relation: Relation) {
         let spreads = self.spreads().zip(other.spreads());
         let joint: Option<Joint> = self.run.joint_with(&other.run);
+        let shared: Option<Run> = self.run.shared_process(&other.run);
         self.run.add(&other.run);
+        shared.into_iter().for_each(|shared| self.run.restore(shared));
         let threads: Vec<usize> = self.merge_threads(&other.threads);
         let regions: Vec<usize> = self.merge_regions(&other.regions);
         let paths: Vec<usize> = self.place_paths(&other.paths, &regions);
@@ -193,6 +195,10 @@ impl Run {
             }
         }
         self.add_skip_lists(other);
+        self.add_libraries(other);
+        if self.process.is_none() || self.process != other.process {
+            self.lineage.clear();
+        }
         for (key, value) in &other.metadata {
             agree(self.metadata.entry(key.clone()).or_insert_with(|| value.clone()), value);
         }

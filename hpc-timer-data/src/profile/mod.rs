@@ -14,6 +14,7 @@ pub mod file;
 pub mod history;
 pub mod index;
 mod indexed;
+mod kin;
 mod merge;
 pub mod names;
 mod overhead;

@@ -151,7 +151,7 @@ impl Data {
         };
         let mut paths: Vec<Option<OverRanks>> = vec![None; self.paths.len()];
         let mut region_ns: Vec<Option<u128>> = vec![None; self.regions.len()];
-        for (at, path) in self.paths.iter().enumerate().filter(|(_, path)| path.calls() > 0) {
+        for (at, path) in self.paths.iter().enumerate().filter(|(_, path)| path.has_run()) {
             paths[at] = Some(OverRanks::of(rank, path.inclusive_ns(Grouping::Path)));
             let sum: &mut u128 = region_ns[path.region].get_or_insert(0);
             *sum = sum.saturating_add(path.inclusive_ns(Grouping::Region));

@@ -35,6 +35,10 @@ pub struct Stats {
     pub(crate) own_overhead_ns: u128,
     pub(crate) probes_ns: u128,
     pub(crate) has_workers: bool,
+    /// Whether the program gave the lengths of some calls.
+    pub(crate) is_measured: bool,
+    /// Whether calls came in parts, so that only their mean length is known.
+    pub(crate) is_resumed: bool,
     /// Whether a child's time is an estimate, and so the exclusive time too.
     pub(crate) encloses_estimate: bool,
     /// For flops and for bytes, whether the amount leaves out calls or children that declare none.
@@ -148,6 +152,13 @@ impl Stats {
     /// assert_eq!(step.mean(), None);
     /// ```
     pub fn mean(&self) -> Option<Duration> {
+        if self.is_resumed {
+            return self
+                .outermost
+                .inclusive_ns
+                .checked_div(self.outermost.count.into())
+                .map(duration);
+        }
         let timed: u128 = self.durations()?.mean_ns();
         // Under a budget the timed calls are not typical, because the first calls are all timed. So
         // the mean comes from the estimated total.

@@ -16,6 +16,8 @@ impl Stats {
             let path: &Path = &profile.data.paths[at];
             stats.calls = stats.calls.saturating_add(path.calls());
             stats.open |= path.outermost_in(Grouping::Path).any(|calls| calls.open > 0);
+            stats.is_measured |= path.is_measured;
+            stats.is_resumed |= path.is_resumed;
             stats.first_start_ns = both(stats.first_start_ns, path.first_start_ns, u64::min);
             stats.exclusive_ns = stats.exclusive_ns.saturating_add(path.exclusive_ns);
             stats.overhead_ns +=
@@ -41,7 +43,7 @@ impl Stats {
             if !is_covered && path.outermost_in(grouping).any(|calls| calls.count > 0) {
                 stats.message_bytes += profile.index().message_bytes[at];
             }
-            for calls in path.outermost_in(grouping).filter(|calls| calls.count > 0) {
+            for calls in path.outermost_in(grouping).filter(|calls| !calls.is_empty()) {
                 let work: [Option<Work>; 2] = stats.outermost.work();
                 stats.outermost.add(calls);
                 if is_covered {
@@ -49,8 +51,8 @@ impl Stats {
                     continue;
                 }
                 for (kind, work) in calls.work().into_iter().enumerate() {
-                    stats.partial_work[kind] |=
-                        work.is_none() || profile.index().partial_work[at][kind];
+                    stats.partial_work[kind] |= (work.is_none() && calls.count > 0)
+                        || profile.index().partial_work[at][kind];
                 }
             }
             for share in &path.threads {

@@ -62,7 +62,7 @@ impl Data {
     #[cfg(feature = "serde")]
     pub(crate) fn infer_waiting(&mut self) {
         let mut workers_ns: Vec<Option<u128>> = vec![None; self.paths.len()];
-        for path in self.paths.iter().filter(|path| path.on_workers) {
+        for path in self.paths.iter().filter(|path| path.is_on_other_threads()) {
             if let Some(parent) = path.parent {
                 let sum: &mut u128 = workers_ns[parent].get_or_insert(0);
                 *sum = sum.saturating_add(path.inclusive_ns(Grouping::Path));

@@ -41,6 +41,7 @@ macro_rules! convert_enum {
 }
 
 convert_enum!(Nesting = Nesting { Outermost, InOtherTag, InOtherPath, Recursive });
+convert_enum!(CallKind = CallKind { Timed, Resumed, Measured });
 convert_enum!(Origin = WorkOrigin { Nothing, Children, Declared });
 
 convert_struct!(Cost = Cost { whole; inside; });
@@ -70,6 +71,7 @@ convert_struct!(NodePosition = Node {
     enclosing: path_number, PathId;
     parent: |it: Option<PathId>| it.map(path_number), |it: Option<u32>| it.map(PathId);
     nesting: From::from, From::from;
+    kind: From::from, From::from;
     is_adopted; folded; is_tagged;
 });
 

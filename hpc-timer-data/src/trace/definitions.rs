@@ -108,6 +108,23 @@ pub struct Node {
     /// Whether the site has a tag.
     #[serde(skip_serializing_if = "is_default")]
     pub is_tagged: bool,
+    /// What the calls are.
+    #[serde(skip_serializing_if = "is_default")]
+    pub kind: CallKind,
+}
+
+/// What a node's calls are.
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CallKind {
+    /// The later parts of calls that another node counts, such as a future's later polls.
+    Resumed,
+    /// Calls whose lengths the program gave. They have events of their own, and no entries or exits.
+    Measured,
+    /// Ordinary calls. A word that this release does not know reads as this too.
+    #[default]
+    #[serde(other)]
+    Timed,
 }
 
 /// What of the same name was open on the thread when a node's calls began.

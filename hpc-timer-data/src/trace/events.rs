@@ -41,6 +41,8 @@ pub mod code {
     pub const SYNC: u64 = 10;
     /// A shorter form of `WORK`: whole amounts, with the origins of the node's last work.
     pub const WHOLE_WORK: u64 = 11;
+    /// A whole call whose length the program gave.
+    pub const MEASURED: u64 = 12;
 }
 
 /// How many bits a code has. In version 1 it had four.

@@ -84,7 +84,9 @@ impl Page<'_> {
         let threads: Option<String> = (stats.threads() as u64 > ranks.map_or(1, |(ran, _)| ran))
             .then(|| counted(stats.threads() as u64, "thread"));
         let open: Option<String> = stats.is_open().then(|| "open".to_owned());
-        let remarks: Vec<String> = some_ranks.into_iter().chain(threads).chain(open).collect();
+        let measured: Option<String> = stats.is_measured.then(|| "measured".to_owned());
+        let remarks: Vec<String> =
+            [measured, some_ranks, threads, open].into_iter().flatten().collect();
         match remarks.is_empty() {
             true => self.label(region),
             false => format!("{} ({})", self.label(region), remarks.join(", ")),

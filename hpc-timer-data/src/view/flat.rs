@@ -20,7 +20,12 @@ const COLUMNS: &[Column] = &[
 pub(super) fn table(page: &Page<'_>) -> Table {
     let data = &page.profile.data;
     let threaded: bool = data.threads.len() > 1 || data.threads.iter().any(|it| it.count > 1);
-    let share = Column::figure(if threaded { "% thread time" } else { "%" }, 0);
+    let heading: &str = match data.paths.iter().any(|path| path.is_measured) {
+        true => "% summed time",
+        false if threaded => "% thread time",
+        false => "%",
+    };
+    let share = Column::figure(heading, 0);
     let mut table = Table::new("flat profile", &[&[share], COLUMNS, RATES, ERROR_AND_OVERHEAD]);
 
     let mut cumulative_ns: f64 = 0.0;

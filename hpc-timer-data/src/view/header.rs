@@ -39,7 +39,7 @@ pub(super) fn facts(
         )
     };
     let usage: Vec<String> = [
-        Some(style.escape(&run.program)),
+        Some(style.escape(&run.title())),
         processes(run),
         Some(time(Some(run.several_ranks().map_or(run.wall_ns, |it| it.wall.slowest_ns)), "wall")),
         Some(time(run.user_ns, "user")),

@@ -61,7 +61,8 @@ fn busy_machine(run: &Run) -> Option<String> {
 /// Says so if the process used much more processor time than the timed threads can have.
 pub(super) fn untimed_threads(profile: &IndexedProfile, style: Style) -> Option<String> {
     let used_ns: u128 = profile.data.run.processor_ns()?;
-    let working_ns: u128 = profile.data.paths.iter().map(|path| path.working_ns()).sum();
+    let on_threads = profile.data.paths.iter().filter(|path| !path.is_measured);
+    let working_ns: u128 = on_threads.map(|path| path.working_ns()).sum();
     let explained_ns: u128 = working_ns + profile.untimed_ns();
     let rest_ns: u128 = used_ns.saturating_sub(explained_ns);
     (rest_ns >= UNEXPLAINED_NS && rest_ns as f64 >= UNEXPLAINED_SHARE * explained_ns as f64).then(|| {

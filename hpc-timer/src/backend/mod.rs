@@ -1,11 +1,11 @@
 //! The few private items that differ with timing on and off. Public types are defined once.
 
-#[cfg(not(feature = "enabled"))]
+#[cfg(not(recording))]
 mod off;
-#[cfg(feature = "enabled")]
+#[cfg(recording)]
 mod on;
 
-#[cfg(not(feature = "enabled"))]
+#[cfg(not(recording))]
 pub(crate) use off::*;
-#[cfg(feature = "enabled")]
+#[cfg(recording)]
 pub(crate) use on::*;

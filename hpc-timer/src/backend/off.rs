@@ -6,6 +6,9 @@ use hpc_timer_data::{Error, Profile};
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Context;
 
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Named;
+
 #[derive(Debug)]
 pub(crate) struct Call;
 
@@ -14,6 +17,16 @@ impl Call {
 
     #[inline(always)]
     pub(crate) fn declare(&self, _work: [Option<f64>; 2]) {}
+}
+
+#[inline(always)]
+pub(crate) fn enter(_site: Named) -> Call {
+    Call
+}
+
+#[inline(always)]
+pub(crate) fn resume_call(_site: Named) -> Call {
+    Call
 }
 
 #[inline(always)]
@@ -36,6 +49,9 @@ pub(crate) fn resume() {}
 
 #[inline(always)]
 pub(crate) fn metadata(_key: &str, _value: &dyn core::fmt::Display) {}
+
+#[inline(always)]
+pub(crate) fn note(_text: &str) {}
 
 #[inline(always)]
 pub(crate) fn finish() {}

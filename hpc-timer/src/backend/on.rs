@@ -1,10 +1,20 @@
-use crate::record::{CallId, Parent};
+use crate::record::{CallId, Parent, Site};
 use crate::session::local;
 pub(crate) use crate::session::{
-    configure, finish, local::context, metadata, pause, reset, resume, snapshot,
+    configure, finish, local::context, metadata, note, pause, reset, resume, snapshot,
 };
 
 pub(crate) type Context = Option<Parent>;
+pub(crate) type Named = &'static Site;
+
+#[inline(always)]
+pub(crate) fn enter(site: Named) -> Call {
+    Call(local::enter(site))
+}
+
+pub(crate) fn resume_call(site: Named) -> Call {
+    if site.gate.is_muted() { Call::NONE } else { enter(local::idly(|| site.resumption())) }
+}
 
 #[inline(always)]
 pub(crate) fn count_allocation(bytes: usize) {

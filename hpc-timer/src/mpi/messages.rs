@@ -51,7 +51,7 @@ pub(super) fn matched(comm: MPI_Comm, message: MPI_Message) {
 pub(super) fn requested(call: &Call, posted: Option<Posted>, request: MPI_Request) {
     let Some(posted) = posted else { return };
     if call.is_timed() {
-        threads::probe(|it| it.trace_other(code::RECEIVE_REQUEST, false, &[posted.order]));
+        threads::event(|it| it.trace_other(code::RECEIVE_REQUEST, false, &[posted.order]));
     }
     pending::keep(Handle::of_request(request), Pending::Receive(posted));
 }
@@ -80,7 +80,7 @@ fn record(
     };
     let fields: [u64; 7] =
         [peer, tag, communicator.number, bytes, *order, call.is_timed().into(), has_request.into()];
-    threads::probe(|recorder| recorder.trace_other(code, code == code::RECEIVE, &fields));
+    threads::event(|recorder| recorder.trace_other(code, code == code::RECEIVE, &fields));
     true
 }
 
@@ -112,13 +112,13 @@ pub(super) fn collective(
         pending::keep(Handle::of_request(request), Pending::Collective { order, fields });
     }
     // A blocking collective is recorded at its end, and a non-blocking one at its start.
-    threads::probe(|it| it.trace_other(code::COLLECTIVE, request.is_none(), &fields));
+    threads::event(|it| it.trace_other(code::COLLECTIVE, request.is_none(), &fields));
 }
 
 /// Records the end of a request that delivers no message: a send, or anything that was cancelled.
 pub(super) fn request_ended(call: &Call, order: u64, is_cancelled: bool) {
     if call.is_timed() {
-        threads::probe(|it| it.trace_other(code::REQUEST_END, true, &[order, is_cancelled.into()]));
+        threads::event(|it| it.trace_other(code::REQUEST_END, true, &[order, is_cancelled.into()]));
     }
 }
 
@@ -126,6 +126,6 @@ pub(super) fn collective_ended(call: &Call, order: u64, fields: [u64; 5]) {
     if call.is_timed() {
         let mut all: [u64; 6] = [order; 6];
         all[1..].copy_from_slice(&fields);
-        threads::probe(|it| it.trace_other(code::COLLECTIVE_END, true, &all));
+        threads::event(|it| it.trace_other(code::COLLECTIVE_END, true, &all));
     }
 }

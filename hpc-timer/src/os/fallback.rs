@@ -20,6 +20,35 @@ pub(crate) mod accounts {
     }
 }
 
+pub(crate) mod claims {
+    pub(crate) fn claim(_file: &std::path::Path) -> bool {
+        true
+    }
+}
+
+pub(crate) mod errno {
+    pub(crate) struct KeptErrno;
+
+    impl KeptErrno {
+        pub(crate) fn new() -> Self {
+            Self
+        }
+    }
+}
+
+/// A forked child finds its parent's state here, whose locks all refuse it. So it records nothing.
+pub(crate) mod forks {
+    pub(crate) fn generation() -> u32 {
+        0
+    }
+
+    pub(crate) fn unrecorded_children() -> Option<&'static std::sync::atomic::AtomicU64> {
+        None
+    }
+
+    pub(crate) fn in_each_child(_handler: extern "C" fn()) {}
+}
+
 pub(crate) mod files {
     use std::fs::File;
     use std::io;
@@ -47,6 +76,10 @@ pub(crate) mod hooks {
     use std::cell::Cell;
 
     pub(crate) fn stay_loaded() {}
+
+    pub(crate) fn own_library() -> Option<String> {
+        None
+    }
 
     /// Probes in thread-local destructors that run after this one are not recorded.
     pub(crate) fn at_thread_end(callback: fn()) {
@@ -115,6 +148,10 @@ pub(crate) mod neighbours {
 }
 
 pub(crate) mod processes {
+    pub(crate) fn lineage(_process: u32) -> Vec<String> {
+        Vec::new()
+    }
+
     pub(crate) fn reads_from_a_pipe(_process: u32) -> bool {
         false
     }
@@ -143,6 +180,10 @@ pub(crate) mod signals {
         false
     }
 
+    pub(crate) fn has_another_copy() -> bool {
+        false
+    }
+
     pub(crate) fn die_if_signalled() {}
 
     pub(crate) fn release_held_thread() {}
@@ -168,6 +209,10 @@ pub(crate) mod streams {
 pub(crate) mod thread_names {
     pub(crate) fn thread_name() -> Option<String> {
         std::thread::current().name().map(str::to_owned)
+    }
+
+    pub(crate) fn thread_name_begins_with(prefix: &str) -> bool {
+        std::thread::current().name().is_some_and(|name| name.starts_with(prefix))
     }
 
     pub(crate) fn is_main_thread() -> bool {

@@ -8,38 +8,46 @@ use std::sync::OnceLock;
 /// In a shared library, keeps `dlclose` from unmapping the code that our hooks point to.
 pub(crate) fn stay_loaded() {
     #[cfg(not(target_feature = "crt-static"))]
-    // SAFETY: `dladdr` fills in `found`, whose file name is a C string if the call succeeds.
-    // With `RTLD_NOLOAD`, `dlopen` runs no code; `dlerror` clears what it may have left.
-    unsafe {
-        let mut found: libc::Dl_info = std::mem::zeroed();
-        let mut program: libc::Dl_info = std::mem::zeroed();
-        libc::dladdr(libc::getauxval(libc::AT_PHDR) as *const c_void, &raw mut program);
-        if libc::dladdr(stay_loaded as *const c_void, &raw mut found) != 0
-            && found.dli_fbase != program.dli_fbase
-        {
-            libc::dlopen(
-                found.dli_fname,
-                libc::RTLD_LAZY | libc::RTLD_NOLOAD | libc::RTLD_NODELETE,
-            );
+    if let Some(found) = module_of_this_library() {
+        let flags: libc::c_int = libc::RTLD_LAZY | libc::RTLD_NOLOAD | libc::RTLD_NODELETE;
+        // SAFETY: `dladdr` gave the name. With `RTLD_NOLOAD`, `dlopen` runs no code, and `dlerror` clears
+        // what it may have left.
+        unsafe {
+            libc::dlopen(found.dli_fname, flags);
             libc::dlerror();
         }
     }
 }
 
-/// The file name of the shared library whose code is at this address.
-pub(super) fn library_holding(address: usize) -> Option<String> {
+/// The file name of the shared library that this copy of the crate is in. It is `None` in the program itself.
+pub(crate) fn own_library() -> Option<String> {
+    library_holding(module_of_this_library()?.dli_fbase.addr())
+}
+
+fn module_of_this_library() -> Option<libc::Dl_info> {
+    // SAFETY: the call only reads what the kernel gave the process at its start.
+    let program = module_holding(unsafe { libc::getauxval(libc::AT_PHDR) } as usize);
+    module_holding(stay_loaded as *const () as usize)
+        .filter(|ours| program.is_none_or(|it| it.dli_fbase != ours.dli_fbase))
+}
+
+fn module_holding(address: usize) -> Option<libc::Dl_info> {
     if cfg!(target_feature = "crt-static") {
         return None;
     }
-    // SAFETY: `dladdr` takes any address, and fills in `found`. Its file name is then null or a C string.
-    let path: String = unsafe {
+    // SAFETY: the structure is plain pointers. `dladdr` takes any address, and fills it in.
+    unsafe {
         let mut found: libc::Dl_info = std::mem::zeroed();
         libc::dladdr(std::ptr::without_provenance(address), &raw mut found);
-        std::ffi::CStr::from_ptr((!found.dli_fname.is_null()).then_some(found.dli_fname)?)
-            .to_string_lossy()
-            .into_owned()
-    };
-    path.rsplit('/').next().map(str::to_owned)
+        (!found.dli_fname.is_null()).then_some(found)
+    }
+}
+
+/// The file name of the shared library whose code is at this address.
+pub(super) fn library_holding(address: usize) -> Option<String> {
+    // SAFETY: `dladdr` gave the name, which is a C string, and is not null.
+    let path = unsafe { std::ffi::CStr::from_ptr(module_holding(address)?.dli_fname) };
+    path.to_string_lossy().rsplit('/').next().map(str::to_owned)
 }
 
 /// Calls `callback`, which must always be the same, when the calling thread ends: after Rust's

@@ -16,10 +16,11 @@ pub(crate) fn exit_with_the_last_thread() {
     threads::spawn("exit", move || {
         lifeline.into_iter().for_each(Lifeline::wait_for_the_threads_end);
         loop {
-            let ours_before: usize = threads::live_threads();
             let Some(status) = processes::status("self") else { return };
-            let ours: usize = ours_before.min(threads::live_threads());
-            if status.is_zombie && status.threads <= 1 + ours {
+            // The threads of other copies of the crate have such names too. A list of threads can miss one
+            // that starts as another ends, so it is read twice.
+            let are_alone = |_| processes::are_other_threads_all_named(threads::THREAD_PREFIX);
+            if status.is_zombie && (0..2).all(are_alone) {
                 std::process::exit(status.exit_code);
             }
             std::thread::sleep(Duration::from_millis(if status.is_zombie { 20 } else { 500 }));

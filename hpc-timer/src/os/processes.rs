@@ -16,8 +16,8 @@ pub(super) struct Status {
     /// Whether the main thread has ended. Other threads may still run.
     pub(super) is_zombie: bool,
     pub(super) parent: u32,
-    /// A main thread that has ended is still counted.
-    pub(super) threads: usize,
+    /// When it started, in ticks since the boot.
+    start: u64,
     /// The status with which the main thread ended.
     pub(super) exit_code: c_int,
 }
@@ -32,9 +32,17 @@ pub(super) fn status(process: impl std::fmt::Display) -> Option<Status> {
     Some(Status {
         is_zombie: field(3)? == "Z",
         parent: field(4)?.parse().ok()?,
-        threads: field(20)?.parse().ok()?,
+        start: field(22)?.parse().ok()?,
         exit_code: libc::WEXITSTATUS(field(52)?.parse().ok()?),
     })
+}
+
+/// Names a process and then those above it. Ids are used again, so each goes with its process's start.
+pub(crate) fn lineage(process: u32) -> Vec<String> {
+    const MOST: usize = 8;
+    let with_status = |process: u32| Some((process, status(process)?));
+    let all = std::iter::successors(with_status(process), |(_, it)| with_status(it.parent));
+    all.take(MOST).map(|(process, status)| format!("{process}-{}", status.start)).collect()
 }
 
 /// The ids of the processes, or of the threads, that a folder of `/proc` lists.
@@ -49,6 +57,12 @@ pub(super) fn threads_of(process: u32) -> impl Iterator<Item = (ThreadId, String
         let name = std::fs::read_to_string(format!("/proc/{process}/task/{thread}/comm"));
         (ThreadId { process, thread }, name.unwrap_or_default().trim_end().to_owned())
     })
+}
+
+/// Whether all of this process's threads but the main one have names that begin with `prefix`.
+pub(super) fn are_other_threads_all_named(prefix: &str) -> bool {
+    let own: u32 = std::process::id();
+    threads_of(own).all(|(id, name)| id.thread == own || name.starts_with(prefix))
 }
 
 /// Gives false if the thread has ended. Signal 0 only asks.

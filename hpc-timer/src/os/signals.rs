@@ -3,9 +3,13 @@
 //! The handler uses only atomics and calls that are async-signal-safe, and wakes a watcher thread
 //! that does the rest. It does so through a semaphore and not a pipe, so that there is no descriptor
 //! for the program to close or to reuse.
+//!
+//! A process may hold several copies of this crate. Each replaces the handler of the one before, and
+//! passes the signal on to it, so that all save before the process dies.
 
 #![allow(unsafe_code)]
 
+use super::errno::KeptErrno;
 use super::processes::{self, ThreadId};
 use super::signal_mask::set_of;
 use super::{hooks, start, threads};
@@ -57,6 +61,15 @@ static HOLDS_THREADS: AtomicBool = AtomicBool::new(true);
 static LIBFABRIC_HANDLERS: [AtomicUsize; FATAL.len()] =
     [const { AtomicUsize::new(0) }; FATAL.len()];
 
+/// For each of `FATAL` and then for SIGUSR1, the handler of another copy's that ours has replaced, or 0.
+static EARLIER_COPY: [AtomicUsize; FATAL.len() + 1] =
+    [const { AtomicUsize::new(0) }; FATAL.len() + 1];
+/// Our handlers block these two signals while they run, which is how one copy knows another's. No release
+/// may change them.
+const SIGNATURE: [c_int; 2] = [55, 59];
+
+type Handler = extern "C" fn(c_int, *mut siginfo_t, *mut c_void);
+
 /// Call it at most once. `respond` runs on the watcher thread, and must return in bounded time.
 /// Gives whether that thread was started.
 pub(crate) fn watch(usr1: bool, respond: fn(Event)) -> bool {
@@ -69,12 +82,12 @@ pub(crate) fn watch(usr1: bool, respond: fn(Event)) -> bool {
             if is_libfabrics(&action) {
                 replaced.store(action.sa_sigaction, SeqCst);
                 free.push(signal);
-            } else if action.sa_sigaction == libc::SIG_DFL {
+            } else if may_take(signal) {
                 free.push(signal);
             }
         }
     }
-    free.extend((usr1 && handler_of(SIGUSR1) == libc::SIG_DFL).then_some(SIGUSR1));
+    free.extend((usr1 && may_take(SIGUSR1)).then_some(SIGUSR1));
     // SAFETY: nothing uses the semaphore before this.
     let is_watching: bool = !free.is_empty()
         && unsafe { libc::sem_init(WAKE.0.get().cast(), 0, 0) } == 0
@@ -83,6 +96,34 @@ pub(crate) fn watch(usr1: bool, respond: fn(Event)) -> bool {
         free.into_iter().for_each(|signal| set_handler(signal, ours()));
     }
     is_watching
+}
+
+/// Whether the signal has its default action, or another copy's handler, which is then noted.
+fn may_take(signal: c_int) -> bool {
+    let action: libc::sigaction = action_of(signal);
+    if is_of_a_copy(&action) {
+        earlier_copy(signal).store(action.sa_sigaction, SeqCst);
+    }
+    action.sa_sigaction == libc::SIG_DFL || is_of_a_copy(&action)
+}
+
+/// Whether another copy of this crate handles signals in this process. Ask before `watch`.
+pub(crate) fn has_another_copy() -> bool {
+    FATAL.into_iter().any(|(signal, _)| is_of_a_copy(&action_of(signal)))
+}
+
+fn is_of_a_copy(action: &libc::sigaction) -> bool {
+    // SAFETY: the set is valid, and is only read.
+    let blocks =
+        |signal: c_int| unsafe { libc::sigismember(&raw const action.sa_mask, signal) } == 1;
+    // A handler that blocks all signals has the signature too, but also the signal between.
+    ![libc::SIG_DFL, libc::SIG_IGN].contains(&action.sa_sigaction)
+        && SIGNATURE.into_iter().all(blocks)
+        && !blocks(SIGNATURE[0] + 1)
+}
+
+fn earlier_copy(signal: c_int) -> &'static AtomicUsize {
+    &EARLIER_COPY[FATAL.iter().position(|(fatal, _)| *fatal == signal).unwrap_or(FATAL.len())]
 }
 
 /// libfabric takes SIGTERM and SIGINT during `MPI_Init`, only to remove its shared memory. Its handler
@@ -117,8 +158,7 @@ pub(super) fn hold_threads(threads: &[ThreadId]) {
 }
 
 extern "C" fn on_signal(signal: c_int, info: *mut siginfo_t, context: *mut c_void) {
-    // SAFETY: the location is this thread's `errno`, which the interrupted code must find unchanged.
-    let errno: c_int = unsafe { *libc::__errno_location() };
+    let _errno = KeptErrno::new();
     // If another handler is installed, it is the program's, and has passed the signal on to ours.
     let is_installed: bool = handler_of(signal) == ours();
     let kills: bool = is_installed && !libfabric_finds_a_handler(signal, info, context);
@@ -137,12 +177,16 @@ extern "C" fn on_signal(signal: c_int, info: *mut siginfo_t, context: *mut c_voi
         }
         // SAFETY: `watch` set the semaphore up before it installed this handler.
         unsafe { libc::sem_post(WAKE.0.get().cast()) };
+        if let earlier @ 1.. = earlier_copy(signal).load(SeqCst)
+            && !is_fatal
+        {
+            // SAFETY: it is another copy's `on_signal`, which has this type, and stays loaded.
+            unsafe { std::mem::transmute::<usize, Handler>(earlier)(signal, info, context) };
+        }
         while is_fatal && HOLDS_THREADS.load(SeqCst) {
             std::thread::sleep(Duration::from_millis(10));
         }
     }
-    // SAFETY: as above.
-    unsafe { *libc::__errno_location() = errno };
 }
 
 /// Where ours replaced libfabric's handler, this runs that handler, which uncovers the action that
@@ -155,7 +199,6 @@ fn libfabric_finds_a_handler(signal: c_int, info: *mut siginfo_t, context: *mut 
     if handler == 0 {
         return false;
     }
-    type Handler = extern "C" fn(c_int, *mut siginfo_t, *mut c_void);
     // SAFETY: it was installed with `SA_SIGINFO`, so it has this type. Without us, the kernel would
     // have called it at this very point, with these arguments.
     unsafe { std::mem::transmute::<usize, Handler>(handler)(signal, info, context) };
@@ -189,7 +232,8 @@ fn wait_for_signals(respond: fn(Event)) {
 
 fn die() {
     let signal: c_int = DYING_BY.load(SeqCst);
-    set_handler(signal, libc::SIG_DFL);
+    // Without an earlier copy this is 0, which is the default action.
+    set_handler(signal, earlier_copy(signal).load(SeqCst));
     // SAFETY: the set is valid, and `raise` has no preconditions.
     unsafe {
         libc::pthread_sigmask(libc::SIG_UNBLOCK, &set_of(&[signal]), null_mut());
@@ -215,10 +259,11 @@ fn action_of(signal: c_int) -> libc::sigaction {
 }
 
 fn set_handler(signal: c_int, handler: libc::sighandler_t) {
-    // SAFETY: the handler is the default or `on_signal`, which is safe to run at any point.
+    // SAFETY: the handler is the default or some copy's `on_signal`, which is safe to run at any point.
     unsafe {
         let mut action: libc::sigaction = zeroed();
         action.sa_sigaction = handler;
+        action.sa_mask = set_of(&SIGNATURE);
         action.sa_flags = libc::SA_RESTART | libc::SA_SIGINFO;
         libc::sigaction(signal, &raw const action, null_mut());
     }

@@ -12,7 +12,7 @@ pub(crate) static START: LazyLock<Start> = LazyLock::new(|| Start {
 });
 
 pub(crate) struct Start {
-    process: u32,
+    pub(crate) process: u32,
     pub(crate) instant: Instant,
     pub(crate) date: SystemTime,
     pub(crate) usage: Option<super::usage::Usage>,
@@ -32,6 +32,7 @@ pub(crate) fn is_forked_child() -> bool {
 static NOTE_START: extern "C" fn() = {
     extern "C" fn note_start() {
         LazyLock::force(&START);
+        super::forks::watch();
         LazyLock::force(&super::thread_names::PROGRAM_NAME);
         LazyLock::force(&super::files::START_FOLDER);
         LazyLock::force(&super::streams::AT_START);

@@ -25,6 +25,12 @@ pub(crate) fn thread_name() -> Option<String> {
     }
 }
 
+/// This allocates nothing, so a forked child may ask.
+pub(crate) fn thread_name_begins_with(prefix: &str) -> bool {
+    let name: [u8; 16] = kernel_thread_name();
+    name != *PROGRAM_NAME && name.starts_with(prefix.as_bytes())
+}
+
 pub(crate) fn is_main_thread() -> bool {
     // SAFETY: `gettid` takes no argument and cannot fail.
     let thread: libc::c_long = unsafe { libc::syscall(libc::SYS_gettid) };

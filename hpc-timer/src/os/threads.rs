@@ -5,8 +5,8 @@
 
 use super::accounts::ThreadClock;
 use super::signal_mask;
+use super::start::is_forked_child;
 use std::cell::Cell;
-use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -16,25 +16,14 @@ pub(crate) const FILE_TIMEOUT: Duration = Duration::from_secs(60);
 /// The names of all our threads begin with this. They record nothing.
 pub(crate) const THREAD_PREFIX: &str = "hpc-timer-";
 
-static LIVE_THREADS: AtomicUsize = AtomicUsize::new(0);
-
 thread_local!(static IS_SUPERVISED: Cell<bool> = const { Cell::new(false) });
 
-/// How many of the process's threads are ours.
-#[cfg(target_os = "linux")]
-pub(super) fn live_threads() -> usize {
-    LIVE_THREADS.load(SeqCst)
-}
-
 /// Starts a thread that blocks all signals. Gives false if the system has no thread to give.
+///
+/// A forked child gets none. Starting one takes locks that a thread of the parent may have held.
 pub(crate) fn spawn(role: &str, job: impl FnOnce() + Send + 'static) -> bool {
-    let counted_job = move || {
-        LIVE_THREADS.fetch_add(1, SeqCst);
-        job();
-        LIVE_THREADS.fetch_sub(1, SeqCst);
-    };
-    let builder = std::thread::Builder::new().name(format!("{THREAD_PREFIX}{role}"));
-    signal_mask::with_all_blocked(|| builder.spawn(counted_job)).is_ok()
+    let builder = || std::thread::Builder::new().name(format!("{THREAD_PREFIX}{role}"));
+    !is_forked_child() && signal_mask::with_all_blocked(|| builder().spawn(job)).is_ok()
 }
 
 /// Gives the job's result, or `None` if it takes longer than `timeout`.

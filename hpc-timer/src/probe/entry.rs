@@ -7,6 +7,7 @@ use crate::backend::Call;
 use crate::record::{CallId, Options, Parent, Site, Variant};
 use crate::session::{local, threads};
 use std::marker::PhantomData;
+use std::time::Duration;
 
 /// Opens a region that has no options.
 #[inline(always)]
@@ -39,16 +40,22 @@ pub fn enter_with(site: &'static Site, request: Request<'_>) -> Guard {
 #[cold]
 #[inline(never)]
 fn enter_slowly(site: &'static Site, request: &Request<'_>) -> CallId {
+    local::enter_slowly(site, &options_of(request, &mut [0; Tag::LONGEST_INTEGER]))
+}
+
+#[inline(always)]
+fn options_of<'a>(
+    request: &Request<'a>,
+    digits: &'a mut [u8; Tag::LONGEST_INTEGER],
+) -> Options<'a> {
     let Request { flops, bytes, tag, parent, parallel } = *request;
-    let mut digits: [u8; Tag::LONGEST_INTEGER] = [0; Tag::LONGEST_INTEGER];
-    let options = Options {
+    Options {
         work: [flops, bytes],
-        tag: tag.map(|tag| tag.text(&mut digits)),
+        tag: tag.map(|tag| tag.text(digits)),
         tag_variant: tag.and_then(variant_of),
         parent: parent_of(parent),
         parallel,
-    };
-    local::enter_slowly(site, &options)
+    }
 }
 
 #[inline(always)]
@@ -69,11 +76,26 @@ fn variant_of(tag: Tag<'_>) -> Option<Variant> {
 pub fn mark(site: &'static Site, value: Option<f64>) {
     #[inline(never)]
     fn record(site: &'static Site, value: Option<f64>) {
-        threads::probe(|recorder| recorder.mark(site, value));
+        threads::probe(site, |recorder| recorder.mark(site, value));
     }
     if !site.gate.is_muted() {
         record(site, value);
     }
+}
+
+/// Adds a call that took `duration` by some other clock.
+pub fn measured(site: &'static Site, duration: Duration, request: Request<'_>) {
+    /// A longer call is no measurement, and could overflow the sums.
+    const LONGEST_NS: u128 = 1 << 52;
+    if site.gate.is_muted() {
+        return;
+    }
+    if duration.as_nanos() > LONGEST_NS {
+        return crate::session::note("a `measured!` call of more than 52 days was dropped");
+    }
+    let mut digits: [u8; Tag::LONGEST_INTEGER] = [0; Tag::LONGEST_INTEGER];
+    let options: Options<'_> = options_of(&request, &mut digits);
+    threads::probe(site, |it| it.add_measured(site, &options, duration.as_nanos() as u64));
 }
 
 /// A temporary of the statement that makes a guard. It is dropped when that statement ends, and

@@ -57,7 +57,7 @@ impl Guard {
     }
 }
 
-#[cfg(all(feature = "enabled", feature = "mpi"))]
+#[cfg(all(recording, feature = "mpi"))]
 impl Guard {
     pub(crate) fn is_recorded(&self) -> bool {
         self.call.0 != crate::record::CallId::NONE

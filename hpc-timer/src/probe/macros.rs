@@ -1,13 +1,13 @@
 //! `region!`, `mark!`, and the hidden macros behind them and `#[timed]`.
 //!
-//! The definitions of `__probe!` are the only place where a probe meets the `enabled` feature: two
+//! The definitions of `__probe!` are the only place where a probe meets `cfg(recording)`: two
 //! here, and one in `skip` for a build that compiles some probes out.
 //! A `cfg` inside an expansion would read the user's features, not ours.
 //!
 //! An expansion is resolved in the user's crate, where `str`, `file!` and even `::core` may be the
 //! user's own. So every name in an expansion is reached through `$crate`.
 
-/// Times a region of code, under a name that is a string constant.
+/// Times a region of code. Its name is a string constant, or else any `AsRef<str>` after `name =`.
 ///
 /// With a block as the last argument, it gives the block's value, and `?`, `return` and `break`
 /// work inside. Without one, it gives a [`Guard`](crate::Guard), and the region ends when that is
@@ -30,16 +30,45 @@
 ///     let _guard = region!("smooth", tag = level);
 ///     // …
 /// }
+///
+/// for field in ["density", "energy"] {
+///     region!(name = format!("advect {field}"), { /* … */ });
+/// }
 /// # assert_eq!(sum, 500.0);
 /// ```
 #[macro_export]
 macro_rules! region {
-    (name = $name:expr $(, $($rest:tt)*)?) => {
-        $crate::region!($name $(, $($rest)*)?)
-    };
-    ($name:expr $(, $($rest:tt)*)?) => {
+    (name = $name:literal $(, $($rest:tt)*)?) => {
         $crate::__region!([$name] [] [] $($($rest)*)?)
     };
+    (name = $name:expr $(, $($rest:tt)*)?) => {
+        $crate::__region!({$name} [] [] $($($rest)*)?)
+    };
+    ($name:literal $(, $($rest:tt)*)?) => {
+        $crate::__region!([$name] [] [] $($($rest)*)?)
+    };
+    ($name:expr $(, $($rest:tt)*)?) => {
+        $crate::__region!([$crate::__hinted_name!($name)] [] [] $($($rest)*)?)
+    };
+}
+
+/// Adds one call whose [`Duration`](core::time::Duration) was measured elsewhere, such as by a GPU's events.
+///
+/// The call goes under the region that is open. Like workers' time, it is not taken from that region's self
+/// time, and is no share of the run. The name is a string constant, and the options are `flops =`, `bytes =`,
+/// `tag =` and `parent =`. Nothing is evaluated with timing off.
+///
+/// ```
+/// use std::time::Duration;
+///
+/// let (start_ns, end_ns) = (1_000, 251_000); // From the device.
+/// hpc_timer::measured!("saxpy", Duration::from_nanos(end_ns - start_ns), flops = 2 << 20);
+/// ```
+#[macro_export]
+macro_rules! measured {
+    ($name:expr, $duration:expr $(, $key:ident = $value:expr)* $(,)?) => {{
+        $crate::__probe!(measured [$name] [$duration] $($key = $value),*);
+    }};
 }
 
 /// Puts an instant into the trace or, with a primitive number, a value over time.
@@ -69,23 +98,23 @@ macro_rules! mark {
 }
 
 /// Takes the options of a `region!` one at a time. The brackets hold the name, the options so far,
-/// and `skip` if that was one of them.
+/// and `skip` if that was one of them. A name that is made at run time is in braces instead.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __region {
-    ([$name:expr] [$($options:tt)*] []) => {
-        $crate::__probe!(guard [$name] $($options)*)
+    ($name:tt [$($options:tt)*] []) => {
+        $crate::__probe!(guard $name $($options)*)
     };
-    ([$name:expr] [$($options:tt)*] [] $body:block $(,)?) => {{
-        $crate::__probe!(block [$name] $($options)*);
+    ($name:tt [$($options:tt)*] [] $body:block $(,)?) => {{
+        $crate::__probe!(block $name $($options)*);
         $body
     }};
-    ([$name:expr] [$($options:tt)*] [skip]) => {{
-        $crate::__check!([$name] $($options)*);
+    ($name:tt [$($options:tt)*] [skip]) => {{
+        $crate::__check!($name $($options)*);
         $crate::__private::unrecorded_guard()
     }};
-    ([$name:expr] [$($options:tt)*] [skip] $body:block $(,)?) => {{
-        $crate::__check!([$name] $($options)*);
+    ($name:tt [$($options:tt)*] [skip] $body:block $(,)?) => {{
+        $crate::__check!($name $($options)*);
         $body
     }};
     ($name:tt $options:tt [] skip $(, $($rest:tt)*)?) => {
@@ -116,17 +145,23 @@ macro_rules! __region {
     }};
 }
 
-/// A probe: the expression of a `guard`, a `mark`, or the statement that opens a `block` or a
-/// `function`.
-#[cfg(all(feature = "enabled", not(skip_list)))]
+/// A probe: the expression of a `guard` or a `future`, a `mark`, a `measured` call, or the statement that
+/// opens a `block` or a `function`.
+#[cfg(all(recording, not(skip_list)))]
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __probe {
     (guard [$name:expr] $($options:tt)*) => {
         $crate::__enter!($crate::__private::Witness($crate::__site!(true, named $name)).0, $($options)*)
     };
-    (mark $($rest:tt)*) => {
-        $crate::__mark!($($rest)*);
+    (future [$($site:tt)+] $future:tt $($options:tt)*) => {
+        $crate::__future!(
+            [$crate::__private::FutureProbe::new($crate::__site!(true, $($site)+), $crate::__request!($($options)*))]
+            [$crate::__private::FutureProbe::time] $future
+        )
+    };
+    (measured [$name:expr] [$duration:expr] $($options:tt)*) => {
+        $crate::__measured!([true] [$name] [$duration] $($options)*);
     };
     // The borrow keeps the guard until the block ends, under no name that could clash.
     (block [$name:expr] $($options:tt)*) => {
@@ -135,11 +170,68 @@ macro_rules! __probe {
     (function [$($identity:tt)+] $($options:tt)*) => {
         let _ = &$crate::__enter!($crate::__site!(true, function $($identity)+), $($options)*);
     };
+    ($($other:tt)*) => {
+        $crate::__unlisted_probe! { $($other)* }
+    };
 }
 
-/// A probe: the expression of a `guard`, a `mark`, or the statement that opens a `block` or a
-/// `function`.
-#[cfg(not(feature = "enabled"))]
+/// The probes that are the same with a list of probes to compile out and without.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __unlisted_probe {
+    (guard {$name:expr} $($options:tt)*) => {
+        $crate::__enter!(
+            {
+                static __HPC_TIMER_SITES: $crate::__private::NamedSites = $crate::__private::NamedSites::empty();
+                &__HPC_TIMER_SITES
+            }
+            .site($crate::__private::name(&$name), $crate::__private::file!(), $crate::__private::line!()),
+            $($options)*
+        )
+    };
+    (block {$name:expr} $($options:tt)*) => {
+        let _ = &$crate::__unlisted_probe!(guard {$name} $($options)*);
+    };
+    (mark $($rest:tt)*) => {
+        $crate::__mark!($($rest)*);
+    };
+}
+
+/// Times a future, given a probe and the function that puts it round one. The future is either the body of
+/// an `async fn`, after the statements that must come first in it, or an expression.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __future {
+    ([$probe:expr] [$time:expr] [body [$($first:tt)*] $body:tt]) => {{
+        // The options' temporaries must be gone before the future waits.
+        let __hpc_timer_probe = $probe;
+        $time(__hpc_timer_probe, async move { $($first)* $body }).await
+    }};
+    ([$probe:expr] [$time:expr] [expression $($future:tt)*]) => {{
+        let __hpc_timer_probe = $probe;
+        $time(__hpc_timer_probe, $($future)*)
+    }};
+}
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __measured {
+    ([$kept:tt] [$name:expr] [$duration:expr] $($options:tt)*) => {
+        $crate::__private::measured(
+            {
+                $crate::__define_site!(measured($name));
+                $crate::__declare!($kept);
+                &__HPC_TIMER_SITE
+            },
+            $duration,
+            $crate::__request!($($options)*),
+        )
+    };
+}
+
+/// A probe: the expression of a `guard` or a `future`, a `mark`, a `measured` call, or the statement that
+/// opens a `block` or a `function`.
+#[cfg(not(recording))]
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __probe {
@@ -149,6 +241,24 @@ macro_rules! __probe {
     }};
     (function $identity:tt $($options:tt)*) => {
         $crate::__check!([] $($options)*);
+    };
+    (future [named $name:expr] $($rest:tt)*) => {{
+        $crate::__check!([$name]);
+        $crate::__probe!(future [] $($rest)*)
+    }};
+    (future $site:tt [body $first:tt $body:tt] $($options:tt)*) => {{
+        $crate::__check!([] $($options)*);
+        $body
+    }};
+    (future $site:tt [expression $($future:tt)*] $($options:tt)*) => {{
+        $crate::__check!([] $($options)*);
+        $($future)*
+    }};
+    (measured $name:tt [$duration:expr] $($options:tt)*) => {
+        $crate::__check!($name $($options)*);
+        if false {
+            let _: $crate::__private::Duration = $duration;
+        }
     };
     ($form:ident $($rest:tt)*) => {
         $crate::__check!($($rest)*);
@@ -193,10 +303,28 @@ macro_rules! __constant_name {
     }};
 }
 
+/// The constant name of a `region!`, with a warning if it seems to be a variable.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __hinted_name {
+    ($name:expr) => {{
+        const _: () = $crate::__private::NameHint::<
+            { $crate::__private::seems_variable($crate::__private::stringify!($name)) },
+        >::check();
+        $name
+    }};
+}
+
 /// Type-checks a probe's name and options, and evaluates nothing.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __check {
+    ({$name:expr} $($options:tt)*) => {
+        $crate::__check!([] $($options)*);
+        if false {
+            let _ = $crate::__private::name(&$name);
+        }
+    };
     ([$($name:expr)?] $($key:ident $(= $value:expr)?),* $(,)?) => {
         if false {
             $(let _: $crate::__private::Name = const { $name };)?

@@ -1,18 +1,30 @@
 //! What users put in their code, and what the macros expand to.
 
 mod context;
-#[cfg(feature = "enabled")]
+#[cfg(recording)]
 mod entry;
+#[cfg(recording)]
+mod future;
 mod guard;
 mod macros;
-#[cfg(feature = "enabled")]
+mod name_hint;
+mod named_region;
+#[cfg(recording)]
+mod names;
+#[cfg(recording)]
 mod site;
 #[cfg(skip_list)]
 pub mod skip;
 mod values;
 
 pub use context::{Context, context};
-#[cfg(feature = "enabled")]
-pub use entry::{Witness, enter, enter_with, mark};
+#[cfg(recording)]
+pub use entry::{Witness, enter, enter_with, mark, measured};
+#[cfg(recording)]
+pub use future::FutureProbe;
 pub use guard::{Guard, unrecorded_guard};
+pub use name_hint::{NameHint, seems_variable};
+pub use named_region::NamedRegion;
+#[cfg(recording)]
+pub use names::NamedSites;
 pub use values::*;

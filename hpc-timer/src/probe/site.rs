@@ -2,11 +2,19 @@
 
 use crate::record::{Site, SiteName, Written};
 use crate::session::threads::start_thread;
+use hpc_timer_data::aggregate::CallKind;
 
 impl Site {
     /// The site of a region that the user named.
     pub const fn named(name: &'static str, file: &'static str, line: u32) -> Self {
         Self::new(SiteName::Given(name), file, line, start_thread)
+    }
+
+    /// The site of a `measured!`.
+    pub const fn measured(name: &'static str, file: &'static str, line: u32) -> Self {
+        let mut site: Self = Self::named(name, file, line);
+        site.kind = CallKind::Measured;
+        site
     }
 
     /// The site of the function that was written as `name` in `module`, and whose body holds the

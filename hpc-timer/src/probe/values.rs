@@ -25,6 +25,12 @@ pub fn amount(amount: &impl Amount) -> Option<f64> {
     Some(amount.to_f64())
 }
 
+/// The value of `name =`.
+#[inline(always)]
+pub fn name(name: &(impl AsRef<str> + ?Sized)) -> &str {
+    name.as_ref()
+}
+
 /// The value of `tag =`.
 #[inline(always)]
 pub fn tag(tag: &(impl AsTag + ?Sized)) -> Option<Tag<'_>> {
@@ -133,7 +139,7 @@ impl<T: AsTag + ?Sized> AsTag for &T {
     }
 }
 
-#[cfg(feature = "enabled")]
+#[cfg(recording)]
 impl<'a> Tag<'a> {
     /// Room for any integer, with its sign.
     pub(super) const LONGEST_INTEGER: usize = 40;
@@ -157,7 +163,7 @@ impl<'a> Tag<'a> {
     }
 }
 
-#[cfg(all(test, feature = "enabled"))]
+#[cfg(all(test, recording))]
 mod tests {
     use super::*;
 

@@ -159,6 +159,7 @@ impl Node {
             nesting: self.nesting,
             folded: self.folded,
             is_tagged: self.key.tag().is_some(),
+            kind: self.site.kind,
         }
     }
 

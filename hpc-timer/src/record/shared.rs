@@ -20,6 +20,9 @@ pub(crate) struct Policy {
     pub(crate) counters: Option<&'static Plan>,
     /// A trace times every call, so it is never set together with a budget.
     pub(crate) trace: Option<&'static dyn Sink>,
+    /// This is called after each exit by the slow path, and is told whether no call is open any more. A
+    /// thread's outermost calls then all take that path.
+    pub(crate) after_slow_exit: Option<fn(bool)>,
 }
 
 /// Receives the events of a trace. A recording thread waits for these methods, so they must not

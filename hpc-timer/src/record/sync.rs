@@ -13,23 +13,37 @@ pub(crate) use std::sync::{
 };
 
 /// A mutex that neither panics nor deadlocks after a fork.
-#[derive(Default)]
-pub(crate) struct Lock<T>(Mutex<T>);
+pub(crate) struct Lock<T> {
+    mutex: Mutex<T>,
+    /// The process that made it.
+    process: u32,
+}
+
+impl<T: Default> Default for Lock<T> {
+    fn default() -> Self {
+        Self::new(T::default())
+    }
+}
 
 impl<T> Lock<T> {
     pub(crate) fn new(value: T) -> Self {
-        Self(Mutex::new(value))
+        Self { mutex: Mutex::new(value), process: std::process::id() }
     }
 
-    /// Gives `None` in a forked child, where the thread that held the lock may not exist.
+    /// Gives `None` in a child that was forked since it was made, where the thread that held the lock may not exist.
     pub(crate) fn lock(&self) -> Option<MutexGuard<'_, T>> {
-        let lock = || self.0.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
-        (!crate::os::is_forked_child()).then(lock)
+        let lock = || self.mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
+        (self.process == std::process::id()).then(lock)
     }
 
-    /// Gives `None` if it would have to wait, and in a forked child.
+    /// Gives `None` if it would have to wait, and in such a child.
     pub(crate) fn try_lock(&self) -> Option<MutexGuard<'_, T>> {
-        self.0.try_lock().ok().filter(|_| !crate::os::is_forked_child())
+        self.inherit().filter(|_| self.process == std::process::id())
+    }
+
+    /// Lets a forked child read its parent's value. Gives `None` if that was locked at the fork.
+    pub(crate) fn inherit(&self) -> Option<MutexGuard<'_, T>> {
+        self.mutex.try_lock().ok()
     }
 }
 

@@ -17,9 +17,9 @@ const CALLS: u32 = 64;
 const FIRST_CALLS: u32 = 12;
 
 // These sites only meet dispatchers that have their recorders, so they have no thread to start.
-static OUTER: Site = Site::new(SiteName::Given("outer"), file!(), line!(), || {});
-static INNER: Site = Site::new(SiteName::Given("inner"), file!(), line!(), || {});
-static COUNTED: Site = Site::new(SiteName::Given("counted"), file!(), line!(), || {});
+static OUTER: Site = Site::new(SiteName::Given("outer"), file!(), line!(), |_| {});
+static INNER: Site = Site::new(SiteName::Given("inner"), file!(), line!(), |_| {});
+static COUNTED: Site = Site::new(SiteName::Given("counted"), file!(), line!(), |_| {});
 
 /// A few dozen nanoseconds of arithmetic. Around nothing at all, probes would only wait for each
 /// other, which is not what they do in a program.
@@ -80,7 +80,7 @@ fn measure(clock: Clock, Policy { budget, counters, trace, .. }: Policy, calls: 
         let trace: Option<&dyn Sink> = trace.filter(|_| budget.is_none()).map(|_| &Nowhere as _);
         // A call that is only counted reads no counters.
         let counters = counters.filter(|_| budget.is_none());
-        let policy = Policy { budget, counters, trace, selection: None };
+        let policy = Policy { budget, counters, trace, ..Policy::default() };
         Recorder::new(Box::leak(Box::new(SharedState::new(clock, Limits::default(), policy))), 0)
     };
     let enter = |thread: &Dispatcher| thread.enter(&INNER);

@@ -1,13 +1,16 @@
 //! What the public functions do to the run.
 
 use super::state::{REGISTRY, Session, with_session};
-use super::{ending, facts, local, output, setup, tracing};
+use super::{conclusion, facts, local, output, setup, switch, tracing};
+use crate::record::Site;
 use crate::settings::{self, Assignments, Settings};
 use hpc_timer_data::profile::data::{Data, Note};
 use hpc_timer_data::{Error, Profile};
+use std::time::SystemTime;
 
 /// `metadata` takes this many keys.
 const MOST_KEYS: usize = 1000;
+const MOST_NOTES: usize = 100;
 
 pub(crate) fn snapshot() -> Profile {
     with_session(|session, thread| Profile::from(session.snapshot(thread).0)).unwrap_or_else(|| {
@@ -23,7 +26,7 @@ pub(crate) fn configure(assignments: &Assignments) -> Result<(), Error> {
     let apply = |session: &mut Session, _| -> Result<(), Error> {
         let from_code: Settings = assign(session.from_code.clone())?;
         let (old, new) = (session.settings(), session.under_environment(from_code.clone()));
-        if ending::has_finished() && new != old {
+        if conclusion::has_finished() && new != old {
             return Err(Error::new("settings come too late: the run has finished".to_owned()));
         }
         if let Some(name) = new.fixed_difference(&old).filter(|_| REGISTRY.get().is_some()) {
@@ -31,16 +34,28 @@ pub(crate) fn configure(assignments: &Assignments) -> Result<(), Error> {
                 "`{name}` comes too late: set it before the first probe"
             )));
         }
-        if let Some(pattern) = new.out.as_ref().filter(|_| new.out != old.out) {
+        let begins: bool = new.records() && !old.records();
+        if let Some(pattern) =
+            new.out.as_ref().filter(|_| new.records() && (begins || new.out != old.out))
+        {
             output::prepare(&settings::own_file(pattern, &session.run))?;
         }
         if let Some(settings::Destination::File(pattern)) = &new.report_to
-            && new.report_to != old.report_to
+            && new.records()
+            && (begins || new.report_to != old.report_to)
             && session.prints()
         {
             output::prepare(&settings::expand_placeholders(pattern, &session.run))?;
         }
         session.from_code = from_code;
+        if begins {
+            session.stopwatch.reset();
+            session.run.start_unix_s = facts::unix_seconds(SystemTime::now());
+        }
+        switch::decide(&new, &session.run);
+        if REGISTRY.get().is_none() && switch::is_on() {
+            Site::reopen_all();
+        }
         Ok(())
     };
     with_session(apply).unwrap_or_else(|| assign(Settings::default()).map(drop))
@@ -56,6 +71,13 @@ pub(crate) fn metadata(key: &str, value: &dyn std::fmt::Display) {
         } else {
             session.note(format!("metadata past the limit of {MOST_KEYS} keys was dropped"));
         }
+    });
+}
+
+pub(crate) fn note(text: &str) {
+    with_session(|session, _| match session.notes.len() < MOST_NOTES {
+        true => session.note(text.to_owned()),
+        false => session.note(format!("notes past the limit of {MOST_NOTES} were dropped")),
     });
 }
 

@@ -69,6 +69,7 @@ pub(super) fn gather() -> Run {
     let command = arguments.next().unwrap_or_default();
     Run {
         program: Path::new(&command).file_name().unwrap_or_default().to_string_lossy().into_owned(),
+        libraries: os::own_library().into_iter().collect(),
         arguments: arguments.map(|argument| argument.to_string_lossy().into_owned()).collect(),
         host: os::host(),
         cpu: hpc_timer_counters::processor_model(),
@@ -91,6 +92,12 @@ pub(super) fn gather() -> Run {
         }],
         ..Run::default()
     }
+}
+
+/// A forked worker's lineage is that of the process whose memory it began with, so that all the workers of
+/// one parent are kin even if that parent saves nothing.
+pub(super) fn lineage() -> Vec<String> {
+    os::lineage(os::START.process)
 }
 
 pub(super) fn unix_seconds(date: SystemTime) -> u64 {

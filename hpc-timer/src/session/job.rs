@@ -1,9 +1,9 @@
 //! What `MPI_Init`, `MPI_Finalize` and `MPI_Abort` do to the run, up to the one output for all ranks.
 
 use super::output::{self, Output};
-use super::rank::{ClockOffset, all_calls};
+use super::rank::ClockOffset;
 use super::state::{REGISTRY, with_session};
-use super::{ending, local, start, tracing};
+use super::{conclusion, ending, local, start, switch, tracing};
 use crate::os::neighbours::Request;
 use crate::settings::{self, Mpi};
 use hpc_timer_data::Profile;
@@ -19,9 +19,10 @@ pub(crate) fn join(rank: u32, size: u32) -> Option<Duration> {
         session.rank.world_size = size;
         if size > 1 || session.run.job_size.is_none() {
             (session.run.rank, session.run.job_size) = (Some(rank), Some(size));
+            switch::decide(&session.settings(), &session.run);
         }
         match session.settings().mpi? {
-            Mpi::Align(deadline) if size > 1 => Some(deadline),
+            Mpi::Align(deadline) if size > 1 && switch::is_on() => Some(deadline),
             _ => None,
         }
     })?
@@ -53,7 +54,9 @@ pub(crate) fn end() -> Option<Duration> {
     with_session(|session, _| {
         session.rank.ended = Some(session.stopwatch.read().wall);
         match session.settings().mpi.unwrap_or_default() {
-            Mpi::Reduce(deadline) | Mpi::Align(deadline) if session.rank.world_size > 1 => {
+            Mpi::Reduce(deadline) | Mpi::Align(deadline)
+                if session.rank.world_size > 1 && switch::is_on() =>
+            {
                 Some(deadline)
             }
             _ => None,
@@ -78,24 +81,24 @@ pub(crate) fn die(cause: &'static str, request: Request) {
 /// that each rank must still write its own output.
 pub(crate) fn finish_together(link: &mut impl Transport, offset: Option<ClockOffset>) -> bool {
     let own = with_session(|session, thread| {
-        (!ending::has_finished()).then(|| session.conclude(thread, false))
+        (!conclusion::has_finished()).then(|| session.conclude(thread, false))
     });
     let (data, taken) = own.flatten().unzip();
     let mut facts =
         Data { run: data.as_ref().map(|it| it.run.clone()).unwrap_or_default(), ..Data::default() };
     let is_root: bool = link.rank() == 0;
-    let calls: Option<u64> = data.as_ref().map(all_calls);
+    let calls: Option<u64> = data.as_ref().map(conclusion::all_calls);
     let is_done: bool = reduce(link, data, write_for_all);
     with_session(|session, _| session.rank.reduced_calls = calls.filter(|_| is_done && is_root));
     if is_done && !is_root {
-        ending::finish_with(|has_saved| {
+        conclusion::finish_with(|has_saved| {
             let stale =
                 with_session(|session, _| session.own_file()).flatten().filter(|_| has_saved);
             stale.into_iter().for_each(output::remove);
         });
     }
     if let Some((taken, registry)) =
-        taken.flatten().zip(REGISTRY.get()).filter(|_| ending::has_finished())
+        taken.flatten().zip(REGISTRY.get()).filter(|_| conclusion::has_finished())
     {
         // A rank's files must all have the same job id or none, so the id is given only now that it is
         // sure that no rank will write a file of its own.
@@ -113,7 +116,7 @@ fn write_for_all(whole: Data) -> bool {
         return true;
     }
     let mut is_written: bool = false;
-    ending::finish_with(|has_saved| {
+    conclusion::finish_with(|has_saved| {
         let Some((output, own_file)) = with_session(|session, _| {
             let settings = session.settings();
             let output = Output {
@@ -122,7 +125,7 @@ fn write_for_all(whole: Data) -> bool {
                     .out
                     .as_ref()
                     .map(|it| settings::expand_placeholders(it, &session.run)),
-                views: ending::views(&settings),
+                views: conclusion::views(&settings),
                 destination: session.report_destination(),
                 warnings: session.take_warnings(),
             };

@@ -50,6 +50,19 @@ pub(crate) fn is_recording() -> bool {
     DISPATCHER.with(Dispatcher::is_recording)
 }
 
+pub(super) fn is_unstarted() -> bool {
+    dispatcher().is_unstarted()
+}
+
+/// Whether the timer's own code is running on this thread, or the thread will never record again.
+pub(crate) fn is_idle() -> bool {
+    !is_recording() && !is_unstarted()
+}
+
+pub(super) fn start_afresh() {
+    dispatcher().start_afresh();
+}
+
 /// Gives this thread the recorder that `make` returns, unless it was started before.
 #[inline]
 pub(super) fn start(make: impl FnOnce() -> Option<Recorder>) {

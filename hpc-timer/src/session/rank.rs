@@ -59,7 +59,3 @@ pub(super) fn note_on_bytes(data: &Data) -> Option<Note> {
                       and its callers' may be too many";
     data.regions.iter().any(is_unsure).then(|| Note::plain(text))
 }
-
-pub(super) fn all_calls(data: &Data) -> u64 {
-    data.paths.iter().map(|path| path.calls()).fold(0, u64::saturating_add)
-}

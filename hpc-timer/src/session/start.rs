@@ -2,7 +2,7 @@
 
 use super::filter::Filter;
 use super::state::{REGISTRY, Session, with_session};
-use super::{calibration, ending, output, setup, tracing};
+use super::{calibration, ending, output, setup, switch, tracing, worker};
 use crate::clock::Clock;
 use crate::os;
 use crate::record::{Budget, Policy, Selection, Sink};
@@ -21,16 +21,22 @@ const LIMIT_BYTES: u64 = 10_000_000_000;
 /// However many ranks share the limit, each has room for its definitions and some events.
 const LEAST_BYTES: u64 = 32_000;
 
-/// Each thread's first probe calls this, and the first of them all starts the run.
+/// Each thread's first probe calls this, and the first of them all starts the run, unless recording is off.
 pub(crate) fn start() -> Option<&'static Registry> {
-    let start =
-        |session: &mut Session, _| REGISTRY.get_or_init(|| setup::charged(|| session.start()));
-    REGISTRY.get().or_else(|| with_session(start))
+    let start = |session: &mut Session, _| {
+        switch::is_on().then(|| REGISTRY.get_or_init(|_| setup::charged(|| session.start())))
+    };
+    REGISTRY.get().or_else(|| with_session(start)?)
 }
 
 impl Session {
     fn start(&mut self) -> Registry {
         let settings: Settings = self.settings();
+        if os::is_forked_child() {
+            (self.run.rank, self.run.job_size) = (None, None);
+        } else if self.run.libraries.is_empty() && os::signals::has_another_copy() {
+            self.run.libraries.push(format!("hpc-timer {}", env!("CARGO_PKG_VERSION")));
+        }
         let (clock, reason) = Clock::choose(settings.clock.unwrap_or_default());
         self.run.clock = clock.describe();
         self.notes
@@ -74,7 +80,7 @@ impl Session {
         let trace = settings.trace.as_ref().map(|_| &calibration::Nowhere as &dyn Sink);
         let budget: Option<Budget> = settings.budget_percent.map(|_| Budget::hopeless());
         let costs: Costs =
-            self.calibration.costs(clock, Policy { budget, counters, trace, selection: None });
+            self.calibration.costs(clock, Policy { budget, counters, trace, ..Policy::default() });
         self.start_trace(settings, clock, &costs, counters);
         let percent: Option<f64> = settings.budget_percent.filter(|_| tracing::writer().is_none());
         if percent != settings.budget_percent {
@@ -86,6 +92,7 @@ impl Session {
             budget: percent.map(|percent| Budget::new(&costs, percent / 100.0)),
             counters,
             trace: tracing::writer().map(|writer| writer as &dyn Sink),
+            after_slow_exit: os::is_forked_child().then_some(worker::save_if_due),
         };
         (policy, costs)
     }
@@ -99,6 +106,7 @@ impl Session {
         counters: Option<&Plan>,
     ) {
         let Some(pattern) = &settings.trace else { return };
+        self.learn_lineage();
         let folder: PathBuf = settings::expand_placeholders(pattern, &self.run);
         let ranks: u64 = self.run.job_size.unwrap_or(1).into();
         let limit: u64 = (settings.trace_limit.unwrap_or(LIMIT_BYTES) / ranks).max(LEAST_BYTES);
@@ -110,7 +118,7 @@ impl Session {
         let create =
             move || Writer::create(&folder, sizes, clock, Header { run, costs, counters, anchor });
         match os::within(os::FILE_TIMEOUT, create).unwrap_or(Err(stuck)) {
-            Ok(writer) => _ = tracing::WRITER.set(writer),
+            Ok(writer) => _ = tracing::WRITER.get_or_init(|_| writer),
             Err(warning) => {
                 self.notes.push(warning.clone());
                 self.warnings.push(warning);

@@ -3,12 +3,13 @@
 use super::calibration::Calibration;
 #[cfg(feature = "coverage")]
 use super::coverage;
+use super::files::Files;
 use super::filter::Filter;
 #[cfg(feature = "mpi")]
 use super::rank::{self, RankState};
 use super::stopwatch::{Stopwatch, Times};
-use super::{facts, local, setup, tracing};
-use crate::os;
+use super::{facts, local, output, setup, switch, tracing};
+use crate::os::{self, PerProcess};
 use crate::record::sync::Lock;
 use crate::settings::{self, Assignments, Destination, Settings};
 use crate::snapshot::{Registry, Taken};
@@ -16,14 +17,14 @@ use hpc_timer_counters::Plan;
 use hpc_timer_data::aggregate::Costs;
 use hpc_timer_data::profile::data::{Data, Note, Run};
 use std::path::PathBuf;
-use std::sync::{LazyLock, OnceLock};
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::SystemTime;
 
 /// Set by the first probe.
-pub(super) static REGISTRY: OnceLock<Registry> = OnceLock::new();
+pub(super) static REGISTRY: PerProcess<Registry> = PerProcess::new();
 /// A snapshot holds this lock throughout, so that no reset or pause can fall inside it. Of the probes,
 /// only the very first takes it.
-static SESSION: LazyLock<Lock<Session>> = LazyLock::new(|| Lock::new(setup::charged(Session::new)));
+static SESSION: PerProcess<Lock<Session>> = PerProcess::new();
 
 pub(super) struct Session {
     pub(super) run: Run,
@@ -33,6 +34,7 @@ pub(super) struct Session {
     /// starts here, even if the program changes its folder.
     start_folder: PathBuf,
     pub(super) from_code: Settings,
+    files: Files,
     /// These wait for the first probe or for `finish`, since nothing is printed before then.
     pub(super) warnings: Vec<String>,
     pub(super) notes: Vec<String>,
@@ -44,23 +46,29 @@ pub(super) struct Session {
 }
 
 /// Runs `action` under the session's lock, with the calling thread's number if it has one. Gives `None`
-/// in a forked child, where the lock may be held by a thread that no longer exists.
+/// in a child whose fork went unnoticed, where the lock may be held by a thread that no longer exists.
 pub(super) fn with_session<T>(action: impl FnOnce(&mut Session, Option<u64>) -> T) -> Option<T> {
-    if os::is_forked_child() {
+    if os::is_forked_child() && os::forks::generation() == 0 {
         return None;
     }
-    local::unobserved(|thread| Some(action(&mut *SESSION.lock()?, thread)))
+    let make = |parents: Option<&Lock<Session>>| {
+        setup::reset();
+        Lock::new(setup::charged(|| Session::new(parents.and_then(Lock::inherit).as_deref())))
+    };
+    local::unobserved(|thread| Some(action(&mut *SESSION.get_or_init(make).lock()?, thread)))
 }
 
 impl Session {
-    fn new() -> Self {
+    /// A forked worker takes its settings, its metadata and any pause from its `parent`.
+    fn new(parent: Option<&Self>) -> Self {
         let (from_environment, warnings) = settings::from_environment();
-        Self {
+        let mut session = Self {
             run: facts::gather(),
-            stopwatch: Stopwatch::since_process_start(),
+            stopwatch: Stopwatch::new(),
             from_environment,
             start_folder: settings::folder_as_pattern(&os::start_folder()),
-            from_code: Settings::default(),
+            from_code: parent.map(|it| it.from_code.clone()).unwrap_or_default(),
+            files: Files::default(),
             warnings,
             notes: Vec::new(),
             filter: None,
@@ -68,7 +76,24 @@ impl Session {
             calibration: Calibration::default(),
             #[cfg(feature = "mpi")]
             rank: RankState::default(),
+        };
+        if let Some(parent) = parent {
+            session.run.metadata.clone_from(&parent.run.metadata);
+            if parent.stopwatch.is_paused() {
+                session.stopwatch.pause();
+            }
         }
+        switch::decide(&session.settings(), &session.run);
+        if os::is_forked_child() {
+            session.run.start_unix_s = facts::unix_seconds(SystemTime::now());
+        }
+        // This is the one warning that breaks the silence, since the user meant to switch recording on.
+        if !switch::is_wanted() && session.prints() {
+            output::warn(&Vec::from_iter(
+                session.warnings.extract_if(.., |it| settings::is_about_the_switch(it)),
+            ));
+        }
+        session
     }
 
     pub(super) fn settings(&self) -> Settings {
@@ -81,23 +106,34 @@ impl Session {
         from_code.with(&self.from_environment, &self.start_folder).unwrap_or_default()
     }
 
-    pub(super) fn own_file(&self) -> Option<PathBuf> {
-        Some(settings::own_file(&self.settings().out?, &self.run))
+    pub(super) fn own_file(&mut self) -> Option<PathBuf> {
+        let pattern: PathBuf = self.settings().out?;
+        self.learn_lineage();
+        Some(self.files.claim(settings::own_file(&pattern, &self.run), &pattern, &self.run))
     }
 
-    /// Where the report goes, with any placeholders filled in. Only one rank of a job prints one.
-    pub(super) fn report_destination(&self) -> Destination {
-        match self.settings().report_to.unwrap_or_default() {
-            Destination::File(pattern) => {
-                Destination::File(settings::expand_placeholders(&pattern, &self.run))
-            }
-            stream => stream,
+    /// Finding it out reads files, and only what is saved needs it.
+    pub(super) fn learn_lineage(&mut self) {
+        if self.run.lineage.is_empty() {
+            self.run.lineage = facts::lineage();
         }
     }
 
-    /// Whether this process prints its report and warnings. In a parallel job, only rank 0 does.
+    /// Where the report goes, with any placeholders filled in.
+    pub(super) fn report_destination(&mut self) -> Destination {
+        match self.settings().report_to.unwrap_or_default() {
+            Destination::File(pattern) if self.prints() => {
+                let file: PathBuf = settings::expand_placeholders(&pattern, &self.run);
+                Destination::File(self.files.claim(file, &pattern, &self.run))
+            }
+            other => other,
+        }
+    }
+
+    /// Whether this process prints its report and warnings. In a parallel job only rank 0 does, and a forked
+    /// worker never does.
     pub(super) fn prints(&self) -> bool {
-        self.run.rank.is_none_or(|rank| rank == 0)
+        self.run.rank.is_none_or(|rank| rank == 0) && !os::is_forked_child()
     }
 
     pub(super) fn take_warnings(&mut self) -> Vec<String> {
@@ -144,9 +180,9 @@ impl Session {
         let notes = (self.notes.iter().cloned())
             .chain(self.filter.into_iter().flat_map(|it| it.notes(self.run.job_size > Some(1))))
             .chain(self.counters.into_iter().flat_map(Plan::problems));
-        data.notes.splice(..0, notes.map(|text| Note::plain(&text)));
+        data.notes.splice(..0, notes.map(|text| Note::plain(&text)).chain(note_on_unrecorded()));
         #[cfg(feature = "mpi")]
-        if !self.filter.is_some_and(|it| it.hides_mpi.load(std::sync::atomic::Ordering::Relaxed)) {
+        if !self.filter.is_some_and(|it| it.hides_mpi.load(Relaxed)) {
             data.run.mpi = self.rank.times(&data);
         }
         #[cfg(feature = "mpi")]
@@ -170,6 +206,21 @@ impl Session {
             self.notes.push(text);
         }
     }
+}
+
+/// Tells of the probes that recorded nothing: this process's own, or those of its forked workers.
+fn note_on_unrecorded() -> Option<Note> {
+    const WORKERS: &str =
+        "A worker needs HPC_TIMER_OUT or HPC_TIMER_TRACE, and a parent that is no MPI rank";
+    if !switch::is_wanted() {
+        return Some(Note::plain("recording is switched off; HPC_TIMER=on switches it on"));
+    } else if !switch::is_on() {
+        return Some(Note::plain(&format!("this forked child is not recorded. {WORKERS}")));
+    }
+    let count: u64 = os::forks::unrecorded_children()?.load(Relaxed);
+    let note =
+        Note::plain(&format!("a forked worker ran regions that are in no profile. {WORKERS}"));
+    (count > 0 && !os::is_forked_child()).then_some(Note { count: Some(count), ..note })
 }
 
 /// How many processors the process may use. Finding out reads files, and only parallel regions need it.

@@ -23,10 +23,15 @@ impl Stopwatch {
         usage: Some(Usage { user: Duration::ZERO, system: Duration::ZERO }),
     };
 
-    pub(super) fn since_process_start() -> Self {
+    /// It counts from the start of the process or, in a forked child, from now.
+    pub(super) fn new() -> Self {
+        let since = match os::is_forked_child() {
+            true => (Instant::now(), os::usage()),
+            false => (os::START.instant, os::START.usage),
+        };
         Self {
             counted: Self::ZERO,
-            running_since: Some((os::START.instant, os::START.usage)),
+            running_since: Some(since),
             first_queued: os::time_queued().map(|it| (Instant::now(), it)),
         }
     }

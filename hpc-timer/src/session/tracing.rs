@@ -1,13 +1,13 @@
 //! The one trace writer of this process, if the run is traced.
 
+use crate::os::PerProcess;
 use crate::record::SharedState;
 use crate::snapshot::Taken;
 use crate::trace::Writer;
 use hpc_timer_data::profile::data::Data;
-use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 
-pub(super) static WRITER: OnceLock<Writer> = OnceLock::new();
+pub(super) static WRITER: PerProcess<Writer> = PerProcess::new();
 
 #[inline(always)]
 pub(crate) fn writer() -> Option<&'static Writer> {

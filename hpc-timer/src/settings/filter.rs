@@ -23,7 +23,7 @@ impl Patterns {
     }
 }
 
-#[cfg(feature = "enabled")]
+#[cfg(recording)]
 impl Pattern {
     pub(crate) fn text(&self) -> String {
         format!("{}{}", if self.excludes { "-" } else { "" }, self.glob)
@@ -47,7 +47,7 @@ impl Pattern {
     }
 }
 
-#[cfg(all(test, feature = "enabled"))]
+#[cfg(all(test, recording))]
 mod tests {
     use super::*;
 

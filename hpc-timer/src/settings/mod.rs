@@ -1,18 +1,21 @@
 //! The parsed settings, whether they came from the environment or from a `Config`.
 
-#[cfg(feature = "enabled")]
+#[cfg(recording)]
 mod environment;
 mod filter;
 mod values;
 
-#[cfg(feature = "enabled")]
-pub(crate) use environment::{expand_placeholders, folder_as_pattern, from_environment, own_file};
-#[cfg(feature = "enabled")]
+#[cfg(recording)]
+pub(crate) use environment::{
+    expand_placeholders, folder_as_pattern, from_environment, has_placeholder, is_about_the_switch,
+    is_special, own_file, with_suffix,
+};
+#[cfg(recording)]
 pub(crate) use filter::{Pattern, Patterns};
-#[cfg(feature = "enabled")]
+#[cfg(recording)]
 pub(crate) use values::ClockKind;
-#[cfg(all(feature = "enabled", feature = "mpi"))]
+#[cfg(all(recording, feature = "mpi"))]
 pub(crate) use values::Mpi;
 pub(crate) use values::{Assignments, Settings};
-#[cfg(feature = "enabled")]
+#[cfg(recording)]
 pub(crate) use values::{Destination, Signals};

@@ -53,6 +53,7 @@ pub(crate) enum Destination {
 /// `None` is a setting that was not given.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Settings {
+    pub(crate) record: Option<bool>,
     pub(crate) report: Option<Vec<Kind>>,
     pub(crate) report_to: Option<Destination>,
     pub(crate) out: Option<PathBuf>,
@@ -70,6 +71,8 @@ pub(crate) struct Settings {
 
 /// The words with which people switch a setting off. A file of such a name is written `./off`.
 const OFF: [&str; 7] = ["off", "0", "no", "false", "none", "disable", "disabled"];
+
+const ON: [&str; 6] = ["on", "1", "yes", "true", "enable", "enabled"];
 
 /// Settings as they were typed, each with its name.
 #[derive(Clone, Debug, Default)]
@@ -102,6 +105,8 @@ impl Settings {
             || (!is_off).then(|| value.to_str().map_or(value, |it| it.trim().as_ref()).into());
         match name {
             _ if text.is_empty() => {}
+            "record" if is_off || ON.contains(&text.as_str()) => self.record = Some(!is_off),
+            "record" => return Err("on or off"),
             "report" if is_off => self.report = Some(Vec::new()),
             "signals" if is_off => self.signals = Some(Signals::Off),
             "interval" if is_off => self.interval = None,
@@ -174,9 +179,10 @@ impl Settings {
     }
 }
 
-#[cfg(feature = "enabled")]
+#[cfg(recording)]
 impl Settings {
-    pub(crate) const NAMES: [&str; 13] = [
+    pub(crate) const NAMES: [&str; 14] = [
+        "record",
         "report",
         "report_to",
         "out",
@@ -192,10 +198,19 @@ impl Settings {
         "mpi",
     ];
 
+    pub(crate) fn records(&self) -> bool {
+        self.record.unwrap_or(cfg!(feature = "enabled"))
+    }
+
+    pub(crate) fn saves_files(&self) -> bool {
+        self.out.is_some() || self.trace.is_some()
+    }
+
     /// Some settings cannot change after the first probe. This names the first of them on which `other`
     /// differs.
     pub(crate) fn fixed_difference(&self, other: &Self) -> Option<&'static str> {
         [
+            ("record", self.records() != other.records()),
             ("clock", self.clock.unwrap_or_default() != other.clock.unwrap_or_default()),
             ("interval", self.interval != other.interval),
             ("filter", self.filter != other.filter),

@@ -16,9 +16,9 @@ function frameColour(path) {
 }
 
 function frame(path, [left, width], level, isAbove = false) {
-  const kind = path.workers ? " of thread time" : "";
+  const kind = path.measured ? " measured elsewhere" : path.workers ? " of thread time" : "";
   const figures = FRAME_FIGURES.filter((it) => textOf(path, it)).map((it) => `${it}: ${textOf(path, it)}`);
-  const caution = path.workers ? ["Summed over workers, and so no share of the wall time."] : [];
+  const caution = path.workers ? [`${path.measured ? "Measured elsewhere" : "Summed over workers"}, and so no share of the wall time.`] : [];
   const element = make(
     "div.frame.name",
     {

@@ -14,15 +14,34 @@ impl Path {
         threads: &[Option<usize>],
         paths: &[Option<usize>],
     ) {
+        let is_resumed: bool = self.is_resumed;
         for (ours, theirs) in self.pairs_of_calls(earlier) {
-            ours.subtract(theirs);
+            ours.subtract(theirs, is_resumed);
         }
-        self.in_other_tag.take_if(|calls| calls.count == 0);
-        self.in_other_path.take_if(|calls| calls.count == 0);
+        self.in_other_tag.take_if(|calls| calls.is_empty());
+        self.in_other_path.take_if(|calls| calls.is_empty());
         self.recursive_calls = self.recursive_calls.saturating_sub(earlier.recursive_calls);
-        if self.calls() == 0 {
-            let Self { parent, section, region, on_workers, first_start_ns, .. } = *self;
-            *self = Self { parent, section, region, on_workers, first_start_ns, ..Self::default() };
+        if !self.has_run() {
+            let Self {
+                parent,
+                section,
+                region,
+                on_workers,
+                is_measured,
+                is_resumed,
+                first_start_ns,
+                ..
+            } = *self;
+            *self = Self {
+                parent,
+                section,
+                region,
+                on_workers,
+                is_measured,
+                is_resumed,
+                first_start_ns,
+                ..Self::default()
+            };
             return;
         }
         let inclusive_ns: u128 = self.inclusive_ns(Grouping::Path);
@@ -53,7 +72,8 @@ impl Path {
             place.into_iter().for_each(|at| self.threads[at].subtract(theirs));
         }
         // A thread that began no call has taken part only if it was in one already.
-        let was_open: bool = self.outermost_in(Grouping::Path).any(|calls| calls.carried > 0);
+        let was_open: bool =
+            self.is_resumed || self.outermost_in(Grouping::Path).any(|calls| calls.carried > 0);
         self.threads.retain(|share| share.calls > 0 || (was_open && share.inclusive_ns > 0));
 
         // Unless the step set a record, the threads of its extremes are a guess from the threads' means.
@@ -102,10 +122,11 @@ impl Path {
 }
 
 impl Calls {
-    fn subtract(&mut self, earlier: &Calls) {
+    /// If calls are resumed, they can gain time although none begins and none was open.
+    fn subtract(&mut self, earlier: &Calls, is_resumed: bool) {
         self.carried = earlier.open.min(self.count);
         self.count = self.count.saturating_sub(earlier.count).saturating_add(self.carried);
-        if self.count == 0 {
+        if self.count == 0 && !is_resumed {
             *self = Self::default();
             return;
         }

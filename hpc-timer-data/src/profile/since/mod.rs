@@ -139,7 +139,7 @@ impl Data {
 
     /// Drops the paths in and under which nothing happened, and the threads that no path refers to.
     fn drop_idle(&mut self) {
-        let mut is_kept: Vec<bool> = self.paths.iter().map(|path| path.calls() > 0).collect();
+        let mut is_kept: Vec<bool> = self.paths.iter().map(|path| path.has_run()).collect();
         for (at, path) in self.paths.iter().enumerate().rev() {
             path.parent.inspect(|&parent| is_kept[parent] |= is_kept[at]);
         }

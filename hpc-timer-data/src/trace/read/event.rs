@@ -60,6 +60,13 @@ pub enum What {
         /// The value, if it was given one.
         value: Option<f64>,
     },
+    /// The program passed a `measured!`. A [`What::Mark`] follows, whose value is the length in seconds.
+    Measured {
+        /// A place among the thread's nodes.
+        node: usize,
+        /// The call's length.
+        nanoseconds: u64,
+    },
     /// A message is sent.
     Send(Message),
     /// A message has arrived.

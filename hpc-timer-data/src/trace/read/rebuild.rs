@@ -140,6 +140,13 @@ impl Trace {
                     let work: Option<&CallWork> = (!is_cut).then_some(&cursor.decoder.exit_work);
                     replay.exit(tick, work, cursor.is_closing(), cursor.counts())
                 }
+                What::Measured { node, nanoseconds } => {
+                    let sums: &mut Sums = &mut replay.nodes[node];
+                    (sums.calls, sums.ticks) =
+                        (sums.calls + 1, sums.ticks.wrapping_add(nanoseconds));
+                    let start: u64 = HistoryReading::since_origin(tick, replay.origin);
+                    sums.add_whole(start, nanoseconds, &cursor.decoder.exit_work);
+                }
                 What::Reset if *window == WHOLE => replay.reset(tick, cursor.counts()),
                 _ => {}
             }
@@ -187,14 +194,7 @@ impl Replay {
             sums.open_since.get_or_insert(start);
         }
         if let Some(work) = work.filter(|_| !began_before) {
-            sums.history.push(start, ticks);
-            let whole: &mut Finished = &mut sums.whole;
-            whole.min = if whole.count == 0 { ticks } else { whole.min.min(ticks) };
-            (whole.count, whole.max) = (whole.count + 1, whole.max.max(ticks));
-            whole.sum = whole.sum.wrapping_add(ticks);
-            whole.squares = whole.squares.wrapping_add(u128::from(ticks).pow(2));
-            *sums.buckets.entry(on_grid(ticks)).or_default() += 1;
-            sums.work.add(work);
+            sums.add_whole(start, ticks, work);
         }
     }
 
@@ -207,6 +207,18 @@ impl Replay {
 }
 
 impl Sums {
+    /// Adds a call that lies wholly inside the window to the distribution, the history and the work.
+    fn add_whole(&mut self, start: u64, ticks: u64, work: &CallWork) {
+        self.history.push(start, ticks);
+        let whole: &mut Finished = &mut self.whole;
+        whole.min = if whole.count == 0 { ticks } else { whole.min.min(ticks) };
+        (whole.count, whole.max) = (whole.count + 1, whole.max.max(ticks));
+        whole.sum = whole.sum.wrapping_add(ticks);
+        whole.squares = whole.squares.wrapping_add(u128::from(ticks).pow(2));
+        *self.buckets.entry(on_grid(ticks)).or_default() += 1;
+        self.work.add(work);
+    }
+
     fn into_reading(
         mut self,
         position: &NodePosition,

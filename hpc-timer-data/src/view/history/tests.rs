@@ -43,6 +43,7 @@ fn run(times_ns: impl IntoIterator<Item = f64>) -> Data {
         nesting: Nesting::Outermost,
         folded: false,
         is_tagged: false,
+        kind: crate::aggregate::CallKind::Timed,
     };
     let (calls, ticks) = (finished.count, finished.sum);
     let node =

@@ -125,11 +125,13 @@ fn credits(page: &Page<'_>) -> Vec<(Option<usize>, f64)> {
         if is_below_launcher[at]
             || page.places[at] < Place::At
             || path.section == Section::OverLimit
+            || path.is_measured
         {
             continue;
         }
+        let children = index.children[at].iter().filter(|&&it| !paths[it].is_measured);
         let (tasks, others): (Vec<usize>, Vec<usize>) =
-            index.children[at].iter().partition(|&&it| is_task(&paths[it]));
+            children.partition(|&&it| is_task(&paths[it]));
         let with_tasks: f64 =
             if tasks.is_empty() { 0.0 } else { total(&at) - others.iter().map(total).sum::<f64>() };
         let time: f64 = with_tasks.max(path.exclusive_ns as f64);

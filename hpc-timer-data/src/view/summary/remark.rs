@@ -43,6 +43,7 @@ pub(super) fn remark(page: &Page<'_>, at: usize, stats: &Stats, room: usize) -> 
         .or(finding.map(|it| it.text))
         .or_else(|| subject.change_of_caller(room))
         .or_else(|| subject.counters())
+        .or_else(|| subject.measured())
         .or_else(|| subject.inside_workers())
         .or_else(|| subject.serial())
         .unwrap_or_else(|| subject.description());
@@ -174,11 +175,19 @@ impl Subject<'_> {
         })
     }
 
+    /// Names the longest of the children that were measured elsewhere, which have no rows of their own.
+    fn measured(&self) -> Option<String> {
+        let most: &Path =
+            self.children().filter(|it| it.is_measured).max_by_key(|it| it.exclusive_ns)?;
+        let time: String = self.page.style.time(most.exclusive_ns);
+        Some(format!("{} was measured at {time}", self.page.label(most.region)))
+    }
+
     /// Where the workers have several regions, names the one that takes most of their time.
     fn inside_workers(&self) -> Option<String> {
         let (paths, index) = (&self.page.profile.data.paths, self.page.profile.index());
         let mut below: Vec<usize> = index.children[self.at].clone();
-        below.retain(|&it| paths[it].on_workers);
+        below.retain(|&it| paths[it].is_on_other_threads());
         let mut next: usize = 0;
         while let Some(&path) = below.get(next) {
             below.extend(&index.children[path]);

@@ -1,7 +1,7 @@
 //! What a probe expands to in a build that has a list. The rules of `probe/macros.rs` hold here too.
 
-/// A probe: the expression of a `guard`, a `mark`, or the statement that opens a `block` or a
-/// `function`.
+/// A probe: the expression of a `guard` or a `future`, a `mark`, a `measured` call, or the statement that
+/// opens a `block` or a `function`.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __probe {
@@ -24,9 +24,39 @@ macro_rules! __probe {
             $crate::__private::None => $crate::__private::unrecorded_guard(),
         }
     };
-    (mark $($rest:tt)*) => {
-        $crate::__mark!($($rest)*);
+    (measured [$name:expr] $($rest:tt)*) => {{
+        const __HPC_TIMER_KEPT: $crate::__private::skip::Answer =
+            $crate::__private::skip::keeps_region($name);
+        if __HPC_TIMER_KEPT {
+            $crate::__measured!([__HPC_TIMER_KEPT] [$name] $($rest)*);
+        }
+    }};
+    (future [named $name:expr] $($rest:tt)*) => {
+        $crate::__probe!(@future keeps_region($name) [named $name] $($rest)*)
     };
+    (future [function $own_name:literal $fingerprint:literal] $($rest:tt)*) => {
+        $crate::__probe!(
+            @future keeps_function($crate::__private::module_path!(), $own_name, $fingerprint)
+            [function $own_name $fingerprint] $($rest)*
+        )
+    };
+    (@future $keeps:ident $arguments:tt [$($site:tt)+] $future:tt $($options:tt)*) => {{
+        const __HPC_TIMER_KEPT: $crate::__private::skip::Answer =
+            $crate::__private::skip::$keeps $arguments;
+        $crate::__future!(
+            [if __HPC_TIMER_KEPT {
+                $crate::__private::skip::Keep::<{ __HPC_TIMER_KEPT }>::hold_for_future(
+                    $crate::__private::FutureProbe::new(
+                        $crate::__site!(__HPC_TIMER_KEPT, $($site)+),
+                        $crate::__request!($($options)*),
+                    ),
+                )
+            } else {
+                $crate::__private::skip::Keep::<{ __HPC_TIMER_KEPT }>::nothing_for_future()
+            }]
+            [$crate::__private::skip::Keep::<{ __HPC_TIMER_KEPT }>::time] $future
+        )
+    }};
     (block [$name:expr] $($options:tt)*) => {
         $crate::__probe!(@if keeps_region($name) [named $name] $($options)*);
     };
@@ -49,5 +79,8 @@ macro_rules! __probe {
                 $crate::__private::skip::Keep::<{ __HPC_TIMER_KEPT }>::NOTHING
             }
         };
+    };
+    ($($other:tt)*) => {
+        $crate::__unlisted_probe! { $($other)* }
     };
 }

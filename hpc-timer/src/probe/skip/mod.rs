@@ -8,7 +8,9 @@ mod key;
 mod macros;
 
 use super::entry::Witness;
+use super::future::{FutureProbe, Timed};
 use super::guard::{Guard, unrecorded_guard};
+use super::values::Request;
 use crate::record::Site;
 
 /// The user's crate may give another meaning to `bool`.
@@ -56,6 +58,24 @@ impl Keep<true> {
     pub fn hold(guard: Guard) -> Guard {
         guard
     }
+
+    /// For the branch that is never taken.
+    pub fn nothing_for_future() -> FutureProbe {
+        static SITE: Site = Site::left_out();
+        FutureProbe::new(&SITE, Request::NONE)
+    }
+
+    /// Passes the probe on.
+    #[inline(always)]
+    pub fn hold_for_future(probe: FutureProbe) -> FutureProbe {
+        probe
+    }
+
+    /// Puts the probe round the future.
+    #[inline(always)]
+    pub fn time<F: Future>(probe: FutureProbe, future: F) -> Timed<F> {
+        probe.time(future)
+    }
 }
 
 impl Keep<false> {
@@ -66,6 +86,24 @@ impl Keep<false> {
     #[inline(always)]
     pub fn hold(_guard: Guard) -> Nothing {
         Nothing
+    }
+
+    /// All that is left of a future's probe.
+    #[inline(always)]
+    pub fn nothing_for_future() -> Nothing {
+        Nothing
+    }
+
+    /// For the branch that is never taken.
+    #[inline(always)]
+    pub fn hold_for_future(_probe: FutureProbe) -> Nothing {
+        Nothing
+    }
+
+    /// Leaves the future as it is.
+    #[inline(always)]
+    pub fn time<F: Future>(_probe: Nothing, future: F) -> F {
+        future
     }
 }
 

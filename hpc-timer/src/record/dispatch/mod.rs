@@ -141,7 +141,7 @@ impl Dispatcher {
     /// nothing while `make` runs, and do nothing for good if it gives `None`.
     #[inline]
     pub(crate) fn start(&self, make: impl FnOnce() -> Option<Recorder>) {
-        if self.table.get().state != State::Unstarted {
+        if !self.is_unstarted() {
             return;
         }
         self.table.set(&IDLE);
@@ -163,6 +163,20 @@ impl Dispatcher {
         // This parks the cursor, which points into the recorder's memory.
         recorder.take_over_from(&self.cursor);
         Some(recorder)
+    }
+
+    /// In a child that has just been forked, leaves the parent's recorder behind, so that the next probe
+    /// starts a new one. This is async-signal-safe.
+    pub(crate) fn start_afresh(&self) {
+        if self.is_recording() {
+            self.cursor.park();
+            self.table.set(&UNSTARTED);
+        }
+    }
+
+    /// Whether the thread has no recorder, and may still get one.
+    pub(crate) fn is_unstarted(&self) -> bool {
+        self.table.get().state == State::Unstarted
     }
 
     /// Makes every call take the slow path, so that a test can compare the two paths.

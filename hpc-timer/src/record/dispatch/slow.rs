@@ -1,6 +1,7 @@
 //! The entry points of the slow path. They check the dispatcher's state, and so are safe in any.
 
-use super::{Dispatcher, State};
+use super::Dispatcher;
+use crate::os::KeptErrno;
 use crate::record::parents::Parent;
 use crate::record::positions::Variant;
 use crate::record::recorder::Options;
@@ -45,7 +46,8 @@ pub(super) fn enter_with(
 ) -> CallId {
     #[cfg(test)]
     thread.slow_calls[0].update(|count| count + 1);
-    if thread.table.get().state == State::Unstarted {
+    let _errno = KeptErrno::new();
+    if thread.is_unstarted() {
         site.start_thread();
     }
     let call: Option<Option<CallId>> = thread.with_recorder(
@@ -64,8 +66,15 @@ pub(super) extern "C" fn exit(thread: &Dispatcher, call: CallId) {
 pub(super) extern "C" fn exit_at(thread: &Dispatcher, call: CallId, now: Option<NonZeroU64>) {
     #[cfg(test)]
     thread.slow_calls[1].update(|count| count + 1);
-    thread.with_recorder(
+    let _errno = KeptErrno::new();
+    let due = thread.with_recorder(
         #[inline(always)]
-        |recorder| recorder.exit_slow(call, now),
+        |recorder| {
+            recorder.exit_slow(call, now);
+            (recorder.shared().policy.after_slow_exit, recorder.is_outside_all_calls())
+        },
     );
+    if let Some((Some(hook), is_outside)) = due {
+        hook(is_outside);
+    }
 }

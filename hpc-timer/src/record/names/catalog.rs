@@ -94,15 +94,20 @@ impl Catalog {
         self.listing.paths.len() >= self.limits.paths
     }
 
-    /// Finds or adds the path of a call to `region` from `caller`. Recursion is folded: a call to
-    /// `a` from `a/b` gets the path `a`. Gives `None` past a limit.
-    pub(crate) fn place(&mut self, caller: PathId, region: RegionId) -> Option<Placement> {
+    /// Finds or adds the path of a call to `region` from `caller`. If it `may_recurse`, a call to
+    /// `a` from `a/b` is folded onto the path `a`. Gives `None` past a limit.
+    pub(crate) fn place(
+        &mut self,
+        caller: PathId,
+        region: RegionId,
+        may_recurse: bool,
+    ) -> Option<Placement> {
         if let Some(&path) = self.paths.get(&(caller, region)) {
             return Some(Placement { path, folded: false });
         }
         let (mut ancestor, mut length): (PathId, usize) = (caller, 1);
         while let Some(entry) = self.listing.path(ancestor) {
-            if entry.region == region {
+            if entry.region == region && may_recurse {
                 return Some(Placement { path: ancestor, folded: true });
             }
             (ancestor, length) = (entry.parent, length + 1);

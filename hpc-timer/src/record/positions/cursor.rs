@@ -57,6 +57,10 @@ impl Cursor {
         self.0.set(row);
     }
 
+    pub(in crate::record) fn park(&self) {
+        self.move_to(Row::nowhere());
+    }
+
     /// Runs `action` with the cursor parked.
     #[inline(always)]
     pub(in crate::record) fn held<T>(&self, action: impl FnOnce() -> T) -> T {

@@ -252,7 +252,7 @@ impl Trail {
         // The allocator may hold a probe, which must not find the thread's cursor.
         let unwound = Cursor::parked();
         unwound.move_to(cursor.row());
-        cursor.move_to(Row::nowhere());
+        cursor.park();
         if self.recursive_calls == self.hidden.len() {
             self.hidden.resize((2 * self.hidden.len()).clamp(32, MOST_RECURSIVE_CALLS), 0);
         }

@@ -137,9 +137,9 @@ impl Recorder {
     /// Handles a site that the filter leaves out whatever its tag. Where it can, it mutes the site,
     /// so that later calls do not come this far.
     #[inline(never)]
-    fn leave_out_site(&mut self, site: &Site, options: &Options<'_>) -> Option<CallId> {
+    fn leave_out_site(&mut self, site: &'static Site, options: &Options<'_>) -> Option<CallId> {
         if !options.involves_other_threads() {
-            site.gate.mute();
+            site.mute();
         }
         self.leave_out(options)
     }
@@ -177,6 +177,17 @@ impl Recorder {
         tag: Option<RegionId>,
         limit: Incident,
     ) -> Option<CallId> {
+        self.count_past_limit(site, tag, limit)?;
+        let over_limit = Scope::inside(PathId::OVER_LIMIT);
+        (self.stack.top().scope != over_limit).then(|| self.stack.push(None, over_limit, false))
+    }
+
+    pub(super) fn count_past_limit(
+        &mut self,
+        site: &'static Site,
+        tag: Option<RegionId>,
+        limit: Incident,
+    ) -> Option<()> {
         let over_limit = Scope::inside(PathId::OVER_LIMIT);
         let key = Key::new(site, over_limit.under(PathId::OVER_LIMIT), tag);
         let mut node: &'static Node = self.tree.node(site, key, Nesting::Outermost)?;
@@ -185,9 +196,6 @@ impl Recorder {
         }
         node.untimed.add_one();
         self.tree.count_incident(node, limit);
-        if self.stack.top().scope == over_limit {
-            return None;
-        }
-        Some(self.stack.push(None, over_limit, false))
+        Some(())
     }
 }

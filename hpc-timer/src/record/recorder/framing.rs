@@ -25,7 +25,9 @@ impl Recorder {
     pub(in crate::record) fn hand_back_to(&mut self, cursor: &Cursor) {
         self.linker.forget_abandoned(&self.stack);
         // Only a call with a frame shows that this thread took part in a parent's work.
-        if !self.attachments.awaits_first_child(&self.stack) {
+        let needs_frame: bool = self.attachments.awaits_first_child(&self.stack)
+            || (self.stack.is_empty() && self.shared.policy.after_slow_exit.is_some());
+        if !needs_frame {
             self.linker.resume(&mut self.trail, cursor, &self.stack);
         }
     }

@@ -1,12 +1,14 @@
 //! One thread's recorder. Its parts each own their state, and its methods drive them in order.
 //!
 //! `fast` is the fast path, and `enter` and `exit` are the slow path. `framing` hands the open calls from
-//! the one to the other, and `trace` writes the events that need several parts.
+//! the one to the other, and `trace` writes the events that need several parts. `measured` adds a call whose
+//! length the program gives.
 
 mod enter;
 mod exit;
 mod fast;
 mod framing;
+mod measured;
 mod mode;
 #[cfg(all(test, not(loom)))]
 mod tests;
@@ -81,8 +83,12 @@ impl Recorder {
         recorder
     }
 
-    pub(super) fn shared(&self) -> &'static SharedState {
+    pub(crate) fn shared(&self) -> &'static SharedState {
         self.shared
+    }
+
+    pub(super) fn is_outside_all_calls(&self) -> bool {
+        self.stack.is_empty()
     }
 
     pub(crate) fn buffer(&self) -> &Arc<Buffer> {

@@ -66,7 +66,7 @@ impl Recorder {
     pub(crate) fn mark(&mut self, site: &'static Site, value: Option<f64>) {
         site.mark_run();
         if self.tracer.is_none() {
-            site.gate.mute();
+            site.mute();
             return;
         }
         self.catch_up();
@@ -74,7 +74,7 @@ impl Recorder {
             return self.shared.control.mute_while_paused(site);
         }
         if !self.regions.may_keep(site, false) {
-            site.gate.mute();
+            site.mute();
             return;
         }
         let Some(region) = self.regions.of_mark(site) else { return };

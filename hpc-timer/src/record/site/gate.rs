@@ -16,7 +16,7 @@ pub(crate) struct Gate {
 /// Where a probe sends a call.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Route {
-    /// The site is filtered out or timing is paused, so the probe returns at once.
+    /// The site is filtered out, or timing is paused or switched off, so the probe returns at once.
     Muted,
     Dispatcher,
     /// The probe tries to count the call inline.
@@ -26,6 +26,10 @@ pub(crate) enum Route {
 impl Gate {
     pub(super) const fn new() -> Self {
         Self { state: AtomicU64::new(DISPATCHED), serial: AtomicU32::new(Serial::NONE.0) }
+    }
+
+    pub(super) const fn muted() -> Self {
+        Self { state: AtomicU64::new(MUTED), ..Self::new() }
     }
 
     #[inline(always)]
@@ -46,18 +50,18 @@ impl Gate {
     }
 
     /// Gives whether the site was muted before.
-    pub(in crate::record) fn mute(&self) -> bool {
+    pub(super) fn mute(&self) -> bool {
         self.state.swap(MUTED, Relaxed) == MUTED
     }
 
     /// Unmutes the site, or takes its token away.
-    pub(in crate::record) fn reopen(&self) {
+    pub(crate) fn reopen(&self) {
         self.state.store(DISPATCHED, Relaxed);
     }
 
     /// Gives the site its token for this version of the time base. Gives false if it is muted or
     /// already has a token.
-    pub(in crate::record) fn issue_token(&self, version: u64) -> bool {
+    pub(super) fn issue_token(&self, version: u64) -> bool {
         let token = Token::new(self.serial(), version);
         self.state.compare_exchange(DISPATCHED, token.0, Relaxed, Relaxed).is_ok()
     }

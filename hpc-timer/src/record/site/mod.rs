@@ -1,14 +1,16 @@
 //! One probe in the source.
 
+mod changed_gates;
 mod gate;
 mod moved_body;
 
 pub(crate) use gate::{Gate, Route, Serial, Token};
 pub(crate) use moved_body::Written;
 
+use crate::os::Published;
+use hpc_timer_data::aggregate::CallKind;
 use hpc_timer_data::profile::names::without_closures;
 use std::borrow::Cow;
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicU8, Ordering::Relaxed};
 
 /// What each probe keeps in a `static`. Its address is its identity.
@@ -23,17 +25,23 @@ pub struct Site {
     /// it, as `let _ = region!(…)` does by mistake.
     unwitnessed: AtomicBool,
     dropped_at_once: AtomicBool,
+    /// Whether it is in the list of `changed_gates`.
+    is_listed: AtomicBool,
+    pub(crate) kind: CallKind,
     pub(crate) line: u32,
     pub(crate) file: &'static str,
     name: SiteName,
     /// A function's key, once it has been worked out from the compiler's path.
-    key: OnceLock<&'static str>,
+    key: Published<Cow<'static, str>>,
+    /// The site of the later parts of this one's calls, such as the later polls of a future.
+    resumption: Published<Site>,
+    next_listed: Published<Site>,
     /// Gives the calling thread its recorder, if this is its first probe. The site carries this
     /// function so that `record` need not know of the session, and the probe need not pass it.
-    start_thread: fn(),
+    start_thread: fn(&'static Site),
 }
 
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) enum SiteName {
     Given(&'static str),
     OfFunction {
@@ -48,7 +56,7 @@ impl Site {
         name: SiteName,
         file: &'static str,
         line: u32,
-        start_thread: fn(),
+        start_thread: fn(&'static Site),
     ) -> Self {
         Self {
             gate: Gate::new(),
@@ -59,9 +67,25 @@ impl Site {
             line,
             file,
             name,
-            key: OnceLock::new(),
+            is_listed: AtomicBool::new(false),
+            kind: CallKind::Timed,
+            key: Published::empty(),
+            resumption: Published::empty(),
+            next_listed: Published::empty(),
             start_thread,
         }
+    }
+
+    /// A site whose probes never do anything.
+    pub(crate) const fn left_out() -> Self {
+        Self { gate: Gate::muted(), ..Self::new(SiteName::Given(""), "", 0, |_| {}) }
+    }
+
+    /// The site at which a call that began at this one goes on, after a break. The first use allocates.
+    #[inline]
+    pub(crate) fn resumption(&'static self) -> &'static Self {
+        let like = || Self::new(self.name, self.file, self.line, self.start_thread);
+        self.resumption.get_or_leak(|| Self { kind: CallKind::Resumed, ..like() })
     }
 
     /// The name that the user gave, or else the function's key.
@@ -70,18 +94,10 @@ impl Site {
             SiteName::Given(name) => return name,
             SiteName::OfFunction { written, .. } => written,
         };
-        if let Some(key) = self.key.get() {
-            return key;
-        }
-        // This allocates, and a timed allocator may ask for the same name meanwhile. That would
-        // deadlock inside `get_or_init`, so the key is worked out before it.
-        let path: Cow<'static, str> = without_closures(self.compiled_name());
-        let own_path: Option<String> = written.own_path(&path);
-        let key: &'static str = match own_path.map_or(path, Cow::Owned) {
-            Cow::Borrowed(path) => path,
-            Cow::Owned(path) => path.leak(),
-        };
-        self.key.get_or_init(|| key)
+        self.key.get_or_leak(|| {
+            let path: Cow<'static, str> = without_closures(self.compiled_name());
+            written.own_path(&path).map_or(path, Cow::Owned)
+        })
     }
 
     /// The name that the user gave, or else the compiler's path of the code around the probe.
@@ -95,14 +111,19 @@ impl Site {
         }
     }
 
-    pub(in crate::record) fn start_thread(&self) {
-        (self.start_thread)();
+    pub(in crate::record) fn start_thread(&'static self) {
+        (self.start_thread)(self);
     }
 
     /// How a list for `HPC_TIMER_SKIP` names this probe, if it is a function's.
     pub(crate) fn skip_key(&self) -> Option<String> {
         let SiteName::OfFunction { written, .. } = &self.name else { return None };
         Some(format!("{}::{} {:08x}", written.module, written.name, written.fingerprint))
+    }
+
+    #[inline]
+    pub(crate) fn is_named(&self, name: &str) -> bool {
+        matches!(self.name, SiteName::Given(own) if own == name)
     }
 
     pub(crate) fn is_function(&self) -> bool {

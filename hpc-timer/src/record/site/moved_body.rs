@@ -3,7 +3,7 @@
 use hpc_timer_data::profile::names::{self_type_and_trait, split_outside_brackets};
 
 /// Where, and under which name, the user wrote a function.
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct Written {
     pub(crate) module: &'static str,
     pub(crate) name: &'static str,

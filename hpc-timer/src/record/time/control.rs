@@ -112,7 +112,7 @@ impl Control {
         site.mark_run();
         if let Some(mut state) = self.state.lock()
             && state.base.paused_at.is_some()
-            && !site.gate.mute()
+            && !site.mute()
         {
             state.muted.push(site);
         }
@@ -123,7 +123,7 @@ impl Control {
     pub(in crate::record) fn token(&self, site: &'static Site, known: &TimeBase) -> Option<Token> {
         site.gate.token_of(known.version).or_else(|| {
             let mut state = self.state.lock()?;
-            if state.base.version == known.version && site.gate.issue_token(known.version) {
+            if state.base.version == known.version && site.issue_token(known.version) {
                 state.with_tokens.push(site);
             }
             site.gate.token_of(known.version)

@@ -16,7 +16,7 @@ pub(crate) struct Node {
     pub(in crate::record) timings: Timings,
     pub(crate) site: &'static Site,
     pub(crate) path: PathId,
-    pub(super) region: RegionId,
+    pub(in crate::record) region: RegionId,
     pub(crate) nesting: Nesting,
     /// Whether recursion was folded here, so that `path` is the caller's own or an ancestor of it.
     pub(crate) folded: bool,

@@ -128,8 +128,33 @@ impl Timings {
         origin: u64,
         arena: &mut Arena<'static>,
     ) {
+        self.note_in_history([self.start.get(), ticks], untimed, origin, arena);
+    }
+
+    /// Adds a whole call that was never open, given its time and its length.
+    pub(crate) fn add_finished(
+        &self,
+        [start, length]: [u64; 2],
+        work: &CallWork,
+        origin: u64,
+        arena: &mut Arena<'static>,
+    ) {
+        if self.is_past_slice(start) {
+            self.note_in_history([start, length], 0, origin, arena);
+        }
+        self.count_latest(arena);
+        self.finish(length, work);
+    }
+
+    fn note_in_history(
+        &self,
+        [start, ticks]: [u64; 2],
+        untimed: u64,
+        origin: u64,
+        arena: &mut Arena<'static>,
+    ) {
         let (timed, sum) = self.totals();
-        let start: u64 = HistoryReading::since_origin(self.start.get(), origin);
+        let start: u64 = HistoryReading::since_origin(start, origin);
         let end = self.history.advance([start, ticks], Tally { timed, ticks: sum, untimed }, arena);
         self.slice_end.set(end.map_or(0, |end| end.wrapping_add(origin)));
     }

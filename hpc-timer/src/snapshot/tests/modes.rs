@@ -34,10 +34,11 @@ impl Mode {
         let budget = Budget { sparsest: 8.0, credit, ..Budget::hopeless() };
         let counting = Rig::counting();
         let policy = Policy {
+            selection: None,
+            after_slow_exit: None,
             budget: self.budget.then_some(budget),
             counters: counting.registry.shared.policy.counters.filter(|_| self.counters),
             trace: self.trace.then_some(&Discard),
-            selection: None,
         };
         Rig { pmu: counting.pmu, ..Rig::with(Limits::default(), policy, Costs::default()) }
     }

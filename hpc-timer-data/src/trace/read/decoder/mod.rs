@@ -9,7 +9,7 @@ use super::file::{EventBlock, Thread, Trace};
 use super::scan::{Version, read_at};
 use super::version_1;
 use crate::Error;
-use crate::aggregate::{CallWork, NodePosition, Origin};
+use crate::aggregate::{CallKind, CallWork, NodePosition, Origin};
 use crate::trace::events::{CODE_BITS, code, head};
 use std::collections::VecDeque;
 
@@ -40,7 +40,7 @@ pub(super) struct Decoder<'a> {
     stack: Vec<Option<Span>>,
     fields: Vec<u64>,
     pub(super) counts: Vec<u64>,
-    /// The work that was last given for each node, and that of the latest exit.
+    /// The work that was last given for each node, and that of the latest exit or measured call.
     work: Vec<CallWork>,
     pub(super) exit_work: CallWork,
     /// The number of the latest sync event.
@@ -172,8 +172,7 @@ impl<'a> Decoder<'a> {
                     .for_each(|(it, rise)| *it = it.wrapping_add(*rise));
             }
             (code::WORK, &[origins, flops, bytes, ..]) => {
-                let origins = [origins & 3, origins >> 2].map(|it| Origin::from_number(it as u8));
-                let work = CallWork { amounts: [flops, bytes].map(float), origins };
+                let work: CallWork = work_of([origins, flops, bytes]);
                 match self.stack.last() {
                     Some(&Some(Span::Call { node, .. })) if work.is_sane() => {
                         self.work[node] = work
@@ -193,6 +192,18 @@ impl<'a> Decoder<'a> {
             (code::RESET, &[_, resets, ..]) => {
                 self.resets = resets;
                 return Ok(Some(What::Reset));
+            }
+            (code::MEASURED, &[_, number, nanoseconds, origins, flops, bytes, ..])
+                if self.trace.version == Version::Two =>
+            {
+                self.exit_work = work_of([origins, flops, bytes]);
+                let is_measured: bool =
+                    self.position(number).is_some_and(|it| it.kind == CallKind::Measured);
+                if is_measured && self.exit_work.is_sane() && nanoseconds < LATEST_TICK {
+                    return Ok(Some(What::Measured { node: number as usize - 1, nanoseconds }));
+                } else if self.trace.losses.are_none() {
+                    return Err(self.fault(OUT_OF_RANGE));
+                }
             }
             (code::SYNC, _) if self.trace.version == Version::Two => self.sync()?,
             (..=code::COLLECTIVE_END, fields) => {
@@ -268,4 +279,9 @@ impl<'a> Decoder<'a> {
             self.blocks_read.checked_sub(1).map_or(0, |last| self.thread.blocks[last].offset);
         self.trace.damaged(block + self.at as u64, cause)
     }
+}
+
+fn work_of([origins, flops, bytes]: [u64; 3]) -> CallWork {
+    let origins = [origins & 3, origins >> 2].map(|it| Origin::from_number(it as u8));
+    CallWork { amounts: [flops, bytes].map(float), origins }
 }
