@@ -71,7 +71,7 @@ class Case(unittest.TestCase):
 
     def shell(self, command, check=True, **settings):
         """`settings` are `HPC_TIMER_*` variables. The deadline only turns a hang into a failure."""
-        variables = {key: value for key, value in os.environ.items() if not key.startswith("HPC_TIMER_")}
+        variables = {key: value for key, value in os.environ.items() if not key.startswith("HPC_TIMER")}
         variables |= MPI_VARIABLES | {f"HPC_TIMER_{key.upper()}": value for key, value in settings.items()}
         variables |= {"PATH": f"{TOOLS}/bin:{TOOLS}/readers/bin:{os.environ['PATH']}", "LC_ALL": "C.UTF-8"}
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
