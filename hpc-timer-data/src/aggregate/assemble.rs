@@ -96,7 +96,8 @@ fn join_threads(totals: &mut Totals, symbols: &Symbols) {
     }
 }
 
-/// How busy the path kept its threads, at a first look that `efficiency::settle` corrects. `None` unless other threads joined one of its calls.
+/// How busy the path kept its threads, at a first look that `efficiency::settle` corrects. `None` unless
+/// other threads joined one of its calls.
 fn parallel(path: &PathTotals) -> Option<Parallel> {
     let children = &path.children;
     let width: u64 = children.width.max(children.joined + u64::from(children.beside_open_parent));

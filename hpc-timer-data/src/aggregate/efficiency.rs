@@ -6,11 +6,13 @@
 use super::node::{Incident, Nesting, NodePosition};
 use super::reading::NodeReading;
 use super::units::TickRate;
-use crate::profile::data::{Data, Grouping, Parallel, Path, Section};
+use crate::profile::data::{Data, Grouping, Note, Parallel, Path, Section};
 use std::collections::BTreeSet;
 
 /// Waking a thread can take this long. The launcher waits meanwhile, though no worker runs.
 const WAKING_NS: u128 = 1_000_000;
+/// Waiting inside a launcher's children gets a note from one part in so many of its time.
+const NOTABLE_HIDING: u128 = 10;
 
 /// What the threads have seen of one path, as a launcher and as a child.
 #[derive(Clone, Copy, Default)]
@@ -28,8 +30,8 @@ pub(super) struct Evidence {
     /// The most time that one thread spent as a worker.
     busiest_ns: u128,
     outlived_ns: u128,
-    /// Whether workers made calls that read no clock, and so are missing from the span.
-    has_untimed_workers: bool,
+    /// Whether some of the workers' calls are missing from the span, as those are that read no clock.
+    is_span_partial: bool,
     /// Whether one thread launched some calls and worked for others, as a pool's thread does.
     is_in_pool: bool,
     /// This path's time on its parent's thread.
@@ -69,7 +71,7 @@ impl Evidence {
         *if reading.crossed { &mut self.workers_ns } else { &mut self.own_children_ns } +=
             inside_ns;
         self.outlived_ns += rate.nanoseconds(reading.outlived_ticks);
-        self.has_untimed_workers |= reading.crossed && reading.untimed > 0;
+        self.is_span_partial |= reading.crossed && reading.untimed > 0;
     }
 
     /// Ends one thread's evidence, before it is added to the others'.
@@ -87,7 +89,7 @@ impl Evidence {
         self.workers_ns += other.workers_ns;
         self.busiest_ns = self.busiest_ns.max(other.busiest_ns);
         self.outlived_ns += other.outlived_ns;
-        self.has_untimed_workers |= other.has_untimed_workers;
+        self.is_span_partial |= other.is_span_partial;
         self.is_in_pool |= other.is_in_pool;
         self.beside_parent_ns += other.beside_parent_ns;
         self.is_ambiguous |= other.is_ambiguous;
@@ -102,7 +104,7 @@ impl Evidence {
 
     /// The time in which workers may have run, if it is known.
     fn span_ns(&self, path: &Path) -> Option<u128> {
-        (self.is_measured(path) && !self.has_untimed_workers).then_some(self.span_ns)
+        (self.is_measured(path) && !self.is_span_partial).then_some(self.span_ns)
     }
 
     /// The launcher waited for no longer than it was off the processor, or than its workers ran.
@@ -118,6 +120,23 @@ impl Evidence {
             most_ns = most_ns.min(span_ns.saturating_sub(tasks_ns).max(uncovered_ns));
         }
         self.launch_ns.saturating_sub(self.processor_ns).min(most_ns)
+    }
+
+    /// The waiting that lies in the launcher's own children, because one of them launched the loop. It
+    /// shows as time off the processor that matches the workers', and that the self time cannot hold.
+    fn hidden_waiting_ns(&self, path: &Path, below: &Below) -> u128 {
+        let Some(span_ns) = self.span_ns(path).filter(|_| self.processor_ns > 0) else { return 0 };
+        let (idle_ns, waiting_ns): (u128, u128) =
+            (self.launch_ns.saturating_sub(self.processor_ns), path.waiting().unwrap_or(0));
+        let matches_workers: bool =
+            10 * idle_ns >= 9 * self.busiest_ns && 9 * idle_ns <= 10 * span_ns;
+        let room_ns: u128 =
+            self.own_children_ns.saturating_sub(below.tasks_ns + below.own_waiting_ns);
+        if matches_workers && 10 * waiting_ns <= idle_ns {
+            room_ns.min(idle_ns - waiting_ns)
+        } else {
+            0
+        }
     }
 
     /// Whether the launcher worked at the same time as its workers, and so was one more thread.
@@ -156,7 +175,11 @@ pub(super) fn settle(data: &mut Data, evidence: &[Evidence]) {
     {
         path.parent.into_iter().for_each(|it| below[it].tasks_ns += seen.beside_parent_ns);
     }
+    // Calls that were given to no launcher are missing from the span of the one that waited for them.
+    let has_strays: bool = evidence.iter().any(|seen| seen.is_ambiguous);
     for ((path, seen), below) in data.paths.iter_mut().zip(evidence).zip(&below) {
+        let is_span_partial: bool = seen.is_span_partial || (has_strays && seen.processor_ns > 0);
+        let seen = Evidence { is_span_partial, ..*seen };
         path.waiting_ns = seen.is_measured(path).then(|| seen.waiting_ns(path, below.tasks_ns));
     }
     data.infer_waiting();
@@ -167,6 +190,13 @@ pub(super) fn settle(data: &mut Data, evidence: &[Evidence]) {
         let count: u64 = threads.iter().map(|(_, count)| count).sum();
         path.parallel =
             path.parallel.map(|it| corrected(it, path, &evidence[at], &below[at], count));
+        let hidden_ns: u128 = evidence[at].hidden_waiting_ns(path, &below[at]);
+        if NOTABLE_HIDING * hidden_ns > path.inclusive_ns(Grouping::Path) {
+            const TEXT: &str = "seems to wait for its workers inside its own children, whose self \
+                time then includes that. Mark the region that holds the loop `parallel`";
+            let note = Note { region: Some(path.region), ..Note::plain(TEXT) };
+            data.notes.extend((!data.notes.contains(&note)).then_some(note));
+        }
         let Some(parent) = path.parent.filter(|_| !path.is_measured) else { continue };
         let ours: Below = below[at].clone();
         let width: u64 = path.parallel.map_or(ours.widths[0].max(ours.widths[1]), |it| it.width);
@@ -203,7 +233,9 @@ fn corrected(
     let total_ns: u128 = path.inclusive_ns(Grouping::Path);
     // A little of it only hands the tasks out, and is no work that the threads could have shared.
     let serial_ns: u128 = if 20 * serial_ns > total_ns { serial_ns } else { 0 };
-    let own_ns: u128 = serial_ns + seen.own_children_ns.saturating_sub(below.own_waiting_ns);
+    let hidden_ns: u128 = seen.hidden_waiting_ns(path, below);
+    let own_ns: u128 =
+        serial_ns + seen.own_children_ns.saturating_sub(below.own_waiting_ns + hidden_ns);
     let is_nested: bool = below.widths != [0; 2];
     let children_ns: u128 = match is_nested {
         true => below.work_ns.saturating_sub(seen.outlived_ns),
@@ -215,7 +247,7 @@ fn corrected(
     let through_workers: u64 = direct.saturating_mul(below.widths[1]).min(workers);
     let width: u64 = direct.max(below.widths[0]).max(through_workers);
     let capacity_ns: u128 = u128::from(width) * total_ns;
-    let busy_ns: u128 = (children_ns + serial_ns).min(capacity_ns);
+    let busy_ns: u128 = (children_ns.saturating_sub(hidden_ns) + serial_ns).min(capacity_ns);
     Parallel { width, busy_ns, capacity_ns, lost_ns: (capacity_ns - busy_ns) / u128::from(width) }
 }
 
@@ -254,4 +286,70 @@ fn launches_overlap<'a>(data: &Data, launchers: impl Iterator<Item = &'a Path>) 
     let working: BTreeSet<usize> =
         data.paths.iter().filter(|it| it.is_on_other_threads()).flat_map(threads).collect();
     launching.difference(&working).count() > 1
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::profile::data::Calls;
+    use crate::profile::durations::Durations;
+
+    const MS: u128 = 1_000_000;
+
+    /// `solve` takes 90 ms, of which `own_ms` are in its child `kernel`. Meanwhile two workers run `rows`,
+    /// one throughout and one for 10 ms.
+    fn settled(own_ms: u128, processor_ms: u128) -> Data {
+        let path = |region: usize, total_ms: u128, exclusive_ms: u128| {
+            let (sum_ns, histogram) = (total_ms * MS, Vec::new());
+            let [min_ns, max_ns] = [sum_ns as u64; 2];
+            let durations = Some(Durations {
+                count: 1,
+                sum_ns,
+                min_ns,
+                max_ns,
+                min_thread: 0,
+                max_thread: 0,
+                deviations_ns2: 0.0,
+                histogram,
+            });
+            let outermost = Calls { count: 1, inclusive_ns: sum_ns, durations, ..Calls::default() };
+            let (parent, on_workers) = ((region > 0).then_some(0), region == 2);
+            Path {
+                parent,
+                region,
+                on_workers,
+                outermost,
+                exclusive_ns: exclusive_ms * MS,
+                ..Path::default()
+            }
+        };
+        let solve = Path { parallel: Some(Parallel::unknown(3)), ..path(0, 90, 90 - own_ms) };
+        let paths = vec![solve, path(1, own_ms, own_ms), path(2, 100, 100)];
+        let mut data = Data { paths, ..Data::default() };
+        let seen = Evidence {
+            joined: 2,
+            launches: 1,
+            launch_ns: 90 * MS,
+            processor_ns: processor_ms * MS,
+            span_ns: 90 * MS,
+            own_children_ns: own_ms * MS,
+            workers_ns: 100 * MS,
+            busiest_ns: 90 * MS,
+            ..Evidence::default()
+        };
+        settle(&mut data, &[seen, Evidence::default(), Evidence::default()]);
+        data
+    }
+
+    #[test]
+    fn a_child_that_only_waits_for_the_workers_is_no_further_thread() {
+        let figures = |data: Data| {
+            let parallel = data.paths[0].parallel.unwrap();
+            (parallel.width, parallel.busy_ns / MS, data.notes.len())
+        };
+        assert_eq!(figures(settled(90, 1)), (2, 101, 1));
+        // A child that computes is one, and so is a child that sleeps for less long than they run.
+        assert_eq!(figures(settled(90, 90)), (3, 190, 0));
+        assert_eq!(figures(settled(60, 1)), (3, 160, 0));
+    }
 }
