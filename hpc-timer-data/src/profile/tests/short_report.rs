@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::Order;
-use crate::profile::data::{MPI_FILE, Note, Parallel, Probe, Work};
+use crate::profile::data::{MPI_FILE, Note, Parallel, Probe, Section, Work};
 use crate::view::{Kind, View};
 
 const MS: u64 = 1_000_000;
@@ -72,6 +72,20 @@ fn the_summary_credits_workers_to_their_launcher_and_no_note_repeats_it() {
         ["spmv kept its 2 threads busy 70% of the time; 180 ms went to waiting."]
     );
     assert_eq!(Profile::new(solver(98)).notes(), [""; 0]);
+}
+
+#[test]
+fn a_doubtful_accessor_on_other_threads_does_not_outrank_the_kernels() {
+    for (error, overhead, order) in
+        [(0, 0, ["get", "spmv"]), (600, 0, ["spmv", "get"]), (0, 300, ["spmv", "get"])]
+    {
+        let mut get = Path { section: Section::Unattached, ..timed(None, 1, 980, 980) };
+        get.outermost.error_ns = Some((error * MS).into());
+        get.overhead.exclusive_ns = (overhead * MS).into();
+        let paths = vec![timed(None, 0, 950, 950), get];
+        let profile = Profile::new(lasting(1000, data(&["spmv", "get"], paths)));
+        assert_eq!(names(profile.view(&[Kind::Summary])), order);
+    }
 }
 
 #[test]

@@ -44,7 +44,9 @@ impl Summary {
         let untimed_ns: f64 = if has_focus { 0.0 } else { page.profile.untimed_ns() as f64 };
         let mut ranked: Vec<(Option<usize>, f64)> = credits(page);
         ranked.extend((untimed_ns > LEAST_UNTIMED_SHARE * wall_ns).then_some((None, untimed_ns)));
-        ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
+        let is_aside =
+            |at: Option<usize>| at.is_some_and(|it| is_aside(&page.profile.data.paths[it]));
+        ranked.sort_by(|a, b| is_aside(a.0).cmp(&is_aside(b.0)).then(b.1.total_cmp(&a.1)));
         let first_path: Option<usize> = ranked.iter().find_map(|(path, _)| *path);
         ranked.retain(|&(path, time)| path == first_path || time >= LEAST_SHARE * wall_ns);
         let row = |&(path, time): &(Option<usize>, f64)| {
@@ -103,6 +105,15 @@ impl Summary {
         }
         table
     }
+}
+
+/// Whether the path is on threads with no parent, and its time is largely a guess or the timer's own.
+/// Such a path is an accessor in some kernel's loop, and must not outrank the kernel that waits for it.
+fn is_aside(path: &Path) -> bool {
+    let error_ns: u128 = path.outermost.error_ns.unwrap_or(0);
+    path.section == Section::Unattached
+        && (error_ns > path.outermost.inclusive_ns / 2
+            || path.overhead.exclusive_ns > path.exclusive_ns / 4)
 }
 
 /// The elapsed time that is due to each path that is not on workers.
