@@ -5,6 +5,7 @@
 mod accuracy;
 mod command;
 mod counters;
+mod efficiency;
 mod floors;
 mod footprint;
 mod kernels;
@@ -17,13 +18,14 @@ mod trace;
 use std::process::Command;
 use std::time::Instant;
 
-const PARTS: [&str; 10] = [
+const PARTS: [&str; 11] = [
     "probes",
     "estimate",
     "budget",
     "counters",
     "trace",
     "setup",
+    "efficiency",
     "memory",
     "snapshots",
     "footprint",
@@ -97,6 +99,7 @@ fn part(name: &str) {
         }
         "trace" => trace::run(),
         "setup" => setup::run(),
+        "efficiency" => child(&["efficiency"], &[]),
         "memory" => child(&["memory"], &[]),
         "snapshots" => {
             println!("A snapshot");
@@ -125,6 +128,7 @@ fn main() {
         ["child", "short threads", how] => trace::short_threads(how),
         ["child", "among paths", side] => trace::after_paths(number(side)),
         ["child", "first probe"] => setup::first_probe(),
+        ["child", "efficiency"] => efficiency::run(),
         ["child", "memory"] => scale::memory(),
         ["child", "snapshot", threads, paths, state] => {
             scale::snapshot(number(threads), number(paths), state)

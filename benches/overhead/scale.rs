@@ -35,7 +35,7 @@ fn visit(paths: usize, spin: Duration) {
 pub fn memory() {
     println!("Growth of resident memory");
     shapes::leaf(1_000_000);
-    print_growth("100,000,000 more calls", || shapes::leaf(100_000_000));
+    print_growth("1,000,000,000 more calls", || shapes::leaf(1_000_000_000));
     print_growth("10,000 short threads", || {
         for _ in 0..10_000 {
             std::thread::spawn(|| shapes::nest(80)).join().expect("the thread ran");
