@@ -15,6 +15,7 @@ import ctypes
 import functools
 import inspect
 import math
+import multiprocessing.util
 import os
 import sys
 import warnings
@@ -52,7 +53,14 @@ def attach(library: ModuleType | str | os.PathLike[str]) -> None:
     if _library is not None and _library._handle != loaded._handle:
         raise RuntimeError(f"hpc_timer is attached to {_library._name} already")
     loaded.hpc_timer_work.argtypes = [ctypes.c_double, ctypes.c_double]
-    _library = loaded
+    if _library is None:
+        multiprocessing.util.register_after_fork(loaded, _finish_with_the_worker)
+        _library = loaded
+
+
+def _finish_with_the_worker(_library: ctypes.PyDLL) -> None:
+    """A worker of `multiprocessing` leaves by `os._exit`, but runs these finalizers first."""
+    multiprocessing.util.Finalize(None, finish, exitpriority=-sys.maxsize)
 
 
 def _attached() -> ctypes.PyDLL:

@@ -113,7 +113,7 @@ class Bindings(Case):
         self.assertSays(report, "extension.so + libkernel.so in python")
         self.assertNotIn("processes", report)
 
-    def test_the_workers_of_a_pool_are_in_their_parents_run(self):
+    def test_the_workers_of_a_pool_lose_no_call_whether_they_are_joined_or_terminated(self):
         code = """
             import multiprocessing
             hpc_timer.attach(extension)
@@ -121,11 +121,28 @@ class Bindings(Case):
                 return extension.harmonic(terms)
             if __name__ == "__main__":
                 with hpc_timer.region("map"), multiprocessing.get_context("METHOD").Pool(2) as pool:
-                    pool.map(task, [10, 20])
+                    pool.map(task, range(500))
+                    ENDING
         """
-        for method in ["fork", "spawn"]:
-            self.python(code.replace("METHOD", method), out=f"{method}.json")
-            self.assertEqual(self.calls(f"{method}.json"), {"map": 1, "harmonic": 2}, method)
+        for name, method, ending in [("a", "fork", "pool.close(); pool.join()"), ("b", "fork", "pass"), ("c", "spawn", "pass")]:
+            self.python(code.replace("METHOD", method).replace("ENDING", ending), out=f"{name}.json")
+            self.assertEqual(self.calls(f"{name}.json"), {"map": 1, "harmonic": 500}, method)
+
+    def test_a_forked_worker_that_is_terminated_saves_all_its_calls_of_both_libraries(self):
+        script = """
+            import multiprocessing, time
+            def work(done):
+                [(norm(), extension.harmonic(3)) for _ in range(500)]
+                done.set()
+                time.sleep(60)
+            norm(); extension.harmonic(3)
+            done = multiprocessing.Event()
+            worker = multiprocessing.get_context("fork").Process(target=work, args=(done,))
+            worker.start(); done.wait(); worker.terminate(); worker.join()
+            print(worker.exitcode)
+        """
+        self.assertEqual(self.python(script, out="run.json").stdout, "-15\n")
+        self.assertEqual(self.calls("run.json"), {"norm": 501, "harmonic": 501})
 
     def test_an_opencl_kernel_is_measured_by_its_device(self):
         ran = self.shell("HPC_TIMER=on POCL_CACHE_DIR=cache gpu", out="run.json", trace="trace")

@@ -47,6 +47,10 @@ pub(crate) mod forks {
     }
 
     pub(crate) fn in_each_child(_handler: extern "C" fn()) {}
+
+    pub(crate) fn spawn_in_child(_name: String, _job: Box<dyn FnOnce() + Send>) -> bool {
+        false
+    }
 }
 
 pub(crate) mod files {

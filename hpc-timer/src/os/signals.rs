@@ -12,12 +12,12 @@
 use super::errno::KeptErrno;
 use super::processes::{self, ThreadId};
 use super::signal_mask::set_of;
-use super::{hooks, start, threads};
+use super::{hooks, threads};
 use libc::{SIGALRM, SIGHUP, SIGINT, SIGTERM, SIGUSR1, SIGUSR2, SIGXCPU, c_int, c_void, siginfo_t};
 use std::cell::UnsafeCell;
 use std::mem::{MaybeUninit, zeroed};
 use std::ptr::{null, null_mut};
-use std::sync::atomic::{AtomicBool, AtomicI32, AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU32, AtomicUsize, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 
 /// At a job's time limit, Slurm and PBS send SIGTERM, Flux sends SIGALRM, and LSF sends SIGUSR2.
@@ -50,6 +50,8 @@ struct Semaphore(UnsafeCell<MaybeUninit<libc::sem_t>>);
 unsafe impl Sync for Semaphore {}
 
 static WAKE: Semaphore = Semaphore(UnsafeCell::new(MaybeUninit::uninit()));
+/// The process in which the watcher runs, or 0. A forked child has the handlers, but at first no watcher.
+static WATCHED: AtomicU32 = AtomicU32::new(0);
 /// The first fatal signal, or 0.
 static DYING_BY: AtomicI32 = AtomicI32::new(0);
 /// The latest signal that the program's handler passed on, or 0.
@@ -70,9 +72,12 @@ const SIGNATURE: [c_int; 2] = [55, 59];
 
 type Handler = extern "C" fn(c_int, *mut siginfo_t, *mut c_void);
 
-/// Call it at most once. `respond` runs on the watcher thread, and must return in bounded time.
+/// Call it at most once in a process. `respond` runs on the watcher thread, and must return in bounded time.
 /// Gives whether that thread was started.
 pub(crate) fn watch(usr1: bool, respond: fn(Event)) -> bool {
+    // In a forked child, these may hold what was meant for the parent.
+    [&DYING_BY, &HANDLED].into_iter().for_each(|signal| signal.store(0, SeqCst));
+    USR1.store(false, SeqCst);
     let mut free: Vec<c_int> = Vec::new();
     // The kernel never lets a signal's default action kill a container's first process, so we must not
     // either.
@@ -93,17 +98,22 @@ pub(crate) fn watch(usr1: bool, respond: fn(Event)) -> bool {
         && unsafe { libc::sem_init(WAKE.0.get().cast(), 0, 0) } == 0
         && threads::spawn("signal", move || wait_for_signals(respond));
     if is_watching {
-        free.into_iter().for_each(|signal| set_handler(signal, ours()));
+        // A child's handlers lead to ours already, and to put ours first again would close a circle.
+        let is_inherited: bool = WATCHED.swap(std::process::id(), SeqCst) != 0;
+        free.retain(|&signal| !(is_inherited && is_of_a_copy(&action_of(signal))));
+        for signal in free {
+            let earlier: libc::sigaction = action_of(signal);
+            earlier_copy(signal)
+                .store(if is_of_a_copy(&earlier) { earlier.sa_sigaction } else { 0 }, SeqCst);
+            set_handler(signal, ours());
+        }
     }
     is_watching
 }
 
-/// Whether the signal has its default action, or another copy's handler, which is then noted.
+/// Whether the signal has its default action, or the handler of a copy of this crate.
 fn may_take(signal: c_int) -> bool {
     let action: libc::sigaction = action_of(signal);
-    if is_of_a_copy(&action) {
-        earlier_copy(signal).store(action.sa_sigaction, SeqCst);
-    }
     action.sa_sigaction == libc::SIG_DFL || is_of_a_copy(&action)
 }
 
@@ -136,7 +146,7 @@ fn is_libfabrics(action: &libc::sigaction) -> bool {
 
 /// For a process that is about to exit: if a signal would have killed it by now, this lets it.
 pub(crate) fn die_if_signalled() {
-    if DYING_BY.load(SeqCst) != 0 {
+    if DYING_BY.load(SeqCst) != 0 && is_watched() {
         std::thread::sleep(LONGEST_DEATH);
         die();
     }
@@ -162,9 +172,9 @@ extern "C" fn on_signal(signal: c_int, info: *mut siginfo_t, context: *mut c_voi
     // If another handler is installed, it is the program's, and has passed the signal on to ours.
     let is_installed: bool = handler_of(signal) == ours();
     let kills: bool = is_installed && !libfabric_finds_a_handler(signal, info, context);
-    if start::is_forked_child() {
+    if !is_watched() {
         if kills {
-            set_handler(signal, libc::SIG_DFL);
+            set_handler(signal, earlier_copy(signal).load(SeqCst));
             // SAFETY: it has no preconditions. The signal arrives when this handler returns.
             unsafe { libc::raise(signal) };
         }
@@ -239,6 +249,10 @@ fn die() {
         libc::pthread_sigmask(libc::SIG_UNBLOCK, &set_of(&[signal]), null_mut());
         libc::raise(signal);
     }
+}
+
+fn is_watched() -> bool {
+    WATCHED.load(SeqCst) == std::process::id()
 }
 
 fn ours() -> libc::sighandler_t {

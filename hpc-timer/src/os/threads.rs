@@ -4,8 +4,8 @@
 //! then stays with that thread, and the caller can give up waiting.
 
 use super::accounts::ThreadClock;
-use super::signal_mask;
 use super::start::is_forked_child;
+use super::{forks, signal_mask};
 use std::cell::Cell;
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::{Duration, Instant};
@@ -19,11 +19,12 @@ pub(crate) const THREAD_PREFIX: &str = "hpc-timer-";
 thread_local!(static IS_SUPERVISED: Cell<bool> = const { Cell::new(false) });
 
 /// Starts a thread that blocks all signals. Gives false if the system has no thread to give.
-///
-/// A forked child gets none. Starting one takes locks that a thread of the parent may have held.
 pub(crate) fn spawn(role: &str, job: impl FnOnce() + Send + 'static) -> bool {
-    let builder = || std::thread::Builder::new().name(format!("{THREAD_PREFIX}{role}"));
-    !is_forked_child() && signal_mask::with_all_blocked(|| builder().spawn(job)).is_ok()
+    let name: String = format!("{THREAD_PREFIX}{role}");
+    signal_mask::with_all_blocked(|| match is_forked_child() {
+        true => forks::spawn_in_child(name, Box::new(job)),
+        false => std::thread::Builder::new().name(name).spawn(job).is_ok(),
+    })
 }
 
 /// Gives the job's result, or `None` if it takes longer than `timeout`.

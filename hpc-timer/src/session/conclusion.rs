@@ -99,7 +99,10 @@ fn output_for(
 ) -> Option<Output> {
     let is_last: bool = occasion.is_last();
     let was_finished: bool = state().has_finished.fetch_or(is_last, Relaxed);
-    if let Occasion::End(Some(cause)) = occasion {
+    // A signal is how pools end their workers, so it is nothing to remark on.
+    if let Occasion::End(Some(cause)) = occasion
+        && !os::is_forked_child()
+    {
         session.notes.push(format!("the run was ended by {cause}"));
     }
     let (file, prints) = (session.own_file(), occasion != Occasion::Checkpoint && session.prints());
@@ -113,7 +116,7 @@ fn output_for(
     writer.finished_with = (occasion == Occasion::Finish).then(|| progress_of(&data));
     if os::is_forked_child() && !is_last {
         data.notes.push(Note::plain(
-            "a forked worker ended without `finish()` or `exit`, or is still running, so its last calls may \
+            "a forked worker left by `_exit` or was killed, or is still running, so its last calls may \
              be missing",
         ));
     }

@@ -23,25 +23,20 @@ static PLACE_IN_JOB: OnceLock<(String, Option<u32>)> = OnceLock::new();
 
 pub(super) fn install(settings: &Settings, run: &Run) {
     extern "C" fn at_exit() {
-        if os::is_forked_child() {
-            write(Occasion::End(None));
-        } else {
-            os::signals::die_if_signalled();
-            write(Occasion::End(None));
-            #[cfg(feature = "mpi")]
+        os::signals::die_if_signalled();
+        write(Occasion::End(None));
+        #[cfg(feature = "mpi")]
+        if !os::is_forked_child() {
             exit_as_a_rank();
-            os::signals::die_if_signalled();
         }
+        os::signals::die_if_signalled();
     }
     os::at_exit(at_exit);
-    // The rest takes locks that a thread of a worker's parent may have held.
-    if os::is_forked_child() {
-        return;
-    }
     os::stay_loaded();
 
-    // An unwinding panic ends in `at_exit`, or is caught and ends nothing.
-    if cfg!(panic = "abort") && !std::thread::panicking() {
+    // An unwinding panic ends in `at_exit`, or is caught and ends nothing. The hook has a lock, which a thread
+    // of a worker's parent may have held.
+    if cfg!(panic = "abort") && !std::thread::panicking() && !os::is_forked_child() {
         let earlier = std::panic::take_hook();
         std::panic::set_hook(Box::new(move |panic| {
             earlier(panic);
@@ -51,7 +46,9 @@ pub(super) fn install(settings: &Settings, run: &Run) {
     let mut has_threads: bool = false;
     if let signals @ (Signals::On | Signals::Usr1) = settings.signals.unwrap_or_default() {
         has_threads |= os::signals::watch(signals == Signals::Usr1, on_signal);
-        if let Some(variable) = facts::rank_variable().filter(|_| run.job_size != Some(1)) {
+        if let Some(variable) =
+            facts::rank_variable().filter(|_| run.rank.is_some() && run.job_size != Some(1))
+        {
             PLACE_IN_JOB.get_or_init(|| (variable, run.job_size));
             has_threads |= neighbours::listen(on_request);
         }
@@ -118,7 +115,9 @@ fn write_last(cause: &'static str) {
 /// The launcher kills the other ranks as soon as this one has died, so it stays until those on its node
 /// have saved. If there are more elsewhere, it stays until `for_other_nodes`.
 pub(super) fn wait_for_neighbours(request: Request, for_other_nodes: Instant) {
-    let Some((variable, size)) = PLACE_IN_JOB.get() else { return };
+    let Some((variable, size)) = PLACE_IN_JOB.get().filter(|_| !os::is_forked_child()) else {
+        return;
+    };
     let [usual, longest] = TIMEOUTS_WHEN_DYING;
     let ask = move || Neighbours::ask(request, variable);
     if let Some(neighbours) = os::supervise([usual; 2], ask, os::signals::release_held_thread) {

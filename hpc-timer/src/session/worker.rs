@@ -1,7 +1,7 @@
 //! Saves a forked worker's profile as it goes.
 //!
-//! Such a worker usually leaves by `_exit` or by a signal, which run none of our code, and it may start no
-//! thread. So its probes do the saving: whenever a thread's outermost call ends, as far as that is affordable.
+//! Such a worker often leaves by `_exit`, which runs none of our code, and may do so just after its last
+//! call. So its probes save as well: whenever a thread's outermost call ends, as far as that is affordable.
 
 use super::conclusion::{self, Occasion};
 use crate::os::PerProcess;
