@@ -89,6 +89,13 @@ fn a_doubtful_accessor_on_other_threads_does_not_outrank_the_kernels() {
 }
 
 #[test]
+fn a_main_thread_with_no_region_is_no_row_of_the_summary() {
+    let task = Path { section: Section::Unattached, ..timed(None, 0, 50, 50) };
+    let profile = Profile::new(lasting(1000, data(&["task"], vec![task])));
+    assert_eq!(names(profile.view(&[Kind::Summary])), ["task"]);
+}
+
+#[test]
 fn merged_runs_have_the_shares_of_one() {
     let sum = Profile::new(merged([solver(70), solver(70)]));
     assert_eq!(

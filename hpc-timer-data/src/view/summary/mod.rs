@@ -41,7 +41,11 @@ impl Summary {
     pub(super) fn new(page: &Page<'_>) -> Self {
         let wall_ns: f64 = page.profile.data.run.wall_ns as f64;
         let has_focus: bool = page.places.iter().any(|&place| place != Place::At);
-        let untimed_ns: f64 = if has_focus { 0.0 } else { page.profile.untimed_ns() as f64 };
+        // A main thread with no region at all has left the work to others, as under a test harness or tokio.
+        let is_main_timed: bool =
+            page.profile.data.paths.iter().any(|it| it.section == Section::Main);
+        let untimed_ns: f64 =
+            if has_focus || !is_main_timed { 0.0 } else { page.profile.untimed_ns() as f64 };
         let mut ranked: Vec<(Option<usize>, f64)> = credits(page);
         ranked.extend((untimed_ns > LEAST_UNTIMED_SHARE * wall_ns).then_some((None, untimed_ns)));
         let is_aside =
