@@ -3,6 +3,11 @@
 #[cfg(feature = "serde")]
 use serde::{Deserialize, Serialize};
 
+/// The longest time that is accepted. It is far above 500,000 threads running for a year, and far
+/// enough below `u128::MAX` that sums cannot overflow.
+#[cfg(feature = "serde")]
+pub(super) const MAX_NANOSECONDS: u128 = 1 << 90;
+
 /// The distribution of the durations of one or more finished calls.
 #[derive(Clone, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(Serialize, Deserialize))]

@@ -132,7 +132,7 @@ impl History {
     pub(super) fn fault(&self, all_calls: u64) -> Option<&'static str> {
         let ends = self.slices.first().zip(self.slices.last());
         let end_ns: f64 = ends.map_or(1.0, |(_, newest)| newest.0 as f64 + 1.0) * self.width_ns;
-        if self.width_ns < 1.0 || end_ns > super::validate::MAX_NANOSECONDS as f64 {
+        if self.width_ns < 1.0 || end_ns > super::durations::MAX_NANOSECONDS as f64 {
             Some("its history is absurdly fine or absurdly long")
         } else if !self.slices.is_sorted_by(|a, b| a.0 < b.0) {
             Some("its history is out of order")

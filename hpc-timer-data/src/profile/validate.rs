@@ -2,11 +2,7 @@
 
 use super::data::OverRanks;
 use super::data::{Calls, Data, Grouping, MAX_PATH_LENGTH, Path};
-use super::durations::Durations;
-
-/// The longest time that is accepted. It is far above 500,000 threads running for a year, and far
-/// enough below `u128::MAX` that sums cannot overflow.
-pub(super) const MAX_NANOSECONDS: u128 = 1 << 90;
+use super::durations::{Durations, MAX_NANOSECONDS};
 
 pub(crate) fn check(data: &Data) -> Result<(), String> {
     check_run(data)?;

@@ -3,6 +3,7 @@
 mod context;
 #[cfg(recording)]
 mod entry;
+mod expansion;
 #[cfg(recording)]
 mod future;
 mod guard;

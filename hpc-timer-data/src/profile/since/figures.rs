@@ -22,26 +22,10 @@ impl Path {
         self.in_other_path.take_if(|calls| calls.is_empty());
         self.recursive_calls = self.recursive_calls.saturating_sub(earlier.recursive_calls);
         if !self.has_run() {
-            let Self {
-                parent,
-                section,
-                region,
-                on_workers,
-                is_measured,
-                is_resumed,
-                first_start_ns,
-                ..
-            } = *self;
-            *self = Self {
-                parent,
-                section,
-                region,
-                on_workers,
-                is_measured,
-                is_resumed,
-                first_start_ns,
-                ..Self::default()
-            };
+            let Self { parent, section, region, first_start_ns, .. } = *self;
+            let kinds: [bool; 3] = [self.on_workers, self.is_measured, self.is_resumed];
+            *self = Self { parent, section, region, first_start_ns, ..Self::default() };
+            [self.on_workers, self.is_measured, self.is_resumed] = kinds;
             return;
         }
         let inclusive_ns: u128 = self.inclusive_ns(Grouping::Path);

@@ -1,4 +1,4 @@
-//! What a probe expands to in a build that has a list. The rules of `probe/macros.rs` hold here too.
+//! What a probe expands to in a build that has a list. The rules of `probe/expansion.rs` hold here too.
 
 /// A probe: the expression of a `guard` or a `future`, a `mark`, a `measured` call, or the statement that
 /// opens a `block` or a `function`.
