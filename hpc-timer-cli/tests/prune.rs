@@ -59,6 +59,17 @@ fn it_drops_only_what_the_budget_needs_and_says_what_to_expect() {
 }
 
 #[test]
+fn calls_that_are_far_apart_are_charged_for_cold_caches() {
+    // Each wrapper has a call every 100 µs. Ten of them would cost 0.85% if warm, and cost 3.85%.
+    let names: Vec<String> = (0..=10)
+        .map(|depth| (0..depth).fold("main".into(), |path, it| format!("{path}|w{it}")))
+        .collect();
+    let calls = |name: &str| if name == "main" { 1 } else { 10_000 };
+    let paths: Vec<_> = names.iter().map(|name| (&**name, calls(name), 1000 * MS)).collect();
+    assert_eq!(dropped(pilot(&paths), "2%").len(), 5);
+}
+
+#[test]
 fn time_that_probes_may_have_caused_is_not_taken_for_work() {
     // The probes of `get` took 1.5 times what was calibrated, which looks like 2.5 s of work.
     let swollen = |slowdown: u64| {

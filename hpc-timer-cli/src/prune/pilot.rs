@@ -15,7 +15,11 @@ const USUAL_PROBE_NS: f64 = 60.0;
 const FENCED_OVER_FAST: f64 = 2.0;
 /// A probe with a tag costs about this many times a plain one.
 const TAGGED_OVER_PLAIN: f64 = 1.5;
-/// In a real program, with cold caches, a probe usually costs this many times what was calibrated.
+/// If a path's calls are this far apart, its figures have left the nearest caches by each call, which also often
+/// begins a new slice of its history. Each then costs so much more, as profiled in the benchmark's `arrays`.
+const COLD_AFTER_NS: f64 = 20e3;
+const COLD_NS: f64 = 300.0;
+/// In a real program, a probe usually costs this many times what was calibrated.
 const REAL_OVER_CALIBRATED: f64 = 1.5;
 /// It may cost this many times.
 const DOUBT: f64 = 2.5;
@@ -92,9 +96,17 @@ impl Pilot {
         let waited_ns: Vec<f64> = with_waiting.iter().zip(&times).map(waited).collect();
         set_floors(profile, &mut times);
 
-        let weigh = |(path, time): (&Path, &[SelfTime; 2])| PathWeight {
-            probes_ns: elapsed(time.map(|it| it.calls)) * probe_ns(data, path),
-            work_ns: elapsed(time.map(|it| it.unexplained_ns().max(it.floor_ns))),
+        // The main thread may have worked beside the others, so their times cannot be added.
+        let total = |kind: usize| sure_work_ns(times.iter().map(|time| time[kind]).collect());
+        let work_ns: f64 = total(MAIN).max(total(WORKERS) / width).max(1.0);
+
+        let weigh = |(path, time): (&Path, &[SelfTime; 2])| {
+            let calls: f64 = elapsed(time.map(|it| it.calls));
+            let cold_ns: f64 = if work_ns > calls * COLD_AFTER_NS { COLD_NS } else { 0.0 };
+            PathWeight {
+                probes_ns: calls * (probe_ns(data, path) + cold_ns),
+                work_ns: elapsed(time.map(|it| it.unexplained_ns().max(it.floor_ns))),
+            }
         };
         let mut paths: Vec<PathWeight> = data.paths.iter().zip(&times).map(weigh).collect();
         credit_launchers(data, &mut paths, &waited_ns);
@@ -103,9 +115,7 @@ impl Pilot {
                 paths[parent].work_ns += paths[at].work_ns;
             }
         }
-        // The main thread may have worked beside the others, so their times cannot be added.
-        let total = |kind: usize| sure_work_ns(times.iter().map(|time| time[kind]).collect());
-        Self { work_ns: total(MAIN).max(total(WORKERS) / width).max(1.0), paths }
+        Self { work_ns, paths }
     }
 }
 
