@@ -6,7 +6,16 @@ use hpc_timer_data::view::figures::Figures;
 use hpc_timer_data::{Order, Profile, Row, Stats, View};
 use std::hint::black_box;
 
-const KINDS: [Kind; 8] = [Kind::Short, Kind::Summary, Kind::Tree, Kind::Flat, Kind::Callers, Kind::Threads, Kind::Ranks, Kind::History];
+const KINDS: [Kind; 8] = [
+    Kind::Short,
+    Kind::Summary,
+    Kind::Tree,
+    Kind::Flat,
+    Kind::Callers,
+    Kind::Threads,
+    Kind::Ranks,
+    Kind::History,
+];
 const ORDERS: [Order; 5] =
     [Order::Inclusive, Order::Exclusive, Order::Calls, Order::Mean, Order::Name];
 
