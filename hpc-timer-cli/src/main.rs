@@ -23,6 +23,8 @@ mod roofline;
 mod scaling;
 mod score;
 mod subject;
+mod svg;
+mod table;
 mod trace;
 
 use anyhow::Result;
@@ -57,6 +59,7 @@ struct Arguments {
 enum Command {
     Report(report::Arguments),
     Html(html::Arguments),
+    Table(table::Arguments),
     Merge(merge::Arguments),
     Diff(diff::Arguments),
     Scaling(scaling::Arguments),
@@ -89,6 +92,7 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::Diff(arguments) => return diff::run(&arguments),
         Command::Report(arguments) => report::run(&arguments),
         Command::Html(arguments) => html::run(&arguments),
+        Command::Table(arguments) => table::run(&arguments),
         Command::Merge(arguments) => merge::run(&arguments),
         Command::Scaling(arguments) => scaling::run(&arguments),
         Command::Machine(arguments) => machine::run(&arguments),

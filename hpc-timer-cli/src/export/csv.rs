@@ -34,7 +34,7 @@ fn nanoseconds(duration: Option<Duration>) -> Option<String> {
 }
 
 /// Puts a quote before text that begins like a formula, which a spreadsheet would otherwise run.
-fn text(cell: &str) -> String {
+pub fn text(cell: &str) -> String {
     let is_formula: bool =
         cell.trim_start().starts_with(['=', '+', '-', '@']) || cell.starts_with(['\t', '\r', '\'']);
     if is_formula { format!("'{cell}") } else { cell.to_owned() }
@@ -83,7 +83,7 @@ pub fn write(profile: &IndexedProfile, out: &mut dyn Write) -> io::Result<()> {
 }
 
 /// Keeps the kind of the error, by which a closed pipe is known.
-fn into_io(error: csv::Error) -> io::Error {
+pub fn into_io(error: csv::Error) -> io::Error {
     match error.into_kind() {
         csv::ErrorKind::Io(error) => error,
         other => io::Error::other(format!("{other:?}")),

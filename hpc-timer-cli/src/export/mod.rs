@@ -3,7 +3,7 @@
 
 mod callgrind;
 mod chrome;
-mod csv;
+pub mod csv;
 mod extrap;
 mod folded;
 mod hatchet;

@@ -20,7 +20,8 @@ pub fn summary(
 ) -> Value {
     let recorded: &IndexedProfile = profile.indexed();
     let (data, [usage, settings]) = (&recorded.data, figures.facts());
-    let top = |(path, name, nanoseconds, share): (usize, String, f64, String)| {
+    let top = |(path, nanoseconds, [name, share, _]): (Option<usize>, f64, [String; 3])| {
+        let path: usize = path?;
         let at: usize = data.paths[path].region;
         let (region, stats) = shown.regions.iter().find(|(region, _)| *region == at)?;
         let placed = placed.iter().find(|it| it.region == *region);

@@ -1,7 +1,8 @@
 //! The roofline as a log-log plot in SVG.
 
 use super::model::{Placed, Roofs};
-use hpc_timer_data::view::style::{Style, counted, cut, three_digits};
+use crate::svg::{escape, line, shortened, text};
+use hpc_timer_data::view::style::{counted, three_digits};
 
 const SIZE: [f64; 2] = [1040.0, 600.0];
 /// The left, top, right and bottom of the plotting area. The key stands to its right.
@@ -43,34 +44,6 @@ impl Axis {
             (text, self.at(value))
         })
     }
-}
-
-/// Users' text, as the content of an XML element.
-pub fn escape(text: &str) -> String {
-    let harmless = |it: char| match it {
-        '&' => "&amp;".to_owned(),
-        '<' => "&lt;".to_owned(),
-        '>' => "&gt;".to_owned(),
-        '"' => "&quot;".to_owned(),
-        '\u{fffe}' | '\u{ffff}' => it.escape_default().to_string(),
-        _ => it.to_string(),
-    };
-    Style::default().escape(text).chars().map(harmless).collect()
-}
-
-fn shortened(text: &str, columns: usize) -> String {
-    match cut(text, columns)[..] {
-        [start, _, ..] => escape(start) + "…",
-        _ => escape(text),
-    }
-}
-
-fn text(class: &str, [x, y]: [f64; 2], content: &str) -> String {
-    format!(r#"<text class="{class}" x="{x:.1}" y="{y:.1}">{content}</text>"#)
-}
-
-fn line(class: &str, [x1, y1]: [f64; 2], [x2, y2]: [f64; 2]) -> String {
-    format!(r#"<line class="{class}" x1="{x1:.1}" y1="{y1:.1}" x2="{x2:.1}" y2="{y2:.1}"/>"#)
 }
 
 struct Plot<'a> {

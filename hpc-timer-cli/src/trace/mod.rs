@@ -123,6 +123,10 @@ impl Job {
         [self.range.from.unwrap_or(0), self.range.to.unwrap_or(u64::MAX).min(self.length_ns())]
     }
 
+    pub fn is_windowed(&self) -> bool {
+        !self.range.is_whole()
+    }
+
     pub fn window(&self, trace: usize) -> Window {
         let [from, to] =
             [self.range.from, self.range.to].map(|it| Some(self.origins[trace] + i128::from(it?)));

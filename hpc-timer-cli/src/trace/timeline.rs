@@ -29,7 +29,9 @@ pub struct Track<'a> {
     pub trace: &'a Trace,
     pub thread: &'a Thread,
     timeline: &'a JobEvents<'a>,
-    cursor: Cursor<'a>,
+    pub cursor: Cursor<'a>,
+    /// The latest event's time in recorded ticks, which leave out pauses.
+    pub tick: u64,
     blocks_reported: u64,
 }
 
@@ -75,6 +77,7 @@ impl<'a> JobEvents<'a> {
                     thread,
                     timeline: self,
                     cursor,
+                    tick: 0,
                     blocks_reported: 0,
                 }
             })
@@ -84,6 +87,11 @@ impl<'a> JobEvents<'a> {
     /// Resets the progress bar for a second pass over the events.
     pub fn start_again(&self) {
         self.progress.reset();
+    }
+
+    /// Takes the progress bar off the terminal, so that the results can be printed there.
+    pub fn finish(&self) {
+        self.progress.finish_and_clear();
     }
 
     pub fn process_name(&self, trace: usize) -> String {
@@ -112,6 +120,7 @@ impl Track<'_> {
             self.timeline.progress.inc(self.cursor.blocks_read() - self.blocks_reported);
             self.blocks_reported = self.cursor.blocks_read();
         }
+        self.tick = event.tick;
         let nanosecond: u64 =
             self.timeline.job.on_axis(self.place[0], self.trace.job_ns(event.tick));
         Ok(Some((nanosecond, event.what)))

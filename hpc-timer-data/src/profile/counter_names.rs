@@ -36,9 +36,12 @@ pub fn usual_name(name: &str) -> &str {
 
 /// What a counter's figures are measured in.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Unit {
+pub enum Unit {
+    /// A plain count.
     Events,
+    /// A time.
     Nanoseconds,
+    /// A size.
     Bytes,
 }
 
@@ -54,7 +57,7 @@ const UNITS: [(&str, Unit); 6] = [
 
 impl Unit {
     /// Looks the unit up by the counter's name, because a profile file does not record it.
-    pub(crate) fn of(counter: &str) -> Self {
+    pub fn of(counter: &str) -> Self {
         // libpfm4 puts the name of the PMU in front, as in `perf::task-clock`.
         let name: &str = counter.rsplit_once("::").map_or(counter, |(_, name)| name);
         UNITS.iter().find(|(it, _)| *it == name).map_or(Self::Events, |&(_, unit)| unit)

@@ -67,7 +67,7 @@ impl Names {
     }
 
     /// The full name that `query` means, and the tag if it asks for one.
-    pub(crate) fn look_up<'a>(&'a self, query: &'a str) -> Option<(&'a str, Option<&'a str>)> {
+    pub fn look_up<'a>(&'a self, query: &'a str) -> Option<(&'a str, Option<&'a str>)> {
         if let Some(name) = self.resolve(query) {
             return Some((name, None));
         }

@@ -49,7 +49,7 @@ pub(super) fn notes(profile: &IndexedProfile) -> Vec<String> {
 
 /// Says where a portable name does not tell what the run's processor counted.
 fn meanings(profile: &IndexedProfile) -> Option<String> {
-    let clauses: Vec<&str> = Processor::of(profile).meanings(&profile.index().counters);
+    let clauses: Vec<&str> = Processor::of(&profile.data.run).meanings(&profile.index().counters);
     (!clauses.is_empty()).then(|| format!("on this run's processor, {}.", clauses.join("; ")))
 }
 

@@ -11,7 +11,7 @@ use super::page::Page;
 use super::style::{Paint, three_digits};
 use super::table::{Column, Table};
 use crate::profile::Stats;
-use crate::profile::data::{Counter, ThreadShare};
+use crate::profile::data::{Counter, Run, ThreadShare};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
@@ -20,7 +20,7 @@ const MOST_THREADS: usize = 8;
 
 /// A column that is derived from two counters: its title, a factor, the numerator and the
 /// denominator.
-type Ratio = (&'static str, f64, &'static str, &'static str);
+pub type Ratio = (&'static str, f64, &'static str, &'static str);
 
 const RATIOS: [Ratio; 13] = [
     ("IPC", 1.0, "instructions", "cycles"),
@@ -39,8 +39,8 @@ const RATIOS: [Ratio; 13] = [
 ];
 
 /// The ratios that have a meaning on the run's processor, each under a title that is true there.
-fn ratios(page: &Page<'_>) -> impl Iterator<Item = Ratio> {
-    let processor = Processor::of(page.profile);
+pub fn ratios(run: &Run) -> impl Iterator<Item = Ratio> + use<> {
+    let processor = Processor::of(run);
     RATIOS.into_iter().filter_map(move |(title, factor, top, bottom)| {
         let title: &str = if bottom == "dTLB-loads" { processor.dtlb_miss_title()? } else { title };
         Some((title, factor, top, bottom))
@@ -74,7 +74,8 @@ pub(super) fn table(page: &Page<'_>, kind: Kind) -> Option<Table> {
 }
 
 pub(super) fn titles(page: &Page<'_>) -> Vec<String> {
-    let derived = ratios(page).map(|it| it.0).chain(["flop/cycle", "CPU %", "counted %"]);
+    let derived =
+        ratios(&page.profile.data.run).map(|it| it.0).chain(["flop/cycle", "CPU %", "counted %"]);
     let names = page.profile.index().counters.iter().map(|name| page.style.escape(name));
     let is_counted = |_: &&str| !page.profile.index().counters.is_empty();
     derived.filter(is_counted).map(str::to_owned).chain(names).collect()
@@ -189,7 +190,8 @@ impl<'a> Subject<'a> {
     }
 
     fn cells(&self, page: &Page<'_>) -> Vec<String> {
-        let ratios = ratios(page).map(|(_, factor, top, bottom)| self.ratio(factor, top, bottom));
+        let ratios = ratios(&page.profile.data.run)
+            .map(|(_, factor, top, bottom)| self.ratio(factor, top, bottom));
         let derived = ratios.chain([self.flops_per_cycle(), self.cpu_use(), self.share_counted()]);
         let counts = page.profile.index().counters.iter().map(|name| self.count(page, name));
         derived.map(Option::unwrap_or_default).chain(counts).collect()

@@ -2,6 +2,7 @@
 //! HTML report is built from these.
 
 pub use super::cells::{Figure, UNKNOWN};
+pub use super::counters::{Ratio, ratios};
 
 use super::overhead::Remedy;
 use super::page::Page;
@@ -58,9 +59,10 @@ impl<'a> Figures<'a> {
         Remedy::over_budget(&self.page.profile.data, None, Style::default()).map(|it| it.sentence())
     }
 
-    /// Where the time goes, as in a report's summary. Each row has the index of a path, its name in at
-    /// most `room` columns, its nanoseconds, and the text of its percentage of the run.
-    pub fn summary(&self, room: usize) -> Vec<(usize, String, f64, String)> {
+    /// Where the time goes, as in a report's summary. Each row has the index of a path, which the
+    /// untimed part lacks, and its nanoseconds. Then come its name in at most `room` columns, its
+    /// percentage of the run, and the remark on it.
+    pub fn summary(&self, room: usize) -> Vec<(Option<usize>, f64, [String; 3])> {
         Summary::new(&self.page).figures(&self.page, room)
     }
 

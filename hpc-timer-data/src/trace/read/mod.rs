@@ -4,6 +4,7 @@
 //! thread's events a block at a time, and [`Trace::profile`] adds them up. Whatever is damaged is left
 //! out, and [`Trace::notes`] says what that was.
 
+mod calls;
 mod cursor;
 mod decoder;
 mod define;

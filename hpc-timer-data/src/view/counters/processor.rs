@@ -3,7 +3,7 @@
 //! The kernel maps each portable name to a different event on each family of processors. A profile
 //! is often read on another machine, so the family comes from the name that the run recorded.
 
-use crate::profile::IndexedProfile;
+use crate::profile::data::Run;
 
 /// The families whose portable events differ in a way that a reader of the tables must know.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -48,8 +48,8 @@ const MEANINGS: [(&[Processor], &[&str], &str); 8] = {
 };
 
 impl Processor {
-    pub(in crate::view) fn of(profile: &IndexedProfile) -> Self {
-        profile.data.run.cpu.as_deref().map_or(Self::Other, Self::named)
+    pub(in crate::view) fn of(run: &Run) -> Self {
+        run.cpu.as_deref().map_or(Self::Other, Self::named)
     }
 
     /// `name` is the model name in `/proc/cpuinfo`. Most Arm kernels give none, and the run then

@@ -81,16 +81,17 @@ impl Summary {
         self.rows.iter().filter_map(|row| row.path)
     }
 
-    /// The same paths, each with its name, its time and the text of its share.
+    /// Each row's path and time, and the texts of its name, its share and its remark.
     pub(super) fn figures(
         &self,
         page: &Page<'_>,
         room: usize,
-    ) -> Vec<(usize, String, f64, String)> {
+    ) -> Vec<(Option<usize>, f64, [String; 3])> {
         let figures = |row: &Row| {
-            Some((row.path?, name(page, row.path?, room), row.nanoseconds, row.share.clone()))
+            let name: String = row.path.map_or(UNTIMED.to_owned(), |at| name(page, at, room));
+            (row.path, row.nanoseconds, [name, row.share.clone(), row.remark.text.clone()])
         };
-        self.rows.iter().filter_map(figures).collect()
+        self.rows.iter().map(figures).collect()
     }
 
     /// The paths whose threads' waiting it tells of, so that no note need repeat that.
