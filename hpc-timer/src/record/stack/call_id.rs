@@ -41,7 +41,7 @@ impl CallId {
         self.0 & Self::FRAMED != 0
     }
 
-    #[cfg(test)]
+    #[cfg(all(test, not(loom)))]
     pub(crate) fn is_inline(self) -> bool {
         self != Self::NONE && self.0 & Self::NO_ADDRESS == 0
     }
