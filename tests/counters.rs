@@ -10,6 +10,7 @@ use std::alloc::System;
 use std::hint::black_box;
 use std::io::Read;
 use std::time::Duration;
+use support::privileges::{forbid_perf_events, give_up_root};
 use support::{has_note, isolated_with, scenario, succeed};
 
 #[global_allocator]
@@ -28,31 +29,6 @@ macro_rules! counting {
             });
         }
     };
-}
-
-fn give_up_root() {
-    // SAFETY: these calls take numbers alone.
-    unsafe {
-        assert!(libc::geteuid() != 0 || libc::setuid(65534) == 0);
-        libc::prctl(libc::PR_SET_DUMPABLE, 1);
-    }
-}
-
-/// Makes `perf_event_open` end as `outcome` says, as a container's filter does.
-fn forbid_perf_events(outcome: u32) {
-    let step = |code: u32, k: u32, jf: u8| libc::sock_filter { code: code as u16, jt: 0, jf, k };
-    let mut steps = [
-        step(libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, 0, 0),
-        step(libc::BPF_JMP | libc::BPF_JEQ, libc::SYS_perf_event_open as u32, 1),
-        step(libc::BPF_RET, outcome, 0),
-        step(libc::BPF_RET, libc::SECCOMP_RET_ALLOW, 0),
-    ];
-    let program = libc::sock_fprog { len: 4, filter: steps.as_mut_ptr() };
-    // SAFETY: the program outlives the call, which copies it.
-    unsafe {
-        assert_eq!(libc::prctl(libc::PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), 0);
-        assert_eq!(libc::prctl(libc::PR_SET_SECCOMP, libc::SECCOMP_MODE_FILTER, &program), 0);
-    }
 }
 
 fn touch_fresh_pages() {

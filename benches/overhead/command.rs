@@ -21,16 +21,22 @@ fn cost(command: &mut Command) -> (f64, f64) {
     (start.elapsed().as_secs_f64(), usage.ru_maxrss as f64 * 1024.0 / 1e6)
 }
 
-/// The folder holds `trace`, which has so many of these things.
-pub fn read_trace(folder: &Path, count: usize, things: &str) {
+/// Builds the command, and gives its file.
+pub fn built() -> PathBuf {
     let builds: PathBuf = Path::new(env!("CARGO_TARGET_TMPDIR")).join("builds");
     let build = ["build", "--quiet", "--release", "-p", "hpc-timer-cli", "--target-dir"];
     cost(Command::new(env!("CARGO")).args(build).arg(&builds));
+    builds.join("release/hpc-timer")
+}
+
+/// The folder holds `trace`, which has so many of these things.
+pub fn read_trace(folder: &Path, count: usize, things: &str) {
+    let tool: PathBuf = built();
     // Chrome's gigabytes go nowhere, so the disk is not what is measured there.
     for arguments in
         ["report", "export -f chrome -o -", "export -f paraver -o out", "export -f otf2 -o out"]
     {
-        let mut command = Command::new(builds.join("release/hpc-timer"));
+        let mut command = Command::new(&tool);
         let (time, megabytes) =
             cost(command.args(arguments.split(' ')).arg("trace").current_dir(folder));
         println!(

@@ -10,6 +10,7 @@ mod floors;
 mod footprint;
 mod kernels;
 mod probes;
+mod sampling;
 mod scale;
 mod setup;
 mod shapes;
@@ -18,12 +19,13 @@ mod trace;
 use std::process::Command;
 use std::time::Instant;
 
-const PARTS: [&str; 11] = [
+const PARTS: [&str; 12] = [
     "probes",
     "estimate",
     "budget",
     "counters",
     "trace",
+    "sampling",
     "setup",
     "efficiency",
     "memory",
@@ -98,6 +100,7 @@ fn part(name: &str) {
             );
         }
         "trace" => trace::run(),
+        "sampling" => sampling::run(),
         "setup" => setup::run(),
         "efficiency" => child(&["efficiency"], &[]),
         "memory" => child(&["memory"], &[]),
@@ -127,6 +130,7 @@ fn main() {
         ["child", "traced"] => trace::serve(),
         ["child", "short threads", how] => trace::short_threads(how),
         ["child", "among paths", side] => trace::after_paths(number(side)),
+        ["child", "sampled", mechanism, what] => sampling::child(mechanism, what),
         ["child", "first probe"] => setup::first_probe(),
         ["child", "efficiency"] => efficiency::run(),
         ["child", "memory"] => scale::memory(),

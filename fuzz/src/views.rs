@@ -6,7 +6,9 @@ use hpc_timer_data::view::figures::Figures;
 use hpc_timer_data::{Order, Profile, Row, Stats, View};
 use std::hint::black_box;
 
-const KINDS: [Kind; 8] = [
+const KINDS: [Kind; 10] = [
+    Kind::Functions,
+    Kind::Lines,
     Kind::Short,
     Kind::Summary,
     Kind::Tree,

@@ -19,11 +19,13 @@ mod percent;
 mod project;
 mod prune;
 mod report;
+mod resolve;
 mod roofline;
 mod scaling;
 mod score;
 mod subject;
 mod svg;
+mod symbols;
 mod table;
 mod trace;
 
@@ -61,6 +63,7 @@ enum Command {
     Html(html::Arguments),
     Table(table::Arguments),
     Merge(merge::Arguments),
+    Resolve(resolve::Arguments),
     Diff(diff::Arguments),
     Scaling(scaling::Arguments),
     Machine(machine::Arguments),
@@ -94,6 +97,7 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::Html(arguments) => html::run(&arguments),
         Command::Table(arguments) => table::run(&arguments),
         Command::Merge(arguments) => merge::run(&arguments),
+        Command::Resolve(arguments) => resolve::run(&arguments),
         Command::Scaling(arguments) => scaling::run(&arguments),
         Command::Machine(arguments) => machine::run(&arguments),
         Command::Roofline(arguments) => roofline::run(&arguments),

@@ -5,6 +5,7 @@ use crate::input::files;
 use crate::output::{self, listed};
 use crate::percent::percentage;
 use crate::subject::Subject;
+use crate::symbols;
 use crate::trace::TimeRange;
 use anyhow::{Result, bail};
 use clap::ValueEnum;
@@ -24,6 +25,7 @@ Examples:
   hpc-timer report run.json
   hpc-timer report ranks/ --view ranks,flat --depth 3
   hpc-timer report run.json --focus solve --sort calls
+  hpc-timer report run.json --view functions,lines
   hpc-timer report run.json --histogram dot
   hpc-timer report run.json --view tree --sort execution --fold-tags
   hpc-timer report trace/ --from 2s --to 2.5s")]
@@ -72,6 +74,8 @@ enum ViewName {
     Threads,
     Ranks,
     History,
+    Functions,
+    Lines,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -111,6 +115,8 @@ impl ViewName {
             Self::Threads => Kind::Threads,
             Self::Ranks => Kind::Ranks,
             Self::History => Kind::History,
+            Self::Functions => Kind::Functions,
+            Self::Lines => Kind::Lines,
         }
     }
 }
@@ -131,8 +137,13 @@ fn views(profile: &Profile, arguments: &Arguments) -> Result<String> {
         sort.is_some() || depth.is_some() || threshold.is_some() || focus.is_some();
     let usual: &[Kind] =
         if chooses_rows { &[Kind::Tree, Kind::Flat, Kind::Ranks] } else { &Kind::USUAL };
-    let mut view = profile
-        .view(if kinds.is_empty() { usual } else { &kinds })
+    let kinds: &[Kind] = if kinds.is_empty() { usual } else { &kinds };
+    let shows_samples: bool =
+        kinds.iter().any(|it| matches!(it, Kind::Short | Kind::Functions | Kind::Lines));
+    let shown: Profile =
+        if shows_samples { symbols::noted(profile.clone()) } else { profile.clone() };
+    let mut view = shown
+        .view(kinds)
         .threshold(threshold.unwrap_or(0.1))
         .fold_tags(arguments.fold_tags)
         .depth(arguments.depth.map_or(usize::MAX, NonZeroUsize::get))

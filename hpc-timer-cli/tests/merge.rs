@@ -88,7 +88,7 @@ fn a_job_has_its_extremes_its_rates_and_its_efficiencies() {
     ));
 
     folder.succeed("merge job -o job.json");
-    assert_eq!(folder.succeed("report job.json").stdout, report.stdout);
+    assert_eq!(folder.succeed("report job.json").stdout.replace("job.json", "job"), report.stdout);
     let profile = folder.load("job.json");
     for solve in [profile.region("solve"), profile.path(&["main", "solve"])] {
         assert!((solve.unwrap().flop_rate().unwrap() / (4e7 / 0.04) - 1.0).abs() < 1e-12);

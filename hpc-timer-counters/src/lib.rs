@@ -58,6 +58,9 @@ mod reading;
 mod usage;
 
 pub use events::{GROUPS, portable_names};
+#[cfg(target_os = "linux")]
+#[doc(hidden)]
+pub use perf::open_sampling_event;
 pub use plan::Plan;
 pub use processor::processor_model;
 pub use reading::Counters;

@@ -24,3 +24,9 @@ impl Group {
 pub(super) fn vendor_event(_name: &str) -> Result<Encoding, String> {
     Err("vendors' names need Linux".to_owned())
 }
+
+#[cfg(target_os = "linux")]
+#[doc(hidden)]
+pub fn open_sampling_event(_period_ns: u64) -> Result<std::os::fd::OwnedFd, String> {
+    Err("this processor has no bindings for them".to_owned())
+}

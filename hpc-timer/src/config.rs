@@ -43,8 +43,8 @@ impl Config {
         self.with("record", if records { "on" } else { "off" })
     }
 
-    /// The views to print at the end: any of `summary,tree,flat,callers,threads,ranks,history`, or
-    /// `off`. They are printed in full. The default is the short report.
+    /// The views to print at the end: any of `summary,tree,flat,callers,threads,ranks,history`,
+    /// `functions` and `lines`, or `off`. They are printed in full. The default is the short report.
     ///
     /// ```
     /// hpc_timer::Config::new().report("tree,threads").apply()?;
@@ -147,6 +147,18 @@ impl Config {
     /// ```
     pub fn counters(self, names: impl AsRef<str>) -> Self {
         self.with("counters", names.as_ref())
+    }
+
+    /// Whether to sample where each thread is, so that the command can show the functions and the lines
+    /// inside a region: `off` (the default), `on`, or a rate such as `5000Hz`. It must come before the first
+    /// probe.
+    ///
+    /// ```
+    /// hpc_timer::Config::new().sample("on").apply()?;
+    /// # Ok::<(), hpc_timer::Error>(())
+    /// ```
+    pub fn sample(self, rate: impl AsRef<str>) -> Self {
+        self.with("sample", rate.as_ref())
     }
 
     /// The folder for a trace of every call, which is made if it is not there, or `off`. It must come

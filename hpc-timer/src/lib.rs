@@ -55,6 +55,8 @@ mod probe;
 #[cfg(recording)]
 mod record;
 #[cfg(recording)]
+mod sampling;
+#[cfg(recording)]
 mod session;
 #[cfg(std)]
 mod settings;

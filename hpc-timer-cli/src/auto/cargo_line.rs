@@ -98,6 +98,14 @@ impl CargoLine {
         cargo
     }
 
+    /// The profiles that the build may use and that have no debug information by default.
+    pub fn optimised_profiles(&self) -> Vec<&str> {
+        let words: Vec<&str> = self.options.iter().filter_map(|it| it.to_str()).collect();
+        let apart = words.windows(2).filter(|pair| pair[0] == "--profile").map(|pair| pair[1]);
+        let attached = words.iter().filter_map(|it| it.strip_prefix("--profile="));
+        ["release", "bench"].into_iter().chain(apart).chain(attached).collect()
+    }
+
     /// Tells apart the lines that build different programs.
     pub fn fingerprint(&self) -> String {
         const ONLY_TALK: [&str; 5] = ["-q", "--quiet", "-v", "--verbose", "--offline"];

@@ -29,9 +29,9 @@ use std::process::{ExitCode, ExitStatus};
 /// Profiles a cargo project with no edit to it
 ///
 /// It times every function in a copy of the workspace under target/, makes a pilot run, compiles out
-/// the probes that cost too much, runs again and reports. So THE PROGRAM RUNS TWICE, with the same
-/// input. Only one run's output is shown, and the exit status is that run's. The next `auto` with the
-/// same options for cargo reuses the list of probes, and needs no pilot.
+/// the probes that cost too much, runs again with sampling and reports. So THE PROGRAM RUNS TWICE, with
+/// the same input. Only one run's output is shown, and the exit status is that run's. The next `auto` with
+/// the same options for cargo reuses the list of probes, and needs no pilot.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:

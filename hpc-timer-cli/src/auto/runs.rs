@@ -72,8 +72,17 @@ impl<'a> Runs<'a> {
         cargo.envs(list.map(|file| ("HPC_TIMER_SKIP", file)));
         // A member with probes may also run in a build script, or inside the compiler.
         cargo.envs(
-            ["REPORT", "SIGNALS", "OUT", "TRACE"].map(|it| (format!("HPC_TIMER_{it}"), "off")),
+            ["REPORT", "SIGNALS", "OUT", "TRACE", "SAMPLE"]
+                .map(|it| (format!("HPC_TIMER_{it}"), "off")),
         );
+        // Samples need symbols and line tables. The pilot has them too, so that it shares its dependencies' builds.
+        for profile in self.line.optimised_profiles() {
+            let name = |key: &str| {
+                format!("CARGO_PROFILE_{}_{key}", profile.to_uppercase().replace('-', "_"))
+            };
+            let wanted = [(name("DEBUG"), "limited"), (name("STRIP"), "none")];
+            cargo.envs(wanted.into_iter().filter(|(name, _)| std::env::var_os(name).is_none()));
+        }
         // Criterion would save the times of these runs as the user's baseline.
         cargo.env("CRITERION_HOME", folder.join("criterion"));
         let (platform, runner): (String, Vec<OsString>) = self.platform_and_runner()?;
@@ -82,7 +91,7 @@ impl<'a> Runs<'a> {
         Launch {
             mirror,
             runner,
-            variables: self.variables(&profiles, budget_percent),
+            variables: self.variables(&profiles, budget_percent, list.is_none()),
             log,
             is_hidden,
         }
@@ -120,11 +129,15 @@ impl<'a> Runs<'a> {
         &self,
         profiles: &Path,
         budget_percent: Option<f64>,
+        is_pilot: bool,
     ) -> Vec<(String, Option<OsString>)> {
         let pattern: PathBuf =
             Path::new(&profiles.to_string_lossy().replace('%', "%%")).join("%h-%p.json");
         let budget: Option<OsString> = budget_percent.map(|it| format!("{it}%").into());
-        let ours = [("OUT", Some(pattern.into())), ("BUDGET", budget)];
+        // Sampling makes counted calls dearer, and the pilot has very many.
+        let sample: OsString =
+            if is_pilot { "off".into() } else { self.setting("SAMPLE").unwrap_or("on".into()) };
+        let ours = [("OUT", Some(pattern.into())), ("BUDGET", budget), ("SAMPLE", Some(sample))];
         let all =
             ours.into_iter().chain(["SIGNALS", "SKIP"].map(|name| (name, self.setting(name))));
         all.map(|(name, value)| (format!("HPC_TIMER_{name}"), value)).collect()

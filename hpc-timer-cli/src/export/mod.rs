@@ -9,10 +9,12 @@ mod folded;
 mod hatchet;
 mod otf2;
 mod paraver;
+mod samples;
 
 use crate::input::files::{self, File};
 use crate::output;
 use crate::subject::Subject;
+use crate::symbols::Resolver;
 use crate::trace::messages::Arrows;
 use crate::trace::timeline::JobEvents;
 use crate::trace::{Job, TimeRange};
@@ -97,8 +99,12 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let files: Vec<File> = files::find(inputs, Some(output))?;
     let sum = || Subject::within(&files, *range).map(Subject::warned);
     let of_the_sum = |write: fn(&IndexedProfile, &mut dyn Write) -> io::Result<()>| {
-        let run = sum()?;
-        output::write(output, |out| write(run.profile.indexed(), out))
+        let (profile, notes) = match (sum()?.profile, format) {
+            (profile, Format::Csv) => (profile, Vec::new()),
+            (profile, _) => Resolver::default().resolve(profile),
+        };
+        notes.iter().for_each(|note| output::warn(note));
+        output::write(output, |out| write(profile.indexed(), out))
     };
     let of_the_timeline = |write: EventWriter<'_>| {
         let mut job = Job::open(&files, *range)?;

@@ -10,9 +10,11 @@ mod libpfm;
 #[cfg(target_arch = "x86_64")]
 mod rdpmc;
 mod refusal;
+mod sampling;
 
 pub(super) use layout::{FIRST_VALUE, SCHEDULE};
 pub(super) use libpfm::vendor_event;
+pub use sampling::open_sampling_event;
 
 use super::encoding::Encoding;
 use perf_event_open_sys::bindings::{

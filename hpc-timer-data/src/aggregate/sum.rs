@@ -3,10 +3,10 @@
 use super::conversion::Conversion;
 use super::node::Limits;
 use super::reading::ThreadReading;
-use super::symbols::Symbols;
+use super::symbols::{PathId, Symbols};
 use super::totals::{FOLDED, Totals};
 use super::{assemble, thread};
-use crate::profile::data::{Data, Run, Thread};
+use crate::profile::data::{Data, Run, Samples, Thread};
 use std::collections::BTreeMap;
 
 /// One thread's figures, by call path and in nanoseconds.
@@ -19,6 +19,16 @@ impl ThreadTotals {
     /// Converts one thread's reading. `number` identifies the thread, and is 0 for the main thread.
     pub fn new(reading: ThreadReading, number: u64, conversion: &Conversion<'_>) -> Self {
         Self { number, totals: thread::totals(reading, number, conversion) }
+    }
+
+    /// Notes that the thread was sampled, and whether its context switches were seen too.
+    pub fn mark_sampled(&mut self, is_watched: bool) {
+        let paths = self.totals.paths.values_mut().map(|it| &mut it.figures);
+        for path in paths.filter(|path| !path.is_measured) {
+            let samples: &mut Samples = path.samples.get_or_insert_default();
+            samples.covered_ns = path.exclusive_ns;
+            samples.watched_ns = if is_watched { path.exclusive_ns } else { 0 };
+        }
     }
 
     /// Whether the thread made no call.
@@ -61,6 +71,13 @@ impl ThreadSum {
             self.folded += 1;
         }
         self.totals.add(totals);
+    }
+
+    /// Adds a path's samples, whose hits may be in any order. They are dropped if the path has no call.
+    pub fn add_samples(&mut self, path: PathId, samples: &Samples) {
+        if let Some(totals) = self.totals.paths.get_mut(&path) {
+            totals.figures.samples.get_or_insert_default().add(samples);
+        }
     }
 
     /// Makes a profile's data. Of [`Data::run`] it fills in only the overhead and `probe`, and

@@ -25,6 +25,11 @@ impl PathId {
     /// The lowest id that is not a root.
     pub const FIRST: u32 = 4;
 
+    /// The root of the calls that have no parent on the thread of this number, which is 0 for the main one.
+    pub fn root_of(thread: u64) -> Self {
+        if thread == 0 { Self::MAIN } else { Self::UNATTACHED }
+    }
+
     /// The id as a `usize`.
     pub fn number(self) -> usize {
         self.0 as usize

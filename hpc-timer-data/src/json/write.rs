@@ -73,7 +73,7 @@ impl<'a> ser::Serializer for Writer<'a> {
     type SerializeTuple = Items<'a>;
     type SerializeMap = Items<'a>;
     type SerializeStruct = Items<'a>;
-    type SerializeTupleStruct = Never;
+    type SerializeTupleStruct = Items<'a>;
     type SerializeTupleVariant = Never;
     type SerializeStructVariant = Never;
 
@@ -87,7 +87,6 @@ impl<'a> ser::Serializer for Writer<'a> {
         serialize_char(char) -> ();
         serialize_bytes(&[u8]) -> ();
         serialize_unit_struct(&str) -> ();
-        serialize_tuple_struct(&str, usize) -> Never;
         serialize_tuple_variant(&str, u32, &str, usize) -> Never;
         serialize_struct_variant(&str, u32, &str, usize) -> Never;
     }
@@ -145,6 +144,10 @@ impl<'a> ser::Serializer for Writer<'a> {
         self.items(["[", "]"])
     }
 
+    fn serialize_tuple_struct(self, _name: &str, _length: usize) -> Result<Items<'a>> {
+        self.items(["[", "]"])
+    }
+
     fn serialize_map(self, _length: Option<usize>) -> Result<Items<'a>> {
         self.items(["{", "}"])
     }
@@ -178,6 +181,12 @@ items!(SerializeSeq {
 
 items!(SerializeTuple {
     fn serialize_element<T: Serialize + ?Sized>(&mut self, value: &T) -> Result {
+        self.item(value)
+    }
+});
+
+items!(SerializeTupleStruct {
+    fn serialize_field<T: Serialize + ?Sized>(&mut self, value: &T) -> Result {
         self.item(value)
     }
 });

@@ -56,6 +56,9 @@ impl Path {
         self.parallel = both(self.parallel, other.parallel, Parallel::plus);
         self.waiting_ns = both(self.waiting_ns, other.waiting_ns, u128::saturating_add);
         self.waiting_is_estimate |= other.waiting_is_estimate;
+        if let Some(samples) = &other.samples {
+            self.samples.get_or_insert_default().add(samples);
+        }
         for share in &other.threads {
             // Threads nearly always come in order, which spares the search.
             let place = match self.threads.last() {

@@ -10,7 +10,7 @@ mod recognise;
 pub use error::ReadError;
 pub use recognise::{Appearance, appearance};
 
-use super::data::{Data, Note, Path, Region, Run, Thread};
+use super::data::{Data, Note, Path, Region, Run, Sampling, Thread};
 use super::validate;
 use crate::error::Error;
 use crate::{atomic_file, json};
@@ -30,6 +30,8 @@ struct Document<'a> {
     paths: &'a [Path],
     never_ran: &'a [Region],
     notes: &'a [Note],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    sampling: &'a Option<Sampling>,
 }
 
 pub(super) fn save(data: &Data, file: &std::path::Path) -> Result<(), Error> {
@@ -38,7 +40,7 @@ pub(super) fn save(data: &Data, file: &std::path::Path) -> Result<(), Error> {
 
 /// Writes the data as one line of JSON.
 pub fn write(data: &Data, mut out: impl Write) -> std::io::Result<()> {
-    let Data { run, threads, regions, paths, never_ran, notes } = data;
+    let Data { run, threads, regions, paths, never_ran, notes, sampling } = data;
     let document = Document {
         format: FORMAT,
         version: VERSION,
@@ -48,6 +50,7 @@ pub fn write(data: &Data, mut out: impl Write) -> std::io::Result<()> {
         paths,
         never_ran,
         notes,
+        sampling,
     };
     json::write(&document, &mut out)?;
     out.write_all(b"\n")

@@ -27,7 +27,8 @@ impl Data {
         let one_sided: Vec<(usize, [bool; 2])> = pairs
             .map(|(&at, theirs)| (at, self.paths[at].differs_in_having_work(theirs)))
             .collect();
-        self.add_paths(&other.paths, &other.threads, [&paths, &threads], joint.as_ref());
+        let modules: Vec<usize> = self.merge_sampling(other.sampling.as_ref());
+        self.add_paths(&other.paths, &other.threads, [&paths, &threads, &modules], joint.as_ref());
         one_sided.into_iter().for_each(|(at, kinds)| self.paths[at].mark_work_partial(kinds));
         match joint {
             Some(joint) => self.run.join(&other.run, joint),
@@ -55,13 +56,13 @@ impl Data {
         self.never_ran.retain(|region| seen.insert(region.name.clone()));
     }
 
-    /// Adds the figures of another profile's paths, whose threads are `named`. `paths` and
-    /// `threads` map that profile's indexes to ours. With a `joint`, it is another step of our process.
+    /// Adds the figures of another profile's paths, whose threads are `named`. `paths`, `threads`
+    /// and `modules` map that profile's indexes to ours. With a `joint`, it is another step of our process.
     fn add_paths(
         &mut self,
         theirs: &[Path],
         named: &[Thread],
-        [paths, threads]: [&[usize]; 2],
+        [paths, threads, modules]: [&[usize]; 3],
         joint: Option<&Joint>,
     ) {
         for (path, &place) in theirs.iter().zip(paths) {
@@ -72,6 +73,7 @@ impl Data {
                 }
             }
             path.renumber(|thread| threads[thread], |path| paths[path]);
+            path.samples.iter_mut().for_each(|samples| samples.renumber(modules));
             match joint {
                 Some(joint) => self.paths[place].drop_calls_shared_with(&mut path, joint),
                 None => self.paths[place].take_first_calls_of(&mut path),
@@ -99,7 +101,9 @@ impl Data {
             };
             let blanks: Vec<Path> = self.paths.iter().map(blank).collect();
             let paths: Vec<Path> = std::mem::replace(&mut self.paths, blanks);
-            self.add_paths(&paths, &named, [&Vec::from_iter(0..paths.len()), &threads], None);
+            let modules: usize = self.sampling.as_ref().map_or(0, |it| it.modules.len());
+            let [same_paths, same_modules] = [paths.len(), modules].map(|it| Vec::from_iter(0..it));
+            self.add_paths(&paths, &named, [&same_paths, &threads, &same_modules], None);
         }
         self.place_threads(theirs, last_kept)
     }

@@ -22,6 +22,7 @@ pub mod ranks;
 #[cfg(feature = "serde")]
 pub mod reduction;
 mod rows;
+pub mod samples;
 mod since;
 mod skip_lists;
 mod stats;

@@ -70,6 +70,7 @@ impl Data {
             paths,
             never_ran: self.never_ran.clone(),
             notes: Vec::new(),
+            sampling: self.sampling.clone(),
         };
         for note in &self.notes {
             data.add_note(Note { region: note.region.map(|it| new_regions[it]), ..note.clone() });

@@ -21,6 +21,11 @@ pub(crate) fn check(data: &Data) -> Result<(), String> {
             return Err(format!("path {at}: {fault}"));
         }
     }
+    let modules: usize = data.sampling.as_ref().map_or(0, |it| it.modules.len());
+    let mut places = data.all_samples().flat_map(|it| &it.hits).filter_map(|hit| hit.0);
+    if places.any(|(module, _)| module >= modules) {
+        return Err("a sample's module is out of range".to_owned());
+    }
     match data.notes.iter().position(|note| note.region >= Some(data.regions.len())) {
         Some(at) => Err(format!("note {at}: its region is out of range")),
         None => Ok(()),

@@ -53,6 +53,7 @@ pub(super) fn facts(
         .into_iter()
         .chain(overhead::whole(&profile.data, without_overhead))
         .chain(run.budget.iter().map(|budget| format!("budget {budget}")))
+        .chain(profile.data.sampling.iter().map(|it| format!("sampled at {} Hz", it.rate_hz)))
         .chain(run.filter.iter().map(|filter| format!("filter {filter}")))
         .chain(run.compiled_out().map(|lists| format!("probes compiled out: {lists}")))
         .chain((run.build_profile == "debug").then(|| "debug build".to_owned()))

@@ -19,6 +19,10 @@ pub enum Kind {
     Ranks,
     /// How each path's calls changed as the run went on.
     History,
+    /// The functions in which each region's samples fell.
+    Functions,
+    /// The lines in which they fell, and the source of the hottest.
+    Lines,
 }
 
 impl Kind {

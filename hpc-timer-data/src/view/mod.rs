@@ -21,6 +21,7 @@ mod outline;
 mod overhead;
 mod page;
 mod ranks;
+mod samples;
 mod selection;
 mod short;
 pub mod style;

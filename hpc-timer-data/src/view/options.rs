@@ -8,8 +8,11 @@ use super::selection::{Order, Place, Selection};
 use super::style::Style;
 use super::summary::Summary;
 use super::table::Table;
-use super::{callers, counters, flat, header, history, notes, ranks, short, threads, tree};
+use super::{
+    callers, counters, flat, header, history, notes, ranks, samples, short, threads, tree,
+};
 use crate::profile::data::Data;
+use crate::profile::samples::Detail;
 use crate::profile::{IndexedProfile, Profile};
 use std::fmt;
 
@@ -294,12 +297,20 @@ impl View {
                 blocks.extend(summary.map(|it| it.table(&page).lines(style)));
                 let mut all: Vec<Table> = tables(&page, kind);
                 if let Some(summary) = summary.filter(|_| kind == Kind::Short) {
+                    blocks.push(samples::in_short(&page, summary, file));
                     ending.push(short::how_to_see_more(style));
                     let lines: usize = blocks.iter().chain(&ending).map(|it| it.len() + 1).sum();
                     all = short::tables(&page, summary, lines);
                 }
                 all.extend(counters::table(&page, kind));
                 blocks.extend(all.iter().map(|table| table.lines(style)));
+                match kind {
+                    Kind::Functions => {
+                        blocks.extend(samples::blocks(&page, Detail::Functions, file))
+                    }
+                    Kind::Lines => blocks.extend(samples::blocks(&page, Detail::Lines, file)),
+                    _ => {}
+                }
             }
         }
         blocks.extend(ending);
@@ -310,7 +321,7 @@ impl View {
 /// The tables of a kind that needs no summary.
 fn tables(page: &Page<'_>, kind: Kind) -> Vec<Table> {
     match kind {
-        Kind::Short | Kind::Summary => Vec::new(),
+        Kind::Short | Kind::Summary | Kind::Functions | Kind::Lines => Vec::new(),
         Kind::Tree => vec![tree::table(page)],
         Kind::Flat => vec![flat::table(page)],
         Kind::Callers => vec![callers::table(page)],

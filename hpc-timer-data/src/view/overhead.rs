@@ -92,7 +92,7 @@ impl Remedy {
     }
 }
 
-fn for_shell(word: &str) -> String {
+pub(super) fn for_shell(word: &str) -> String {
     match word.chars().all(|it| it.is_alphanumeric() || "/._-+=:,@%".contains(it)) {
         true => word.to_owned(),
         false => format!("'{}'", word.replace('\'', "'\"'\"'")),

@@ -16,6 +16,7 @@ pub(super) struct Page<'a> {
     order: Option<Order>,
     /// For each path, where it lies relative to the region in focus.
     pub(super) places: Vec<Place>,
+    pub(super) has_focus: bool,
     /// In the short report, which paths the tree has room for.
     pub(super) kept: Option<Vec<bool>>,
     /// The sum of all self time at or below the focus, less the waiting.
@@ -32,7 +33,8 @@ impl<'a> Page<'a> {
         let threshold_ns: f64 =
             profile.threshold_base_ns().min(timed_ns) * selection.threshold_percent / 100.0;
         let Selection { depth, order, .. } = *selection;
-        Self { profile, style, depth, order, places, kept: None, timed_ns, threshold_ns }
+        let has_focus: bool = selection.focus.is_some();
+        Self { profile, style, depth, order, places, has_focus, kept: None, timed_ns, threshold_ns }
     }
 
     /// Splits rows into those to show and those to fold into one "N more" row. A lone small row is

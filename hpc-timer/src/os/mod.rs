@@ -24,6 +24,7 @@ mod per_process;
 #[cfg(target_os = "linux")]
 mod processes;
 mod published;
+pub(crate) mod samples;
 #[cfg(target_os = "linux")]
 mod signal_mask;
 #[cfg(target_os = "linux")]

@@ -15,6 +15,7 @@
 //! | `reading` | copies a buffer into plain data while its thread runs |
 //! | `shared` | holds what the threads share |
 //! | `trace` | encodes events into a buffer |
+//! | `path_log` | tells which path was open at each sample |
 //! | `budget` | chooses which calls to time, and estimates the others |
 //! | `counters` | reads the hardware and software counters |
 //! | `parents` | attaches calls to parents on other threads |
@@ -31,6 +32,7 @@ mod dispatch;
 mod mix;
 mod names;
 mod parents;
+mod path_log;
 mod positions;
 mod reading;
 mod recorder;
@@ -46,6 +48,7 @@ pub(crate) use budget::Budget;
 pub(crate) use dispatch::Dispatcher;
 pub(crate) use names::{Listing, Selection};
 pub use parents::Parent;
+pub(crate) use path_log::PathLog;
 pub(crate) use positions::Variant;
 pub(crate) use recorder::{Options, Recorder};
 pub(crate) use shared::{Policy, SharedState, Sink};

@@ -20,6 +20,8 @@ pub(crate) struct Policy {
     pub(crate) counters: Option<&'static Plan>,
     /// A trace times every call, so it is never set together with a budget.
     pub(crate) trace: Option<&'static dyn Sink>,
+    /// How many samples to take in each second of a thread's processor time.
+    pub(crate) sample_hz: Option<u32>,
     /// This is called after each exit by the slow path, and is told whether no call is open any more. A
     /// thread's outermost calls then all take that path.
     pub(crate) after_slow_exit: Option<fn(bool)>,

@@ -75,12 +75,13 @@ impl Calibration {
 
 /// Each round of a timed probe has so many `calls`. A counted call is measured only if the policy has a
 /// budget, of any size.
-fn measure(clock: Clock, Policy { budget, counters, trace, .. }: Policy, calls: u32) -> Costs {
+fn measure(clock: Clock, policy: Policy, calls: u32) -> Costs {
+    let Policy { budget, counters, trace, sample_hz, .. } = policy;
     let recorder = |budget: Option<Budget>| {
         let trace: Option<&dyn Sink> = trace.filter(|_| budget.is_none()).map(|_| &Nowhere as _);
         // A call that is only counted reads no counters.
         let counters = counters.filter(|_| budget.is_none());
-        let policy = Policy { budget, counters, trace, ..Policy::default() };
+        let policy = Policy { budget, counters, trace, sample_hz, ..Policy::default() };
         Recorder::new(Box::leak(Box::new(SharedState::new(clock, Limits::default(), policy))), 0)
     };
     let enter = |thread: &Dispatcher| thread.enter(&INNER);

@@ -92,13 +92,13 @@ pub(crate) fn reset() {
         tracing::reset();
         #[cfg(feature = "mpi")]
         session.rank.reset();
-        REGISTRY.get().inspect(|registry| registry.shared.control.reset());
+        REGISTRY.get().inspect(|registry| registry.reset());
     });
 }
 
 pub(crate) fn pause() {
     with_session(|session, _| {
-        REGISTRY.get().inspect(|registry| registry.shared.control.pause());
+        REGISTRY.get().inspect(|registry| registry.pause());
         session.stopwatch.pause();
         setup::set_paused(true);
     });
@@ -108,8 +108,8 @@ pub(crate) fn resume() {
     with_session(|session, _| {
         session.stopwatch.resume();
         setup::set_paused(false);
-        let shared = REGISTRY.get()?.shared;
-        let pause: [u64; 2] = shared.control.resume()?;
-        tracing::writer().map(|writer| writer.paused(shared, pause))
+        let registry = REGISTRY.get()?;
+        let pause: [u64; 2] = registry.resume()?;
+        tracing::writer().map(|writer| writer.paused(registry.shared, pause))
     });
 }

@@ -43,7 +43,7 @@ pub(super) fn install(settings: &Settings, run: &Run) {
             write_while_dying("a panic", Request::Save);
         }));
     }
-    let mut has_threads: bool = false;
+    let mut has_threads: bool = settings.sample_hz.is_some();
     if let signals @ (Signals::On | Signals::Usr1) = settings.signals.unwrap_or_default() {
         has_threads |= os::signals::watch(signals == Signals::Usr1, on_signal);
         if let Some(variable) =

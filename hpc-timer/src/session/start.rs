@@ -62,7 +62,7 @@ impl Session {
         registry.began_before(self.stopwatch.read().wall);
         tracing::writer().inspect(|writer| writer.write_definitions(registry.shared));
         if self.stopwatch.is_paused() {
-            registry.shared.control.pause();
+            registry.pause();
         }
         registry
     }
@@ -79,8 +79,9 @@ impl Session {
 
         let trace = settings.trace.as_ref().map(|_| &calibration::Nowhere as &dyn Sink);
         let budget: Option<Budget> = settings.budget_percent.map(|_| Budget::hopeless());
-        let costs: Costs =
-            self.calibration.costs(clock, Policy { budget, counters, trace, ..Policy::default() });
+        let sample_hz: Option<u32> = settings.sample_hz;
+        let to_measure = Policy { budget, counters, trace, sample_hz, ..Policy::default() };
+        let costs: Costs = self.calibration.costs(clock, to_measure);
         self.start_trace(settings, clock, &costs, counters);
         let percent: Option<f64> = settings.budget_percent.filter(|_| tracing::writer().is_none());
         if percent != settings.budget_percent {
@@ -92,6 +93,7 @@ impl Session {
             budget: percent.map(|percent| Budget::new(&costs, percent / 100.0)),
             counters,
             trace: tracing::writer().map(|writer| writer as &dyn Sink),
+            sample_hz,
             after_slow_exit: os::is_forked_child().then_some(worker::save_if_due),
         };
         (policy, costs)

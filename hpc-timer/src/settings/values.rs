@@ -63,6 +63,7 @@ pub(crate) struct Settings {
     pub(crate) filter: Option<Patterns>,
     pub(crate) budget_percent: Option<f64>,
     pub(crate) counters: Option<Vec<String>>,
+    pub(crate) sample_hz: Option<u32>,
     pub(crate) trace: Option<PathBuf>,
     pub(crate) trace_buffer: Option<u64>,
     pub(crate) trace_limit: Option<u64>,
@@ -73,6 +74,9 @@ pub(crate) struct Settings {
 const OFF: [&str; 7] = ["off", "0", "no", "false", "none", "disable", "disabled"];
 
 const ON: [&str; 6] = ["on", "1", "yes", "true", "enable", "enabled"];
+
+/// The rate is a prime, so that it does not keep step with a program's own rhythms.
+const USUAL_SAMPLE_HZ: u32 = 499;
 
 /// Settings as they were typed, each with its name.
 #[derive(Clone, Debug, Default)]
@@ -112,8 +116,10 @@ impl Settings {
             "interval" if is_off => self.interval = None,
             "budget" if is_off => self.budget_percent = None,
             "counters" if is_off => self.counters = None,
+            "sample" if is_off => self.sample_hz = None,
+            "sample" if ON.contains(&text.as_str()) => self.sample_hz = Some(USUAL_SAMPLE_HZ),
             "report" => {
-                let accepted = "any of summary, tree, flat, callers, threads, ranks and history, with commas between; or off";
+                let accepted = "any of summary, tree, flat, callers, threads, ranks, history, functions and lines, with commas between; or off";
                 self.report = Some(views(&text).ok_or(accepted)?);
             }
             "report_to" => {
@@ -157,6 +163,11 @@ impl Settings {
                 let accepted = "names of counters and groups with commas between, such as ipc,os";
                 self.counters = Some(Some(names).filter(|it| !it.is_empty()).ok_or(accepted)?);
             }
+            "sample" => {
+                let accepted =
+                    "on, off, or a rate from 10Hz to 20kHz with its unit, such as 5000Hz";
+                self.sample_hz = Some(rate_hz(&text).ok_or(accepted)?);
+            }
             "trace" => self.trace = path(),
             "trace_buffer" => {
                 let bytes: Option<u64> =
@@ -181,7 +192,7 @@ impl Settings {
 
 #[cfg(recording)]
 impl Settings {
-    pub(crate) const NAMES: [&str; 14] = [
+    pub(crate) const NAMES: [&str; 15] = [
         "record",
         "report",
         "report_to",
@@ -192,6 +203,7 @@ impl Settings {
         "filter",
         "budget",
         "counters",
+        "sample",
         "trace",
         "trace_buffer",
         "trace_limit",
@@ -216,6 +228,7 @@ impl Settings {
             ("filter", self.filter != other.filter),
             ("budget", self.budget_percent != other.budget_percent),
             ("counters", self.counters != other.counters),
+            ("sample", self.sample_hz != other.sample_hz),
             ("trace", self.trace != other.trace),
             ("trace_buffer", self.trace_buffer != other.trace_buffer),
             ("trace_limit", self.trace_limit != other.trace_limit),
@@ -243,6 +256,8 @@ fn views(text: &str) -> Option<Vec<Kind>> {
         ("threads", Kind::Threads),
         ("ranks", Kind::Ranks),
         ("history", Kind::History),
+        ("functions", Kind::Functions),
+        ("lines", Kind::Lines),
     ];
     let mut views: Vec<Kind> = Vec::new();
     for word in words(text) {
@@ -270,6 +285,14 @@ fn mpi(text: &str) -> Option<Mpi> {
         "align" => Some(Mpi::Align(deadline)),
         _ => None,
     }
+}
+
+fn rate_hz(text: &str) -> Option<u32> {
+    let number: &str = text.strip_suffix("hz")?;
+    let (number, unit): (&str, f64) =
+        number.strip_suffix('k').map_or((number, 1.0), |it| (it, 1e3));
+    let hertz: f64 = number.trim().parse::<f64>().ok()? * unit;
+    (10.0..=20_000.0).contains(&hertz).then(|| hertz.round() as u32)
 }
 
 fn percentage(text: &str) -> Option<f64> {
@@ -355,6 +378,18 @@ mod tests {
         assert_eq!(set("budget", "0.5 %").unwrap().budget_percent, Some(0.5));
         for text in ["2", "0%", "-1%", "101%", "nan%", "2,5%"] {
             assert!(set("budget", text).is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_rate_of_sampling_needs_its_unit() {
+        for (text, hertz) in
+            [("On", 499), ("1", 499), ("5000Hz", 5000), (" 2.5 kHz\r", 2500), ("10 hz", 10)]
+        {
+            assert_eq!(set("sample", text).unwrap().sample_hz, Some(hertz), "{text}");
+        }
+        for text in ["5000", "9Hz", "21kHz", "Hz", "nanHz", "1ms", "-100Hz"] {
+            assert!(set("sample", text).is_err(), "{text}");
         }
     }
 

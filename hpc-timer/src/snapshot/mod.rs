@@ -16,6 +16,7 @@ pub(crate) use symbols::symbols_of;
 use crate::clock::{Clock, RateEstimator};
 use crate::record::sync::Lock;
 use crate::record::{Buffer, Policy, Recorder, SharedState, TimeBase};
+use crate::sampling::{Collected, Sampler};
 use hpc_timer_data::aggregate::{
     Conversion, Costs, CounterSlot, Limits, ThreadSum, ThreadTotals, TickRate,
 };
@@ -36,15 +37,24 @@ pub(crate) struct Registry {
     /// What probes cost. The calibration may replace this as the run goes on.
     pub(crate) costs: Lock<Costs>,
     threads: Lock<Threads>,
+    pub(crate) sampler: Option<&'static Sampler>,
 }
 
 #[derive(Default)]
 struct Threads {
     started: u64,
-    live: BTreeMap<u64, (String, Arc<Buffer>)>,
+    live: BTreeMap<u64, Live>,
     live_names: BTreeSet<String>,
     /// This is shared, so that a snapshot need not copy it under the lock.
     ended: Arc<Ended>,
+}
+
+#[derive(Clone)]
+struct Live {
+    name: String,
+    buffer: Arc<Buffer>,
+    /// If the thread is sampled, whether its context switches are seen too.
+    is_watched: Option<bool>,
 }
 
 #[derive(Clone, Default)]
@@ -71,6 +81,7 @@ impl Registry {
             rate: RateEstimator::new(clock),
             costs: Lock::new(costs),
             threads: Lock::default(),
+            sampler: policy.sample_hz.map(Sampler::start),
         }
     }
 
@@ -78,6 +89,22 @@ impl Registry {
     pub(crate) fn began_before(&self, elapsed: Duration) {
         let ticks: u128 = (elapsed.as_nanos() << 32) / u128::from(self.rate.rate().0.max(1));
         self.shared.control.began_before(ticks as u64);
+    }
+
+    pub(crate) fn reset(&self) {
+        self.shared.control.reset();
+        self.sampler.inspect(|sampler| sampler.reset());
+    }
+
+    pub(crate) fn pause(&self) {
+        self.shared.control.pause();
+        self.sampler.inspect(|sampler| sampler.set_paused(true));
+    }
+
+    /// Gives the start and the end of the pause, if there was one.
+    pub(crate) fn resume(&self) -> Option<[u64; 2]> {
+        self.sampler.inspect(|sampler| sampler.set_paused(false));
+        self.shared.control.resume()
     }
 
     pub(crate) fn start_thread(&self, name: Option<&str>, is_main: bool) -> Option<Recorder> {
@@ -94,23 +121,29 @@ impl Registry {
         // The recorder is made outside the lock, since opening counters and filling a trace buffer
         // are slow.
         drop(threads);
-        let recorder = Recorder::new(self.shared, number);
+        let mut recorder = Recorder::new(self.shared, number);
         recorder.open_trace(&name);
-        self.threads.lock()?.live.insert(number, (name, recorder.buffer().clone()));
+        let log = self.sampler.and_then(|sampler| sampler.start_thread(number));
+        let is_watched: Option<bool> = log.as_ref().map(|log| !log.source.is_timer());
+        recorder.log_paths_in(log);
+        let live = Live { name, buffer: recorder.buffer().clone(), is_watched };
+        self.threads.lock()?.live.insert(number, live);
         Some(recorder)
     }
 
     pub(crate) fn end_thread(&self, mut recorder: Recorder) {
         let base: TimeBase = recorder.end();
+        let number: u64 = recorder.buffer().thread;
+        self.sampler.inspect(|sampler| sampler.end_thread(number));
         let Some(costs) = self.costs.lock().map(|costs| costs.clone()) else { return };
         let readings = recorder.buffer().read(self.shared, base, None, Instant::now());
-        let number: u64 = recorder.buffer().thread;
-        let totals = ThreadTotals::new(readings, number, &self.conversion(&costs));
+        let mut totals = ThreadTotals::new(readings, number, &self.conversion(&costs));
 
         // The thread moves from the live ones to the ended ones under one lock, so that a snapshot
         // finds it exactly once.
         let Some(mut threads) = self.threads.lock() else { return };
-        let Some((name, _)) = threads.live.remove(&number) else { return };
+        let Some(Live { name, is_watched, .. }) = threads.live.remove(&number) else { return };
+        is_watched.inspect(|&it| totals.mark_sampled(it));
         threads.live_names.remove(&name);
         if base.resets > threads.ended.resets {
             threads.ended = Arc::new(Ended { resets: base.resets, ..Ended::default() });
@@ -132,6 +165,7 @@ impl Registry {
     pub(crate) fn snapshot(&self, own_thread: Option<u64>) -> Option<(Data, Taken)> {
         let base: TimeBase = self.shared.control.time_base()?;
         let now: u64 = base.now(self.shared.clock);
+        let collected: Option<Collected> = self.sampler.and_then(Sampler::collect);
         let (mut live, ended) =
             self.threads.lock().map(|it| (it.live.clone(), it.ended.clone()))?;
         let is_current: bool = ended.resets == base.resets;
@@ -141,12 +175,22 @@ impl Registry {
         let (conversion, deadline) = (self.conversion(&costs), Instant::now() + READ_TIMEOUT);
         // The main thread is read last, because a parent must be read after its children.
         let main = live.remove_entry(&0);
-        for (number, (name, buffer)) in live.into_iter().chain(main) {
+        for (number, Live { name, buffer, is_watched }) in live.into_iter().chain(main) {
             let instant: Option<u64> = (own_thread == Some(number)).then_some(now);
-            sum.add(buffer.read(self.shared, base, instant, deadline), number, &name, &conversion);
+            let reading = buffer.read(self.shared, base, instant, deadline);
+            let mut totals = ThreadTotals::new(reading, number, &conversion);
+            is_watched.inspect(|&it| totals.mark_sampled(it));
+            sum.add_totals(totals, &name, usize::MAX);
+        }
+        for (&path, samples) in collected.iter().flat_map(|it| &it.paths) {
+            sum.add_samples(path, samples);
         }
         let symbols = symbols_of(self.shared, [0; 2])?;
-        let data: Data = sum.into_data(&symbols, self.shared.limits, &conversion);
+        let mut data: Data = sum.into_data(&symbols, self.shared.limits, &conversion);
+        if let Some(Collected { sampling, notes, .. }) = collected {
+            data.sampling = Some(sampling);
+            data.notes.extend(notes);
+        }
         Some((data, Taken { instant: now, rate: conversion.rate }))
     }
 }

@@ -4,10 +4,12 @@
 //! field needs a default, so that older files keep opening.
 
 mod run;
+mod samples;
 
 #[cfg(feature = "serde")]
 use run::is_zero;
 pub use run::{MpiTimes, OverRanks, Probe, Ranks, Run, SkipList};
+pub use samples::{Address, Code, Hit, Module, Samples, Sampling};
 
 use super::durations::Durations;
 use super::history::History;
@@ -35,6 +37,9 @@ pub struct Data {
     pub never_ran: Vec<Region>,
     /// What happened during the run that makes a figure doubtful.
     pub notes: Vec<Note>,
+    /// What the paths' samples refer to, if the run was sampled.
+    #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "Option::is_none"))]
+    pub sampling: Option<Sampling>,
 }
 
 /// One thread, or the group of *folded* threads: those too many to keep rows of their own.
@@ -182,6 +187,9 @@ pub struct Path {
     pub shares_self_time: bool,
     /// The counters, by name.
     pub counters: BTreeMap<String, Counter>,
+    /// Where its threads were found during its self time, if any of them was sampled.
+    #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "Option::is_none"))]
+    pub samples: Option<Box<Samples>>,
     /// How much of the times is the timer's own.
     #[cfg_attr(feature = "serde", serde(default))]
     pub overhead: Overhead,

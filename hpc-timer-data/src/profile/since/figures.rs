@@ -37,6 +37,9 @@ impl Path {
         self.parallel = self.parallel.and_then(|it| it.since(earlier.parallel, inclusive_ns));
         self.over_ranks = None;
         subtract_counters(&mut self.counters, &earlier.counters);
+        if let Some((ours, theirs)) = self.samples.as_mut().zip(earlier.samples.as_ref()) {
+            ours.subtract(theirs);
+        }
         for theirs in &earlier.folded_callers {
             for ours in
                 self.folded_callers.iter_mut().filter(|it| Some(it.path) == paths[theirs.path])

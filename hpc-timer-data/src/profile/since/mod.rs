@@ -78,6 +78,7 @@ impl Data {
             paths,
             never_ran: self.never_ran.clone(),
             notes: Vec::new(),
+            sampling: self.sampling.as_ref().map(|it| it.since(earlier.sampling.as_ref())),
         };
         step.count_folded_threads(earlier, &threads);
         step.drop_idle();

@@ -6,6 +6,7 @@ mod history;
 mod merging;
 mod overhead;
 mod ranks;
+mod samples;
 mod short_report;
 
 use super::Profile;

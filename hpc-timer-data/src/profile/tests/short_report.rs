@@ -57,9 +57,10 @@ fn the_summary_credits_workers_to_their_launcher_and_no_note_repeats_it() {
         "(untimed) 15.0 outside every region",
     ];
     assert_eq!(report[..4], summary);
-    assert_eq!(report[7], "|- spmv 1 600 ms 10.0 ms 60.0 600 ms 600 ms");
+    assert!(report[5].starts_with("by function: set HPC_TIMER_SAMPLE=on"), "{report:?}");
+    assert_eq!(report[10], "|- spmv 1 600 ms 10.0 ms 60.0 600 ms 600 ms");
     assert_eq!(
-        report[10..],
+        report[13..],
         [
             "(untimed) 150 ms 15.0",
             "",

@@ -14,6 +14,7 @@
 #![allow(unsafe_code)]
 
 mod fast;
+mod sampled;
 mod slow;
 
 use super::parents::Parent;
@@ -36,6 +37,8 @@ pub(crate) struct Dispatcher {
     cursor: Cursor,
     table: Cell<&'static Table>,
     recorder: UnsafeCell<MaybeUninit<Recorder>>,
+    /// While the table is `SAMPLED`, the one that it passes calls on to.
+    unsampled: Cell<&'static Table>,
     /// How many entries, and how many exits, took the slow path.
     #[cfg(test)]
     pub(crate) slow_calls: [Cell<u64>; 2],
@@ -44,7 +47,7 @@ pub(crate) struct Dispatcher {
 /// The entry points for one state of a thread. They are `extern "C"` because such a function cannot
 /// unwind, so the probes need no landing pads.
 ///
-/// To call an entry point is safe only while this table is the dispatcher's current one.
+/// To call an entry point is safe only while the dispatcher's current table has this one's state.
 struct Table {
     enter: unsafe extern "C" fn(&Dispatcher, &'static Site) -> CallId,
     /// These three give `CallId::NONE` if the fast path refuses the call.
@@ -69,6 +72,14 @@ enum State {
 static UNSTARTED: Table = Table::slow(State::Unstarted);
 static IDLE: Table = Table::slow(State::Idle);
 static SLOW_ONLY: Table = Table::slow(State::Recording);
+static SAMPLED: Table = Table {
+    enter: sampled::enter,
+    try_working: sampled::try_working,
+    try_under: sampled::try_under,
+    try_tagged: sampled::try_tagged,
+    exit: sampled::exit,
+    state: State::Recording,
+};
 
 impl Table {
     /// Decides whether a thread has a fast path, and for which clock and mode it was compiled.
@@ -126,6 +137,7 @@ impl Dispatcher {
             cursor: Cursor::parked(),
             table: Cell::new(&UNSTARTED),
             recorder: UnsafeCell::new(MaybeUninit::uninit()),
+            unsampled: Cell::new(&IDLE),
             #[cfg(test)]
             slow_calls: [const { Cell::new(0) }; 2],
         }
@@ -146,7 +158,10 @@ impl Dispatcher {
         }
         self.table.set(&IDLE);
         let Some(recorder) = make() else { return };
-        let table: &'static Table = Table::for_recording(recorder.shared());
+        let mut table: &'static Table = Table::for_recording(recorder.shared());
+        if recorder.shared().policy.sample_hz.is_some() {
+            self.unsampled.set(std::mem::replace(&mut table, &SAMPLED));
+        }
         // SAFETY: the dispatcher was unstarted and has been idle since, so nothing refers to this place.
         unsafe { self.recorder.get().write(MaybeUninit::new(recorder)) };
         self.table.set(table);

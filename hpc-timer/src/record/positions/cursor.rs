@@ -11,6 +11,7 @@
 use super::row::{Link, Row};
 use crate::record::site::Token;
 use crate::record::stack::CallId;
+use crate::record::tree::Node;
 use std::cell::Cell;
 
 /// The row of a thread's innermost open call.
@@ -55,6 +56,12 @@ impl Cursor {
     #[inline(always)]
     pub(super) fn move_to(&self, row: Row) {
         self.0.set(row);
+    }
+
+    /// Gives `None` while it is parked, and wherever its row has no node.
+    #[inline(always)]
+    pub(in crate::record) fn node(&self) -> Option<&'static Node> {
+        self.row().node()
     }
 
     pub(in crate::record) fn park(&self) {

@@ -30,6 +30,7 @@ impl Recorder {
         if !needs_frame {
             self.linker.resume(&mut self.trail, cursor, &self.stack);
         }
+        self.log_path(cursor);
     }
 
     /// Lets later calls like the innermost one take the fast path, or be counted inline if it is `untimed`.
@@ -47,7 +48,8 @@ impl Recorder {
         let is_linked: bool = self.linker.link_top(way, &mut self.stack, &mut self.tree).is_some();
         if untimed && options.are_none() && !node.untimed.try_miss() {
             node.untimed.postpone_move();
-            if is_linked {
+            // The inline path does not log which path is open, and samples need that.
+            if is_linked && self.shared.policy.sample_hz.is_none() {
                 self.count_top_inline(node);
             }
         }

@@ -22,7 +22,8 @@ use super::budget::BudgetSchedule;
 use super::counters::ThreadCounters;
 use super::names::RegionCache;
 use super::parents::{Attachments, Parent};
-use super::positions::{Linker, Trail};
+use super::path_log::PathLog;
+use super::positions::{Cursor, Linker, Trail};
 use super::shared::SharedState;
 use super::site::Site;
 use super::stack::{CallId, Stack};
@@ -46,13 +47,13 @@ pub(crate) struct Recorder {
     tree: TreeBuilder,
     regions: RegionCache,
     shared: &'static SharedState,
+    path_log: Option<Arc<PathLog>>,
 }
 
 impl Recorder {
     /// `thread` is the thread's number, which is 0 for the main thread.
     pub(crate) fn new(shared: &'static SharedState, thread: u64) -> Self {
         let SharedState { policy, limits, control, parents, open_roots, catalog, .. } = shared;
-        let root: PathId = if thread == 0 { PathId::MAIN } else { PathId::UNATTACHED };
         // SAFETY: the builder's references are stored only in its own nodes, in the other parts of this
         // recorder, and in the dispatcher's cursor. Those parts are dropped together with it, and
         // follow no reference as they are dropped, and the cursor is parked before that. No method of
@@ -61,7 +62,7 @@ impl Recorder {
         let mut tree = unsafe { TreeBuilder::new(thread, catalog, limits.paths) };
         let tracer = policy.trace.and_then(|sink| sink.lend(shared)).map(Tracer::new);
         let mut recorder = Self {
-            stack: Stack::new(Scope::inside(root), limits.depth),
+            stack: Stack::new(Scope::inside(PathId::root_of(thread)), limits.depth),
             clock: ThreadClock::new(shared.clock, control),
             tracer,
             budget: policy.budget.map(|budget| BudgetSchedule::new(budget, thread)),
@@ -77,6 +78,7 @@ impl Recorder {
             counters: policy.counters.map(|it| Box::new(ThreadCounters::new(it, tree.arena()))),
             tree,
             shared,
+            path_log: None,
         };
         let now: u64 = recorder.now();
         recorder.buffer().since.set(now);
@@ -85,6 +87,19 @@ impl Recorder {
 
     pub(crate) fn shared(&self) -> &'static SharedState {
         self.shared
+    }
+
+    pub(crate) fn log_paths_in(&mut self, log: Option<Arc<PathLog>>) {
+        self.path_log = log;
+    }
+
+    /// If the thread is sampled, logs the path to which its self time goes from now on.
+    #[inline(always)]
+    pub(super) fn log_path(&self, cursor: &Cursor) {
+        if let Some(log) = &self.path_log {
+            let innermost = cursor.node().or_else(|| self.stack.open_nodes().next_back());
+            log.move_to(innermost.map_or(log.root, |node| node.path));
+        }
     }
 
     pub(super) fn is_outside_all_calls(&self) -> bool {

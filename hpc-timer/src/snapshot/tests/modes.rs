@@ -36,6 +36,7 @@ impl Mode {
         let policy = Policy {
             selection: None,
             after_slow_exit: None,
+            sample_hz: None,
             budget: self.budget.then_some(budget),
             counters: counting.registry.shared.policy.counters.filter(|_| self.counters),
             trace: self.trace.then_some(&Discard),
