@@ -45,12 +45,13 @@ fn walk(trace: &Trace, thread: &Thread, window: &Window) -> Result<(), Error> {
             What::Enter { span, .. } => open.push(span),
             What::Exit { span, .. } => assert_eq!(open.pop(), Some(span)),
             What::Mark { region, .. } => assert!(region < trace.regions().len()),
-            What::Send(message) | What::Receive(message) => {
+            What::Send(message) | What::Receive(message) | What::Probe(message) => {
                 assert!(message.communicator < trace.communicators.len())
             }
             What::Collective { communicator, .. } | What::CollectiveEnd { communicator, .. } => {
                 assert!(communicator < trace.communicators.len())
             }
+            What::Measured { node, .. } => assert!(node < thread.nodes().len()),
             What::Reset | What::ReceiveRequest { .. } | What::RequestEnd { .. } => {}
         }
         trace.counters().for_each(|(_, slot)| _ = black_box(cursor.counts()[slot]));
@@ -104,7 +105,7 @@ impl Parts {
         let payload: &mut Vec<u8> = &mut self.blocks[at].1;
         match random.u8(..32) {
             0..3 => {
-                let word: usize = random.usize(2..16);
+                let word: usize = random.usize(2..20);
                 self.status[word] = mutate::number(random) as u64;
             }
             3 => _ = self.blocks.remove(at),
@@ -138,7 +139,7 @@ fn change_events(stream: &mut Vec<u8>, random: &mut Rng) {
         0 => stream.truncate(start),
         1..4 => {
             let fields: usize = random.usize(..12);
-            let mut event: Vec<u8> = encoded(other_head(random.u64(..13), fields));
+            let mut event: Vec<u8> = encoded(other_head(random.u64(..15), fields));
             (0..fields).for_each(|_| event.extend(encoded(mutate::number(random) as u64)));
             stream.splice(start..start, event);
         }

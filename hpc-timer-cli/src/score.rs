@@ -43,11 +43,13 @@ fn mpi_bytes(call: &str) -> f64 {
     let call: String = call.to_lowercase();
     let count = |words: &[&str]| words.iter().filter(|it| call.contains(**it)).count();
     let is_non_blocking: bool = call.starts_with("mpi_i");
-    let without_events = ["wait", "test", "probe", "comm", "cart", "graph", "request", "buffer"];
+    let without_events =
+        ["wait", "test", "probe", "comm", "cart", "graph", "request", "buffer", "_init"];
     match count(&["send", "recv"]) {
-        0 if count(&without_events) > 0 => 0.0,
-        0 if is_non_blocking => 35.0,
-        0 => 17.0,
+        0 if call.ends_with("_probe") || call.ends_with("_mprobe") => 20.0,
+        _ if count(&without_events) > 0 => 0.0,
+        0 if is_non_blocking => 37.0,
+        0 => 19.0,
         _ if is_non_blocking => 27.0,
         messages => 20.0 * messages as f64,
     }

@@ -1,8 +1,9 @@
-//! Small MPI programs for `test_mpi.py` and `test_traces.py`. The first argument names one.
+//! Small MPI programs for `test_mpi.py`, `test_traces.py` and `test_waits.py`. The first argument names one.
 
 #![allow(unsafe_code)]
 
 mod mpi_collectives;
+mod mpi_waits;
 
 use hpc_timer::{mark, region};
 use mpi::collective::{SystemOperation, UnsafeUserOperation};
@@ -241,6 +242,9 @@ fn main() {
         "child" => world.parent().unwrap().barrier(),
         "spawn" => spawn(&world),
         "requests" => requests(&world),
+        "persistent" => mpi_waits::persistent(&world),
+        "planted" => mpi_waits::planted(&world),
+        "ping-pong" => mpi_waits::ping_pong(&world, 8000),
         "operation" => own_operation(&world),
         "empty shares" => empty_shares(&world),
         "late" if is_chosen => std::thread::sleep(Duration::from_secs(3)),

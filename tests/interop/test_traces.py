@@ -293,6 +293,13 @@ class Otf2Records(Case):
         kinds = Counter(kind for kind, *_ in self.records(FIXTURE.parent / "trace-v1"))
         self.assertEqual(kinds, dict(MPI_SEND=24, MPI_RECV=24, MPI_COLLECTIVE_BEGIN=8, MPI_COLLECTIVE_END=8))
 
+    def test_each_start_of_a_persistent_request_is_a_message_with_the_bytes_that_arrived(self):
+        for library in LAUNCHERS:
+            self.mpi(library, "-n 2 scenario. persistent", trace=library)
+            found = Counter((kind, regions[-1], it.get("Length")) for kind, rank, regions, it in self.records(library) if rank == 0 and regions[0] != "all")
+            starts = {(kind, call, size): 1 for kind, size in [("MPI_ISEND", "4"), ("MPI_IRECV_REQUEST", None)] for call in ["MPI_Start", "MPI_Startall"]}
+            self.assertEqual(found, starts | {("MPI_IRECV", "MPI_Waitall", "4"): 2, ("MPI_ISEND_COMPLETE", "MPI_Waitall", None): 2})
+
     def test_score_predicts_the_size_of_an_mpi_trace(self):
         self.mpi("openmpi", "-n 2 jacobi. --size 8 --sweeps 3000 --threads 1", trace="trace", out="live.json")
         number, unit = re.search(r"take about ([\d.]+) ([kM])B", " ".join(self.shell("hpc-timer score live.json").stdout.split())).groups()

@@ -174,7 +174,10 @@ fn write_track(
                     json!({"communicator": communicator, "root": root, "bytes": bytes});
                 event("i", "mpi", &r#""collective""#, &format!(r#","s":"t","args":{arguments}"#))?;
             }
-            What::ReceiveRequest { .. } | What::RequestEnd { .. } | What::CollectiveEnd { .. } => {}
+            What::ReceiveRequest { .. }
+            | What::RequestEnd { .. }
+            | What::CollectiveEnd { .. }
+            | What::Probe(_) => {}
             // The mark that follows shows it.
             What::Measured { .. } => {}
             What::Send(Message { is_timed: false, .. })

@@ -5,6 +5,7 @@ use crate::output;
 use anyhow::Result;
 use hpc_timer_data::profile::data::Region;
 use hpc_timer_data::profile::names::Names;
+use hpc_timer_data::trace::mpi::MpiCall;
 use hpc_timer_data::trace::read::{Cursor, Span, Thread, Trace, What};
 use indicatif::ProgressBar;
 use std::collections::HashMap;
@@ -17,6 +18,8 @@ pub struct JobEvents<'a> {
     pub job: &'a Job,
     /// The regions of all ranks, each with its short name.
     pub regions: Vec<(Region, String)>,
+    /// What each of `regions` does, if it is an MPI call.
+    pub mpi_calls: Vec<Option<MpiCall>>,
     /// For each trace, the index in `regions` of each of its own regions.
     numbers: Vec<Vec<usize>>,
     progress: ProgressBar,
@@ -48,12 +51,14 @@ impl<'a> JobEvents<'a> {
             over_ranks: None,
         };
         let mut regions: Vec<&Region> = vec![&flush];
+        let mut mpi_calls: Vec<Option<MpiCall>> = vec![None];
         let mut known: HashMap<(&str, Option<&str>), usize> = HashMap::new();
         let mut numbers: Vec<Vec<usize>> = Vec::new();
         for trace in &job.traces {
             let number = |region: &'a Region| {
                 *known.entry(region.identity()).or_insert_with(|| {
                     regions.push(region);
+                    mpi_calls.push(trace.mpi_call(region));
                     regions.len() - 1
                 })
             };
@@ -62,7 +67,7 @@ impl<'a> JobEvents<'a> {
         let names = Names::new(regions.iter().copied());
         let regions =
             regions.into_iter().map(|region| (region.clone(), names.label(region))).collect();
-        Self { job, regions, numbers, progress: output::progress(task, job.blocks()) }
+        Self { job, regions, mpi_calls, numbers, progress: output::progress(task, job.blocks()) }
     }
 
     /// Every thread's track, by rank and then by thread.

@@ -2,6 +2,7 @@
 //!
 //! A new field needs a default, so that older files keep opening. The aliases are version 1's names.
 
+use super::mpi::MpiCall;
 use crate::aggregate::Incident;
 use crate::profile::data::{Region, Run};
 use serde::{Deserialize, Serialize};
@@ -32,6 +33,9 @@ pub struct Definitions {
     /// Further MPI communicators.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub communicators: Vec<Communicator>,
+    /// Further MPI functions that the run has called, each with the name of its region.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub mpi_calls: Vec<(String, MpiCall)>,
     /// What is new of one thread.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub thread: Option<Thread>,

@@ -43,6 +43,8 @@ pub mod code {
     pub const WHOLE_WORK: u64 = 11;
     /// A whole call whose length the program gave.
     pub const MEASURED: u64 = 12;
+    /// An MPI probe has found a message.
+    pub const PROBE: u64 = 13;
 }
 
 /// How many bits a code has. In version 1 it had four.

@@ -8,9 +8,12 @@ pub mod block;
 mod convert;
 pub mod definitions;
 pub mod events;
+pub mod mpi;
 #[cfg(feature = "trace-reader")]
 pub mod read;
 pub mod status;
+#[cfg(feature = "trace-reader")]
+pub mod write;
 
 /// What the name of a trace file ends in.
 pub const EXTENSION: &str = "trace";

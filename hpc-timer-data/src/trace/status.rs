@@ -35,6 +35,10 @@ pub struct Status {
     /// The recorded tick from which histories count: that of the start of the run, which may have
     /// wrapped, or of the last reset. An earlier release wrote 0.
     pub origin: u64,
+    /// The job's time at the end of `MPI_Init`, and at the start of `MPI_Finalize`. 0 if unknown.
+    pub mpi_span: [u64; 2],
+    /// The most nanoseconds by which an anchor may be off. 0 if unknown, and otherwise at least 1.
+    pub clock_error: u64,
 }
 
 impl Status {
@@ -53,11 +57,15 @@ impl Status {
             bytes,
             events,
             origin,
+            mpi_span,
+            clock_error,
         } = self;
         let heading = [u64::from_le_bytes(MAGIC), VERSION, is_whole.into(), lost];
         let words = (heading.into_iter().chain([start, end, resets, reset_at, rate]))
             .chain(anchors.into_iter().flatten())
-            .chain([measured, bytes, events, origin]);
+            .chain([measured, bytes, events, origin])
+            .chain(mpi_span)
+            .chain([clock_error]);
         let mut bytes: Vec<u8> = words.flat_map(u64::to_le_bytes).collect();
         // The words that are left are for later releases.
         bytes.resize(BYTES - 8, 0);

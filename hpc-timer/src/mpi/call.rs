@@ -2,34 +2,32 @@
 
 use crate::Guard;
 use crate::record::Site;
+use crate::session::{local, tracing};
+use hpc_timer_data::trace::mpi::MpiCall;
 use mpi_sys::{MPI_Count, MPI_Datatype, MPI_Status};
 use std::ffi::c_int;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 pub(super) const SUCCESS: c_int = 0;
 
-/// The site of the function with this name.
-macro_rules! site {
-    ($name:ident) => {{
-        static SITE: $crate::record::Site = $crate::record::Site::named(
-            stringify!($name),
-            hpc_timer_data::profile::data::MPI_FILE,
-            0,
-        );
-        &SITE
-    }};
-}
-
-/// Defines MPI functions. `before` may put a status of ours in place of an ignored one, and `after`
-/// runs inside the region if the call has succeeded.
+/// Defines MPI functions. The brackets hold each one's `MpiCall`. `before` may put a status of ours in
+/// place of an ignored one, and `after` runs inside the region if the call has succeeded.
 macro_rules! intercept {
     ($(
-        $name:ident = $real:ident($($argument:ident: $type:ty),* $(,)?)
+        $name:ident [$kind:expr] = $real:ident($($argument:ident: $type:ty),* $(,)?)
         $(before { $($before:stmt;)* })?
         $(after |$call:pat_param| $after:expr)?;
     )+) => {$(
         #[unsafe(no_mangle)]
         unsafe extern "C" fn $name($($argument: $type),*) -> std::ffi::c_int {
-            let _call = $crate::mpi::call::Call::enter(site!($name));
+            static SITE: $crate::record::Site = $crate::record::Site::named(
+                stringify!($name),
+                hpc_timer_data::profile::data::MPI_FILE,
+                0,
+            );
+            static FUNCTION: $crate::mpi::call::Function =
+                $crate::mpi::call::Function::new(stringify!($name), $kind);
+            let _call = $crate::mpi::call::Call::enter(&SITE, &FUNCTION);
             // SAFETY: the caller has promised what MPI needs, and by the module's invariant nothing
             // more is used.
             unsafe {
@@ -45,14 +43,40 @@ macro_rules! intercept {
     )+};
 }
 
+/// What a trace says of one of MPI's functions, from its first call on.
+pub(super) struct Function {
+    name: &'static str,
+    kind: MpiCall,
+    has_been_called: AtomicBool,
+}
+
+impl Function {
+    pub(super) const fn new(name: &'static str, kind: MpiCall) -> Self {
+        Self { name, kind, has_been_called: AtomicBool::new(false) }
+    }
+
+    /// The call's probe has started the trace by now, if there is to be one.
+    #[cold]
+    fn define(&self) {
+        if let Some(writer) = tracing::writer() {
+            local::idly(|| writer.define_call(self.name, self.kind));
+        }
+        self.has_been_called.store(true, Relaxed);
+    }
+}
+
 pub(super) struct Call {
     guard: Guard,
 }
 
 impl Call {
     #[inline(always)]
-    pub(super) fn enter(site: &'static Site) -> Self {
-        Self { guard: crate::probe::enter(site) }
+    pub(super) fn enter(site: &'static Site, function: &Function) -> Self {
+        let call = Self { guard: crate::probe::enter(site) };
+        if !function.has_been_called.load(Relaxed) && call.is_timed() {
+            function.define();
+        }
+        call
     }
 
     /// Whether the call has a region. It has none during a pause, or under a filter that leaves it out.

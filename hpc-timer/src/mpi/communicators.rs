@@ -7,6 +7,7 @@ use hpc_timer_data::trace::definitions::Communicator;
 use mpi_sys::{MPI_Comm, MPI_Group};
 use std::collections::HashMap;
 use std::ffi::c_int;
+use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, LazyLock};
 
 pub(super) struct Known {
@@ -14,6 +15,8 @@ pub(super) struct Known {
     pub(super) number: u64,
     /// The world rank of each rank that its calls can name; negative outside the world.
     peers: Vec<c_int>,
+    /// How many collectives have begun on it. All its ranks begin them in the same order.
+    pub(super) collectives: AtomicU64,
 }
 
 impl Known {
@@ -65,7 +68,8 @@ impl Table {
             ordinal = Some(*made);
         }
         tracing::writer()?.define(Communicator { members, ordinal });
-        let known = Arc::new(Known { number: self.defined, peers: remote.unwrap_or(own) });
+        let (peers, collectives) = (remote.unwrap_or(own), AtomicU64::new(0));
+        let known = Arc::new(Known { number: self.defined, peers, collectives });
         self.defined += 1;
         self.by_handle.insert(comm.0 as usize, known.clone());
         Some(known)

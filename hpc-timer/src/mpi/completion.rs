@@ -1,9 +1,10 @@
 //! Waits and tests. In a trace, a non-blocking operation completes in the one that ends its request.
 
 use super::call::{Call, blank_status, bytes_received, status_or};
-use super::messages;
 use super::pending::{self, Handle, Pending};
+use super::{messages, persistent};
 use crate::session::{local, tracing};
+use hpc_timer_data::trace::mpi::{MpiCall, MpiKind};
 use mpi_sys::{MPI_Request, MPI_Status};
 use std::ffi::c_int;
 
@@ -101,10 +102,10 @@ impl Drop for Watched {
 
 /// `ended` gives the places of the requests that have ended, once the call has succeeded.
 macro_rules! completions {
-    ($($name:ident = $real:ident($($argument:ident: $type:ty),*; $statuses:ident)
+    ($($waiting:ident $name:ident = $real:ident($($argument:ident: $type:ty),*; $statuses:ident)
         of ($count:expr, $requests:ident) ended $ended:expr;)+) => {
         intercept! {$(
-            $name = $real($($argument: $type,)* $statuses: *mut MPI_Status)
+            $name [MpiCall::$waiting(MpiKind::Completion)] = $real($($argument: $type,)* $statuses: *mut MPI_Status)
             before { let mut watched = Watched::of($count, $requests); let $statuses = watched.statuses($statuses); }
             after |call| watched.end(call, $statuses, $ended);
         )+}
@@ -112,30 +113,33 @@ macro_rules! completions {
 }
 
 completions! {
-    MPI_Wait = PMPI_Wait(request: *mut MPI_Request; status)
+    blocking MPI_Wait = PMPI_Wait(request: *mut MPI_Request; status)
         of (1, request) ended 0..1;
-    MPI_Test = PMPI_Test(request: *mut MPI_Request, done: *mut c_int; status)
+    immediate MPI_Test = PMPI_Test(request: *mut MPI_Request, done: *mut c_int; status)
         of (1, request) ended 0..c_int::from(*done != 0);
-    MPI_Waitall = PMPI_Waitall(count: c_int, requests: *mut MPI_Request; statuses)
+    blocking MPI_Waitall = PMPI_Waitall(count: c_int, requests: *mut MPI_Request; statuses)
         of (count, requests) ended 0..count;
-    MPI_Testall = PMPI_Testall(count: c_int, requests: *mut MPI_Request, done: *mut c_int; statuses)
+    immediate MPI_Testall = PMPI_Testall(count: c_int, requests: *mut MPI_Request, done: *mut c_int; statuses)
         of (count, requests) ended 0..count * c_int::from(*done != 0);
-    MPI_Waitany = PMPI_Waitany(count: c_int, requests: *mut MPI_Request, place: *mut c_int; status)
+    blocking MPI_Waitany = PMPI_Waitany(count: c_int, requests: *mut MPI_Request, place: *mut c_int; status)
         of (count, requests) ended std::iter::once_with(|| *place);
-    MPI_Testany = PMPI_Testany(count: c_int, requests: *mut MPI_Request, place: *mut c_int, done: *mut c_int; status)
+    immediate MPI_Testany = PMPI_Testany(count: c_int, requests: *mut MPI_Request, place: *mut c_int, done: *mut c_int; status)
         of (count, requests) ended std::iter::once_with(|| *place);
-    MPI_Waitsome = PMPI_Waitsome(count: c_int, requests: *mut MPI_Request, done: *mut c_int, places: *mut c_int; statuses)
+    blocking MPI_Waitsome = PMPI_Waitsome(count: c_int, requests: *mut MPI_Request, done: *mut c_int, places: *mut c_int; statuses)
         of (count, requests) ended (0..*done).map(|at| *places.add(at as usize));
-    MPI_Testsome = PMPI_Testsome(count: c_int, requests: *mut MPI_Request, done: *mut c_int, places: *mut c_int; statuses)
+    immediate MPI_Testsome = PMPI_Testsome(count: c_int, requests: *mut MPI_Request, done: *mut c_int, places: *mut c_int; statuses)
         of (count, requests) ended (0..*done).map(|at| *places.add(at as usize));
 }
 
 intercept! {
     // A program may wait by polling with this call. It leaves the request for a wait or a test to end.
-    MPI_Request_get_status = PMPI_Request_get_status(request: MPI_Request, done: *mut c_int, status: *mut MPI_Status);
+    MPI_Request_get_status [MpiCall::immediate(MpiKind::Completion)] = PMPI_Request_get_status(request: MPI_Request, done: *mut c_int, status: *mut MPI_Status);
 
-    MPI_Request_free = PMPI_Request_free(request: *mut MPI_Request)
-    before { let freed = request.as_ref().and_then(|it| pending::take(Handle::of_request(*it))); }
+    MPI_Request_free [MpiCall::immediate(MpiKind::Other)] = PMPI_Request_free(request: *mut MPI_Request)
+    before {
+        persistent::forget(request.as_ref());
+        let freed = request.as_ref().and_then(|it| pending::take(Handle::of_request(*it)));
+    }
     // Nothing more can be learnt of a freed send, so the trace ends it here.
     after |call| if let Some(Pending::Send { order }) = freed { messages::request_ended(call, order, false) };
 }

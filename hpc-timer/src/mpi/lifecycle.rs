@@ -7,6 +7,7 @@ use super::clocks::measure_offset;
 use super::link::{Private, place_in_world};
 use crate::os::neighbours::Request;
 use crate::session::{ClockOffset, job, local};
+use crate::trace::mpi_span;
 use mpi_sys::MPI_Comm;
 use std::ffi::{c_char, c_int};
 
@@ -36,6 +37,7 @@ fn begin(code: c_int) -> c_int {
                 Private::connect(timeout)
             });
             job::begin(link.and_then(|mut link| measure_offset(&mut link)));
+            mpi_span::begin();
         });
     }
     code
@@ -43,6 +45,7 @@ fn begin(code: c_int) -> c_int {
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn MPI_Finalize() -> c_int {
+    local::idly(mpi_span::end);
     // The `mpi` crate finalizes as a panic unwinds, and that may never return: the others still wait
     // for this rank's messages.
     if std::thread::panicking() {

@@ -19,4 +19,5 @@ mod lifecycle;
 mod link;
 mod messages;
 mod pending;
+mod persistent;
 mod point_to_point;

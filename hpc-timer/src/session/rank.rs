@@ -54,7 +54,9 @@ impl RankState {
 }
 
 pub(super) fn note_on_bytes(data: &Data) -> Option<Note> {
-    let is_unsure = |it: &Region| it.is_mpi() && ["MPI_Irecv", "MPI_Imrecv"].contains(&&*it.name);
+    let is_unsure = |it: &Region| {
+        it.is_mpi() && ["MPI_Irecv", "MPI_Imrecv", "MPI_Recv_init"].contains(&&*it.name)
+    };
     let text: &str = "a non-blocking receive counts the bytes that its buffer has room for, so its own \
                       and its callers' may be too many";
     data.regions.iter().any(is_unsure).then(|| Note::plain(text))

@@ -136,6 +136,6 @@ impl Session {
         let (tick, instant) = clock.paired_reading();
         let job_ns =
             SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos() as u64;
-        Anchor { tick, instant, job_ns, is_measured: false }
+        Anchor { tick, instant, job_ns, error_ns: None }
     }
 }

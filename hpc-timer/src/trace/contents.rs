@@ -1,6 +1,7 @@
 //! What goes into a trace file, and in which order. Past the limit, or after an error, it only counts
 //! what is lost.
 
+use super::mpi_span;
 use super::output::Output;
 use crate::clock::{Clock, RateEstimator};
 use crate::record::{Buffer, EventBuffer, SharedState};
@@ -27,8 +28,28 @@ pub(crate) struct Anchor {
     pub(crate) tick: u64,
     pub(crate) instant: Instant,
     pub(crate) job_ns: u64,
-    /// Against rank 0, rather than taken from the wall clock.
-    pub(crate) is_measured: bool,
+    /// The most by which `job_ns` may be off rank 0's. `None` if it is taken from the wall clock.
+    pub(crate) error_ns: Option<u64>,
+}
+
+impl Anchor {
+    fn is_measured(&self) -> bool {
+        self.error_ns.is_some()
+    }
+
+    /// The job's time at an instant, on the line through this anchor and a later one.
+    fn job_ns_at(&self, later: &Self, instant: Instant) -> u64 {
+        let since = |instant: Instant| match instant.checked_duration_since(self.instant) {
+            Some(after) => after.as_nanos() as f64,
+            None => -((self.instant - instant).as_nanos() as f64),
+        };
+        // Over less than a millisecond, the anchors' errors would outweigh any drift.
+        let slope: f64 = match since(later.instant) {
+            apart @ 1e6.. => later.job_ns.saturating_sub(self.job_ns) as f64 / apart,
+            _ => 1.0,
+        };
+        self.job_ns.saturating_add_signed((since(instant) * slope) as i64)
+    }
 }
 
 /// What a trace begins with.
@@ -118,7 +139,7 @@ impl Contents {
     /// Takes the measurement at the end of the run. Without one at the start, it stands for both.
     pub(super) fn align(&mut self, end: Anchor) {
         let first: &mut Anchor = &mut self.first_anchor;
-        if !first.is_measured {
+        if !first.is_measured() {
             let since = end.instant.saturating_duration_since(first.instant).as_nanos() as u64;
             first.job_ns = end.job_ns.saturating_sub(since);
         }
@@ -206,6 +227,7 @@ impl Contents {
             && thread.is_none()
             && waiting.run.is_none()
             && waiting.pauses.is_empty()
+            && waiting.mpi_calls.is_empty()
         {
             return;
         }
@@ -262,7 +284,7 @@ impl Contents {
         let last: Anchor = self.last_anchor.unwrap_or_else(|| {
             let (tick, instant) = self.clock.paired_reading();
             let job_ns: u64 = first.job_ns + (instant - first.instant).as_nanos() as u64;
-            Anchor { tick, instant, job_ns, is_measured: false }
+            Anchor { tick, instant, job_ns, error_ns: None }
         });
         let is_whole: bool = end.is_some();
         let (end, rate) = end.unwrap_or_else(|| (base.now(self.clock), self.rate_estimator.rate()));
@@ -274,7 +296,9 @@ impl Contents {
             origin: base.origin,
             rate: rate.0,
             anchors: [first, last].map(|it| [it.tick, it.job_ns]),
-            measured: u64::from(first.is_measured) + u64::from(last.is_measured),
+            measured: u64::from(first.is_measured()) + u64::from(last.is_measured()),
+            mpi_span: mpi_span::instants().map(|it| it.map_or(0, |it| first.job_ns_at(&last, it))),
+            clock_error: first.error_ns.max(last.error_ns).map_or(0, |it| it.max(1)),
             bytes: self.output.length,
             ..self.status
         };

@@ -2,6 +2,7 @@
 
 mod buffers;
 mod contents;
+pub(crate) mod mpi_span;
 mod output;
 mod writer;
 

@@ -10,6 +10,7 @@ use crate::record::{Buffer, EventBuffer, SharedState, Sink};
 use hpc_timer_data::aggregate::TickRate;
 use hpc_timer_data::profile::data::{Note, Run};
 use hpc_timer_data::trace::definitions::Communicator;
+use hpc_timer_data::trace::mpi::MpiCall;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
@@ -101,6 +102,12 @@ impl Writer {
     #[cfg_attr(not(feature = "mpi"), allow(dead_code))]
     pub(crate) fn define(&'static self, communicator: Communicator) {
         self.with_state(move |state| state.waiting.communicators.push(communicator));
+    }
+
+    /// Says what kind of call the MPI function with this name is.
+    #[cfg_attr(not(feature = "mpi"), allow(dead_code))]
+    pub(crate) fn define_call(&'static self, name: &'static str, call: MpiCall) {
+        self.with_state(move |state| state.waiting.mpi_calls.push((name.to_owned(), call)));
     }
 
     /// If the trace began before `MPI_Init`, this gives it the rank and the first measurement of the

@@ -143,8 +143,12 @@ impl<'a> Legend<'a> {
         // `ptd comptar` sizes its bins by the first event's time, and overruns them unless that is round.
         writeln!(out, "2:{}:0:{ORIGIN}:1", self.object([0, 0]))?;
 
-        let states: Vec<Vec<State>> =
-            traces.iter().map(|it| it.regions().iter().map(State::of_region).collect()).collect();
+        let states: Vec<Vec<State>> = traces
+            .iter()
+            .map(|trace| {
+                trace.regions().iter().map(|it| State::of_call(trace.mpi_call(it))).collect()
+            })
+            .collect();
         let mut sources: Vec<Source<'_>> = Vec::new();
         let mut due: BinaryHeap<Reverse<(u64, Record, usize)>> = BinaryHeap::new();
         for track in self.timeline.tracks() {

@@ -5,7 +5,7 @@
 
 use crate::trace::Job;
 use anyhow::Result;
-use hpc_timer_data::profile::data::Region;
+use hpc_timer_data::trace::mpi::{MpiCall, MpiKind, operation::BARRIER};
 use hpc_timer_data::trace::read::{Cursor, Span, Thread, Trace, WHOLE, What};
 use std::io::{self, Write};
 use std::iter::Peekable;
@@ -64,29 +64,21 @@ pub fn write_legend(out: &mut dyn Write) -> io::Result<()> {
 }
 
 impl State {
-    pub fn of_region(region: &Region) -> Self {
-        match region.name.strip_prefix("MPI_").filter(|_| region.is_mpi()) {
-            Some(call) => Self::of_mpi_call(call),
-            None => Self::Running,
-        }
-    }
-
-    fn of_mpi_call(call: &str) -> Self {
-        let collectives = ["bcast", "gather", "scatter", "alltoall", "reduce", "scan"];
-        match call {
-            "Recv" | "Mrecv" => Self::WaitingForMessage,
-            "Send" | "Bsend" | "Rsend" | "Ssend" => Self::BlockingSend,
-            "Isend" | "Ibsend" | "Irsend" | "Issend" => Self::ImmediateSend,
-            "Irecv" | "Imrecv" => Self::ImmediateReceive,
-            "Sendrecv" | "Sendrecv_replace" => Self::SendReceive,
-            "Barrier" | "Ibarrier" => Self::Synchronization,
-            "Probe" | "Iprobe" | "Mprobe" | "Improbe" => Self::Probe,
+    /// `call` is `None` for a region of the program's own.
+    pub fn of_call(call: Option<MpiCall>) -> Self {
+        let Some(MpiCall { kind, is_blocking, operation }) = call else { return Self::Running };
+        match kind {
+            MpiKind::Receive if is_blocking => Self::WaitingForMessage,
+            MpiKind::Receive => Self::ImmediateReceive,
+            MpiKind::Send if is_blocking => Self::BlockingSend,
+            MpiKind::Send => Self::ImmediateSend,
+            MpiKind::SendReceive => Self::SendReceive,
+            MpiKind::Probe => Self::Probe,
             // Extrae counts the tests with the waits, despite the name of state 6.
-            _ if call.starts_with("Wait") || call.starts_with("Test") => Self::Wait,
-            _ if collectives.iter().any(|it| call.to_lowercase().contains(it)) => {
-                Self::GroupCommunication
-            }
-            _ => Self::Others,
+            MpiKind::Completion => Self::Wait,
+            MpiKind::Collective if operation == Some(BARRIER) => Self::Synchronization,
+            MpiKind::Collective | MpiKind::Neighbourhood => Self::GroupCommunication,
+            MpiKind::Start | MpiKind::Constructor | MpiKind::Other => Self::Others,
         }
     }
 }
@@ -207,9 +199,11 @@ impl<'a> Bursts<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use hpc_timer_data::profile::data::MPI_FILE;
+    use serde_json::json;
 
     #[test]
-    fn mpi_calls_have_extraes_states() {
+    fn the_calls_of_an_older_trace_have_extraes_states() {
         for (calls, number, name) in [
             ("Recv Mrecv", 3, "Waiting a message"),
             ("Send Ssend", 4, "Blocking Send"),
@@ -223,7 +217,11 @@ mod tests {
             ("Sendrecv Sendrecv_replace", 16, "Send Receive"),
         ] {
             for call in calls.split(' ') {
-                let state = State::of_mpi_call(call) as usize;
+                let name_and_file = json!({
+                    "name": format!("MPI_{call}"), "file": MPI_FILE, "function": false, "line": 0,
+                });
+                let region = serde_json::from_value(name_and_file).unwrap();
+                let state = State::of_call(Trace::default().mpi_call(&region)) as usize;
                 assert_eq!((state, LEGEND[state].0), (number, name), "{call}");
             }
         }

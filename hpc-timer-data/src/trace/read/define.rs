@@ -101,6 +101,7 @@ impl<'a> Definer<'a> {
             "a communicator's ranks are out of order",
         )?;
         trace.communicators.extend(more.communicators);
+        trace.mpi_calls.extend(more.mpi_calls);
         add_symbols(&mut trace.symbols, more.symbols.unwrap_or_default().into())?;
         more.thread.map_or(Ok(()), |thread| self.define_thread(thread))
     }

@@ -1,5 +1,7 @@
 //! A decoded event.
 
+use crate::trace::mpi::SendMode;
+
 /// Something on a thread that has a start and an end.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Span {
@@ -15,7 +17,7 @@ pub enum Span {
 }
 
 /// One end of an MPI message.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Message {
     /// The other end, as a rank of `MPI_COMM_WORLD`.
     pub peer: u32,
@@ -32,6 +34,8 @@ pub struct Message {
     pub is_timed: bool,
     /// Whether a non-blocking call began it. `order` then identifies its request.
     pub has_request: bool,
+    /// For a send, what it needs before it can complete. Older traces do not tell.
+    pub mode: SendMode,
 }
 
 /// The kinds of event.
@@ -71,6 +75,9 @@ pub enum What {
     Send(Message),
     /// A message has arrived.
     Receive(Message),
+    /// A probe has found a message. The first receive on its channel that has this `order` or a later
+    /// one gets that message.
+    Probe(Message),
     /// A blocking collective ends, or a non-blocking one begins.
     Collective {
         /// A place in `Trace::communicators`.
@@ -83,6 +90,9 @@ pub enum What {
         sizes: Option<[u64; 2]>,
         /// Identifies a non-blocking collective, which [`What::CollectiveEnd`] ends.
         request: Option<u64>,
+        /// How many collectives this rank had begun on the communicator before, recorded or not. Older
+        /// traces lack it.
+        sequence: Option<u64>,
     },
     /// A non-blocking receive begins.
     ReceiveRequest {

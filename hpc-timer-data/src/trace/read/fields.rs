@@ -3,6 +3,7 @@
 use super::event::{Message, What};
 use super::file::Trace;
 use crate::trace::events::code;
+use crate::trace::mpi::SendMode;
 
 /// The float that a field holds.
 pub(super) fn float(field: u64) -> f64 {
@@ -19,7 +20,7 @@ pub(super) fn interpret(trace: &Trace, code: u64, fields: &[u64]) -> Option<What
             value: value.first().copied().map(float),
         },
         (
-            code::SEND | code::RECEIVE,
+            code::SEND | code::RECEIVE | code::PROBE,
             &[_, peer, tag, within, bytes, order, is_timed, ref rest @ ..],
         ) => {
             let (peer, tag) = (peer.try_into().ok()?, tag.try_into().ok()?);
@@ -31,8 +32,17 @@ pub(super) fn interpret(trace: &Trace, code: u64, fields: &[u64]) -> Option<What
                 order,
                 is_timed: is_timed != 0,
                 has_request: rest.first().is_some_and(|it| *it != 0),
+                mode: match rest.get(1) {
+                    Some(1) => SendMode::Buffered,
+                    Some(2) => SendMode::Synchronous,
+                    _ => SendMode::Standard,
+                },
             };
-            if code == code::SEND { What::Send(message) } else { What::Receive(message) }
+            match code {
+                code::SEND => What::Send(message),
+                code::RECEIVE => What::Receive(message),
+                _ => What::Probe(message),
+            }
         }
         (code::COLLECTIVE, &[_, within, root, bytes, ref rest @ ..]) => What::Collective {
             communicator: communicator(within)?,
@@ -40,6 +50,7 @@ pub(super) fn interpret(trace: &Trace, code: u64, fields: &[u64]) -> Option<What
             bytes,
             sizes: rest.first_chunk().copied(),
             request: rest.get(2).and_then(|it| it.checked_sub(1)),
+            sequence: rest.get(3).copied(),
         },
         (code::RECEIVE_REQUEST, &[_, request, ..]) => What::ReceiveRequest { request },
         (code::REQUEST_END, &[_, request, is_cancelled, ..]) => {

@@ -2,12 +2,14 @@
 
 use super::losses::Losses;
 use super::scan::Version;
-use super::{LATEST_TICK, Window};
+use super::{LATEST_TICK, Window, old_calls};
 use crate::Error;
-use crate::aggregate::{Costs, CounterSlot, NodePosition, NodeState, Symbols};
+use crate::aggregate::{Costs, CounterSlot, NodePosition, NodeState, Symbols, TickRate};
 use crate::profile::data::{Region, Run};
 use crate::trace::definitions::Communicator;
+use crate::trace::mpi::MpiCall;
 use crate::trace::status::Status;
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::path::PathBuf;
 
@@ -22,6 +24,8 @@ pub struct Trace {
     pub threads: Vec<Thread>,
     /// Events refer to these by their places.
     pub communicators: Vec<Communicator>,
+    /// By the names of their regions.
+    pub(super) mpi_calls: BTreeMap<String, MpiCall>,
     pub(super) version: Version,
     pub(super) status: Status,
     pub(super) costs: Costs,
@@ -54,7 +58,65 @@ pub(super) struct EventBlock {
     pub(super) follows_gap: bool,
 }
 
+impl Thread {
+    /// Where each node's calls stand among the call paths. `None` for a node whose definition is lost.
+    pub fn nodes(&self) -> impl ExactSizeIterator<Item = Option<&NodePosition>> {
+        self.nodes.iter().map(|node| node.as_ref().map(|(position, _)| position))
+    }
+}
+
 impl Trace {
+    /// The regions and the call paths that nodes refer to.
+    pub fn symbols(&self) -> &Symbols {
+        &self.symbols
+    }
+
+    /// What the MPI function of this region does. `None` for any other region.
+    pub fn mpi_call(&self, region: &Region) -> Option<MpiCall> {
+        let recorded = || self.mpi_calls.get(&region.name).copied();
+        region.is_mpi().then(|| recorded().unwrap_or_else(|| old_calls::by_name(&region.name)))
+    }
+
+    /// Whether the kinds of its MPI calls are recorded. A trace that lacks them also lacks what probes
+    /// found, the modes of sends, persistent requests and the waits in making communicators.
+    pub fn has_kinds_of_calls(&self) -> bool {
+        !self.mpi_calls.is_empty()
+    }
+
+    /// Whether the starts and ends of its requests are recorded, which version 1's are not.
+    pub fn has_requests(&self) -> bool {
+        self.version != Version::One
+    }
+
+    /// The job's time at the end of `MPI_Init`, and at the start of `MPI_Finalize`, if they are known.
+    pub fn mpi_span_ns(&self) -> [Option<i128>; 2] {
+        self.status.mpi_span.map(|job_ns| (job_ns > 0).then_some(job_ns.into()))
+    }
+
+    /// The most by which its clock was off rank 0's when it was measured. `None` if that is unknown.
+    pub fn clock_error_ns(&self) -> Option<u64> {
+        Some(self.status.clock_error).filter(|&it| it > 0 && self.is_aligned())
+    }
+
+    /// Whether its clock was measured at both ends of the run, so that a steady drift is corrected.
+    pub fn is_drift_corrected(&self) -> bool {
+        self.status.measured > 1
+    }
+
+    /// Whether events are lost in the middle of a thread's, rather than only at the end.
+    pub fn has_gaps(&self) -> bool {
+        self.losses.has_gaps || self.losses.lacks_definitions
+    }
+
+    /// The nanoseconds in a node's launches, and those of them in which its thread was off the processor.
+    /// `None` if that was not measured.
+    pub fn launches_ns(&self, thread: &Thread, node: usize) -> Option<[u64; 2]> {
+        let launches = thread.nodes.get(node)?.as_ref()?.1.launches;
+        let all: u64 = TickRate(self.status.rate).nanoseconds(launches.ticks).try_into().ok()?;
+        (launches.processor_ns > 0 && all > 0)
+            .then(|| [all, all.saturating_sub(launches.processor_ns)])
+    }
+
     /// Events refer to these by their places.
     pub fn regions(&self) -> &[Region] {
         &self.symbols.regions

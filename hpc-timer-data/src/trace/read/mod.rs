@@ -12,9 +12,11 @@ mod event;
 mod fields;
 mod file;
 mod losses;
+mod old_calls;
 mod old_names;
 mod open;
 mod rebuild;
+mod redefine;
 mod scan;
 #[cfg(test)]
 mod tests;

@@ -64,9 +64,9 @@ impl Version {
             words::<15>(body);
         let [first_tick, first_ns, last_tick, last_ns, measured, bytes] = rest;
         let (is_whole, anchors) = (is_whole == 1, [[first_tick, first_ns], [last_tick, last_ns]]);
-        let origin: u64 = match self {
-            Self::One => 0,
-            Self::Two => words::<17>(body)[16],
+        let [.., origin, mpi_began, mpi_ended, clock_error]: [u64; 20] = match self {
+            Self::One => [0; 20],
+            Self::Two => words(body),
         };
         let is_intact: bool = version == number && u64::from_le_bytes(*checksum) == expected;
         (is_intact && start.max(end).max(reset_at) < LATEST_TICK && is_sane_rate(rate)).then_some(
@@ -83,6 +83,8 @@ impl Version {
                 bytes,
                 events,
                 origin,
+                mpi_span: [mpi_began, mpi_ended],
+                clock_error,
             },
         )
     }

@@ -234,7 +234,7 @@ impl Tracer {
 
     /// Writes an event whose first field is its time. `events` is what it adds to the count of events.
     pub(crate) fn timed_event(&mut self, events: u64, code: u64, now: u64, fields: &[u64]) {
-        const MOST_FIELDS: usize = 8;
+        const MOST_FIELDS: usize = 9;
         let mut all: [u64; MOST_FIELDS] = [self.advance(now); MOST_FIELDS];
         all[1..].iter_mut().zip(fields).for_each(|(place, field)| *place = *field);
         self.other(events, code, &all[..MOST_FIELDS.min(1 + fields.len())]);

@@ -45,7 +45,7 @@ impl Traced {
         let (clock, counters) =
             (Clock::Mock(ticks), registry.shared.policy.counters.filter(|_| counts));
         let anchor =
-            Anchor { tick: 1000, instant: std::time::Instant::now(), job_ns: 0, is_measured: true };
+            Anchor { tick: 1000, instant: std::time::Instant::now(), job_ns: 0, error_ns: Some(0) };
         let header = Header {
             run: Run { processes: 1, ..Run::default() },
             costs: Costs::default(),

@@ -10,7 +10,7 @@ use crate::trace::timeline::{FLUSH, JobEvents, Track, region_of};
 use anyhow::Result;
 use hpc_timer_data::profile::data::Region;
 use hpc_timer_data::trace::read::{Communicator, What};
-use mpi::{Drawn, Location, collective, ends_by_track};
+use mpi::{Drawn, Location, ends_by_track};
 use std::collections::HashMap;
 use std::hash::Hash;
 
@@ -143,7 +143,11 @@ impl<'a> Content<'a> {
             out.region(
                 id as u32,
                 names,
-                role_and_paradigm(id, region),
+                role_and_paradigm(
+                    id,
+                    region,
+                    self.timeline.mpi_calls[id].and_then(|it| it.operation),
+                ),
                 string(&region.file)?,
                 region.line,
             )?;
@@ -191,11 +195,11 @@ impl<'a> Content<'a> {
     }
 }
 
-fn role_and_paradigm(id: usize, region: &Region) -> [u8; 2] {
+fn role_and_paradigm(id: usize, region: &Region, operation: Option<u8>) -> [u8; 2] {
     const USER: u8 = 1;
     const MEASUREMENT: u8 = 6;
     let [function, code, barrier, other_collective, artificial] = [1, 4, 15, 26, 31];
-    match collective(region) {
+    match operation {
         _ if id == FLUSH => [artificial, MEASUREMENT],
         Some(0) => [barrier, MPI],
         Some(_) => [other_collective, MPI],

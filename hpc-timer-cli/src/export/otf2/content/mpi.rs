@@ -10,33 +10,12 @@ use crate::trace::messages::{Arrows, End};
 use crate::trace::sorter::{Reader, Sorted, Sorter};
 use crate::trace::timeline::Track;
 use anyhow::Result;
-use hpc_timer_data::profile::data::Region;
+use hpc_timer_data::trace::mpi::operation::NAMES as COLLECTIVES;
 use hpc_timer_data::trace::read::{Communicator, Message, What};
 use std::collections::HashSet;
 
 /// Requests that never complete on their own thread would otherwise fill the memory.
 const MOST_OPEN_REQUESTS: usize = 1 << 20;
-
-/// In the order of their numbers, which are the same in OTF2 and in a trace.
-const COLLECTIVES: [&str; 17] = [
-    "barrier",
-    "bcast",
-    "gather",
-    "gatherv",
-    "scatter",
-    "scatterv",
-    "allgather",
-    "allgatherv",
-    "alltoall",
-    "alltoallv",
-    "alltoallw",
-    "allreduce",
-    "reduce",
-    "reduce_scatter",
-    "scan",
-    "exscan",
-    "reduce_scatter_block",
-];
 
 /// The ends of the messages that are drawn, each by `key`, as the tracks come to them.
 pub(super) struct Drawn<'a> {
@@ -122,9 +101,11 @@ impl<'a> Content<'a> {
             What::Collective { request: Some(request), .. } if location.open(request) => {
                 events.request_collective(time, request)
             }
-            What::Collective { communicator, root, bytes, sizes, request: None } => {
-                let Some(kind) = call.and_then(|it| collective(&self.timeline.regions[it].0))
-                else {
+            What::Collective { communicator, root, bytes, sizes, request: None, .. } => {
+                // OTF2 has no neighbourhood collectives, so each has the number of its namesake.
+                let operation: Option<u8> =
+                    call.and_then(|it| self.timeline.mpi_calls[it]?.operation);
+                let Some(kind) = operation.filter(|&it| usize::from(it) < COLLECTIVES.len()) else {
                     return Ok(());
                 };
                 let (comm, root) = self.rank_in(location, communicator, root);
@@ -205,15 +186,6 @@ impl<'a> Content<'a> {
                 .unwrap_or(UNDEFINED),
         )
     }
-}
-
-/// The number of the region's operation, if it is a collective. OTF2 has no numbers for the
-/// neighbourhood collectives, so each has that of the collective that it is named after.
-pub(super) fn collective(region: &Region) -> Option<u8> {
-    let name: String = region.name.strip_prefix("MPI_").filter(|_| region.is_mpi())?.to_lowercase();
-    let blocking: &str = name.strip_prefix('i').unwrap_or(&name);
-    let operation: &str = blocking.strip_prefix("neighbor_").unwrap_or(blocking);
-    COLLECTIVES.iter().position(|it| *it == operation).map(|it| it as u8)
 }
 
 /// The bytes sent and received, as far as they are known from a trace that has only the rank's share.

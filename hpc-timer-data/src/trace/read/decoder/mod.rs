@@ -206,7 +206,7 @@ impl<'a> Decoder<'a> {
                 }
             }
             (code::SYNC, _) if self.trace.version == Version::Two => self.sync()?,
-            (..=code::COLLECTIVE_END, fields) => {
+            (..=code::COLLECTIVE_END | code::PROBE, fields) => {
                 match fields::interpret(self.trace, code, fields) {
                     None if self.trace.losses.are_none() => return Err(self.fault(OUT_OF_RANGE)),
                     event => return Ok(event),
