@@ -5,6 +5,8 @@ mod auto;
 mod call_paths;
 mod counters;
 mod diff;
+#[allow(dead_code)]
+mod execution;
 mod export;
 mod histogram;
 mod html;
@@ -28,6 +30,7 @@ mod svg;
 mod symbols;
 mod table;
 mod trace;
+mod waits;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
@@ -62,6 +65,7 @@ enum Command {
     Report(report::Arguments),
     Html(html::Arguments),
     Table(table::Arguments),
+    Waits(waits::Arguments),
     Merge(merge::Arguments),
     Resolve(resolve::Arguments),
     Diff(diff::Arguments),
@@ -96,6 +100,7 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::Report(arguments) => report::run(&arguments),
         Command::Html(arguments) => html::run(&arguments),
         Command::Table(arguments) => table::run(&arguments),
+        Command::Waits(arguments) => waits::run(&arguments),
         Command::Merge(arguments) => merge::run(&arguments),
         Command::Resolve(arguments) => resolve::run(&arguments),
         Command::Scaling(arguments) => scaling::run(&arguments),

@@ -23,6 +23,15 @@ pub fn print_page(tables: &[Table], notes: &[String]) -> Result<()> {
     print(&(blocks.join("\n\n") + "\n"))
 }
 
+pub fn print_json(value: &serde_json::Value) -> Result<()> {
+    // JSON leaves some control characters as they are, and a terminal would act on them.
+    let harmless = |it: char| match it.is_control() {
+        true => format!("\\u{:04x}", u32::from(it)),
+        false => it.to_string(),
+    };
+    print(&(value.to_string().chars().map(harmless).collect::<String>() + "\n"))
+}
+
 /// `text` must have been escaped.
 pub fn print(text: &str) -> Result<()> {
     to_stdout(|out| out.write_all(text.as_bytes()))

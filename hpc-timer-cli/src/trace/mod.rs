@@ -98,6 +98,18 @@ impl Job {
         Ok(job)
     }
 
+    /// Opens all of a run for a task that no profile can serve, such as "a replay".
+    pub fn open_whole(inputs: &[PathBuf], task: &str) -> Result<Self> {
+        let files: Vec<File> = files::find(inputs, None)?;
+        if let Some(profile) = files.iter().find(|it| it.is_named && files::is_profile(&it.path)) {
+            bail!(
+                "{} is a profile, and {task} needs a trace; a run records one with HPC_TIMER_TRACE=DIR",
+                profile.path.display()
+            );
+        }
+        Self::open(&files, TimeRange::default())
+    }
+
     /// What tells a trace from the others of its run, if it has any.
     pub fn name_of(&self, trace: usize) -> Option<String> {
         let run = &self.traces[trace].run;
@@ -110,6 +122,11 @@ impl Job {
     /// Converts a time in one of the traces to nanoseconds on the common axis.
     pub fn on_axis(&self, trace: usize, job_ns: i128) -> u64 {
         (job_ns - self.origins[trace]).clamp(0, i64::MAX.into()) as u64
+    }
+
+    /// The reverse of `on_axis`.
+    pub fn job_ns(&self, trace: usize, on_axis: u64) -> i128 {
+        self.origins[trace] + i128::from(on_axis)
     }
 
     fn length_ns(&self) -> u64 {

@@ -89,6 +89,11 @@ impl<'a> JobEvents<'a> {
         })
     }
 
+    /// The place in `regions` of one of a trace's own regions.
+    pub fn region_number(&self, trace: usize, region: usize) -> usize {
+        self.numbers[trace][region]
+    }
+
     /// Resets the progress bar for a second pass over the events.
     pub fn start_again(&self) {
         self.progress.reset();

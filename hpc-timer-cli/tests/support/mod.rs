@@ -2,6 +2,8 @@
 
 #![allow(dead_code)]
 
+pub mod traces;
+
 use serde_json::{Value, json};
 use std::path::PathBuf;
 use std::process::Command;
@@ -163,6 +165,11 @@ impl Folder {
         let outcome = self.run(arguments);
         assert_eq!(outcome.status, 0, "{arguments}: {}", outcome.stderr);
         outcome
+    }
+
+    /// What a command prints with `--json`.
+    pub fn json(&self, arguments: &str) -> Value {
+        serde_json::from_str(&self.succeed(&format!("{arguments} --json")).stdout).unwrap()
     }
 
     /// Gives the message, which is one line.

@@ -5,6 +5,7 @@ use super::definitions::{Definitions, Work};
 use super::events::{code, float_field, head, other_head};
 use super::read::{Message, Span, What};
 use super::status::{self, Status};
+use crate::aggregate::CallWork;
 use std::io::{self, Seek, SeekFrom, Write};
 
 /// No event is longer than this.
@@ -64,7 +65,7 @@ impl<W: Write + Seek> TraceWriter<W> {
 
     /// Writes an event, no earlier than the one before. `work` is that of a call that ends. A reset is
     /// left out, so the trace's profile is that of the whole run.
-    pub fn event(&mut self, tick: u64, what: What, work: Work) -> io::Result<()> {
+    pub fn event(&mut self, tick: u64, what: What, work: CallWork) -> io::Result<()> {
         if what == What::Reset {
             return Ok(());
         } else if self.block.len() + LONGEST_EVENT > LONGEST_EVENTS {
@@ -72,6 +73,7 @@ impl<W: Write + Seek> TraceWriter<W> {
         }
         let ticks: u64 = tick.saturating_sub(self.tick);
         (self.tick, self.head.events) = (self.tick + ticks, self.head.events + 1);
+        let work = Work::from(work);
         let origins: u64 = (work.origins[1] as u64) << 2 | work.origins[0] as u64;
         let [flops, bytes] = work.amounts.map(float_field);
         let plus_one = |number: Option<u64>| number.map_or(0, |it| it + 1);

@@ -108,13 +108,13 @@ impl Trace {
         self.losses.has_gaps || self.losses.lacks_definitions
     }
 
-    /// The nanoseconds in a node's launches, and those of them in which its thread was off the processor.
-    /// `None` if that was not measured.
-    pub fn launches_ns(&self, thread: &Thread, node: usize) -> Option<[u64; 2]> {
+    /// The nanoseconds of a node's launches in which its thread was off the processor. `None` if that was
+    /// not measured for the whole run.
+    pub fn launchers_sleep_ns(&self, thread: &Thread, node: usize) -> Option<u64> {
         let launches = thread.nodes.get(node)?.as_ref()?.1.launches;
         let all: u64 = TickRate(self.status.rate).nanoseconds(launches.ticks).try_into().ok()?;
-        (launches.processor_ns > 0 && all > 0)
-            .then(|| [all, all.saturating_sub(launches.processor_ns)])
+        (launches.processor_ns > 0 && all > 0 && self.status.resets == 0)
+            .then(|| all.saturating_sub(launches.processor_ns))
     }
 
     /// Events refer to these by their places.

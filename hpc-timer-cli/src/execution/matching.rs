@@ -1,0 +1,175 @@
+//! Pairs each send with its receive, one rank at a time. Between two ranks, on one communicator and
+//! with one tag, MPI pairs them in the order in which they were posted.
+//!
+//! The lower rank's end of a message makes its record, and waits in a list for the higher rank's.
+
+use super::reliability::{Reliability, Stray};
+use super::steps::{NO_STEP, Step};
+use hpc_timer_data::trace::mpi::SendMode;
+use std::collections::HashMap;
+
+/// A message, as the four calls that it passes through. A blocking call is two of them.
+#[derive(Clone, Copy)]
+pub struct Message {
+    pub send: Step,
+    /// The call that completed the send. `NO_STEP` if none did, or if the trace does not tell.
+    pub sent: Step,
+    /// The call that posted the receive. `NO_STEP` if the trace does not tell.
+    pub post: Step,
+    pub received: Step,
+    /// The bytes, above two bits for the mode.
+    size_and_mode: u64,
+}
+
+impl Message {
+    pub fn bytes(&self) -> u64 {
+        self.size_and_mode >> 2
+    }
+
+    pub fn mode(&self) -> SendMode {
+        match self.size_and_mode & 3 {
+            0 => SendMode::Standard,
+            1 => SendMode::Buffered,
+            _ => SendMode::Synchronous,
+        }
+    }
+}
+
+/// A probe sorts before the receive that has its place in the order, which gets its message.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Side {
+    Send,
+    Probe,
+    Receive,
+}
+
+/// One rank's end of a message.
+#[derive(Clone, Copy)]
+pub struct End {
+    pub side: Side,
+    pub peer: u32,
+    /// The communicator's number in the whole job.
+    pub communicator: u32,
+    pub tag: u32,
+    pub order: u64,
+    /// The calls that began and completed it. Both are `NO_STEP` if it was paused or filtered out.
+    pub calls: [Step; 2],
+    pub bytes: u64,
+    pub mode: SendMode,
+}
+
+/// The messages that match in order, as one of their two ranks sees them.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Channel {
+    lower_rank: u32,
+    is_from_lower: bool,
+    communicator: u32,
+    tag: u32,
+}
+
+#[derive(Default)]
+pub struct Matcher {
+    messages: Vec<Message>,
+    probes: Vec<(Step, u32)>,
+    /// For each rank, the messages that lack its end, in order of their channels.
+    waiting: HashMap<u32, Vec<(Channel, u32)>>,
+    /// How many of `messages` will never have their second end.
+    halves: usize,
+}
+
+impl Matcher {
+    /// Takes all of one rank's ends. The ranks must come in rising order.
+    pub fn add(&mut self, rank: u32, mut ends: Vec<End>, reliability: &mut Reliability) {
+        let channel = |end: &End| Channel {
+            lower_rank: rank.min(end.peer),
+            is_from_lower: end.peer == rank || (end.side == Side::Send) == (rank < end.peer),
+            communicator: end.communicator,
+            tag: end.tag,
+        };
+        // Of a message to the rank itself, the send comes first.
+        let is_second = |end: &End| end.peer < rank || (end.peer == rank && end.side != Side::Send);
+        ends.sort_unstable_by_key(|end| {
+            (is_second(end), channel(end), end.peer, end.order, end.side)
+        });
+        let (first, second) = ends.split_at(ends.partition_point(|end| !is_second(end)));
+
+        for on_channel in first.chunk_by(|a, b| (channel(a), a.peer) == (channel(b), b.peer)) {
+            let mut list = self.waiting.remove(&on_channel[0].peer).unwrap_or_default();
+            for with_probes in on_channel.split_inclusive(|end| end.side != Side::Probe) {
+                let [.., end] = with_probes else { continue };
+                if end.side != Side::Probe {
+                    list.push((channel(end), self.messages.len() as u32));
+                    let [send, sent, post, received] = [NO_STEP; 4];
+                    self.messages.push(Message { send, sent, post, received, size_and_mode: 0 });
+                    self.fill(self.messages.len() as u32 - 1, with_probes);
+                }
+            }
+            self.waiting.insert(on_channel[0].peer, list);
+        }
+
+        let mut waiting = self.waiting.remove(&rank).unwrap_or_default().into_iter().peekable();
+        for on_channel in second.chunk_by(|a, b| channel(a) == channel(b)) {
+            let own: Channel = channel(&on_channel[0]);
+            while let Some(stray) = waiting.next_if(|it| it.0 < own) {
+                self.give_up(rank, stray, reliability);
+            }
+            for with_probes in on_channel.split_inclusive(|end| end.side != Side::Probe) {
+                let Some(end) = with_probes.last().filter(|it| it.side != Side::Probe) else {
+                    continue;
+                };
+                match waiting.next_if(|it| it.0 == own) {
+                    Some((_, message)) => self.fill(message, with_probes),
+                    None => reliability.add_stray(Stray {
+                        is_send: end.side == Side::Send,
+                        rank,
+                        peer: end.peer,
+                        tag: end.tag,
+                    }),
+                }
+            }
+        }
+        waiting.for_each(|stray| self.give_up(rank, stray, reliability));
+    }
+
+    /// `ends` has one send, or one receive after the probes that found its message.
+    fn fill(&mut self, at: u32, ends: &[End]) {
+        let message: &mut Message = &mut self.messages[at as usize];
+        for end in ends {
+            match end.side {
+                Side::Send => {
+                    [message.send, message.sent] = end.calls;
+                    message.size_and_mode = end.bytes.min(u64::MAX >> 2) << 2 | end.mode as u64;
+                }
+                Side::Probe => self.probes.push((end.calls[1], at)),
+                Side::Receive => [message.post, message.received] = end.calls,
+            }
+        }
+    }
+
+    fn give_up(&mut self, peer: u32, (channel, _): (Channel, u32), reliability: &mut Reliability) {
+        let Channel { lower_rank: rank, is_from_lower: is_send, tag, .. } = channel;
+        reliability.add_stray(Stray { is_send, rank, peer, tag });
+        self.halves += 1;
+    }
+
+    /// Gives the whole messages, and the probes that found them.
+    pub fn finish(mut self, reliability: &mut Reliability) -> (Vec<Message>, Vec<(Step, u32)>) {
+        let mut absent: Vec<(u32, Vec<(Channel, u32)>)> = self.waiting.drain().collect();
+        absent.sort_unstable_by_key(|it| it.0);
+        for (rank, strays) in absent {
+            strays.into_iter().for_each(|stray| self.give_up(rank, stray, reliability));
+        }
+        let Self { mut messages, mut probes, halves, .. } = self;
+        let is_whole = |it: &Message| it.send != NO_STEP && it.received != NO_STEP;
+        let left_out: Vec<u32> =
+            (0..).zip(&messages).filter(|it| !is_whole(it.1)).map(|it| it.0).collect();
+        reliability.untimed_messages = (left_out.len() - halves) as u64;
+        messages.retain(is_whole);
+        probes.retain_mut(|(step, message)| {
+            let earlier: Result<usize, usize> = left_out.binary_search(message);
+            *message -= earlier.unwrap_or_else(|it| it) as u32;
+            earlier.is_err() && *step != NO_STEP
+        });
+        (messages, probes)
+    }
+}
