@@ -33,9 +33,14 @@ pub fn built() -> PathBuf {
 pub fn read_trace(folder: &Path, count: usize, things: &str) {
     let tool: PathBuf = built();
     // Chrome's gigabytes go nowhere, so the disk is not what is measured there.
-    for arguments in
-        ["report", "export -f chrome -o -", "export -f paraver -o out", "export -f otf2 -o out"]
-    {
+    for arguments in [
+        "report",
+        "export -f chrome -o -",
+        "export -f paraver -o out",
+        "export -f otf2 -o out",
+        "table --cells mean:self",
+        "html -o out.html",
+    ] {
         let mut command = Command::new(&tool);
         let (time, megabytes) =
             cost(command.args(arguments.split(' ')).arg("trace").current_dir(folder));

@@ -13,8 +13,8 @@ const rules = {
 };
 
 export default [
-  { files: ["**/page/*.js"], languageOptions: { globals: globals.browser }, rules },
-  { files: ["tests/interop/*.js"], languageOptions: { globals: { ...globals.node, ...globals.browser } }, rules },
+  { files: ["hpc-timer-cli/**/*.js"], languageOptions: { globals: globals.browser }, rules },
+  { files: ["tests/interop/**/*.js"], languageOptions: { globals: { ...globals.node, ...globals.browser } }, rules },
   {
     files: ["**/*.css"],
     language: "css/css",

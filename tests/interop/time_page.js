@@ -10,7 +10,7 @@ for (const [what, act] of [
   ["usable", () => page.goto(pathToFileURL(process.argv[2]).href).then(() => page.waitForSelector("#details h2"))],
   ["a search", () => page.fill("#search", "step 1")],
   ["the flat table", () => page.getByRole("button", { name: "Flat" }).click()],
-  ["a sort by name", () => page.click('[data-key="name"] button')],
+  ["a sort by name", () => page.click('#grid-head [data-key="name"]')],
 ]) {
   const start = performance.now();
   await act();

@@ -2,9 +2,13 @@
 
 mod baseline;
 mod details;
+mod document;
 mod escape;
 mod history;
+mod removed;
+mod roofline;
 mod rows;
+mod samples;
 mod spread;
 mod summary;
 mod timeline;
@@ -12,22 +16,24 @@ mod timeline;
 use crate::input::{LoadedProfile, files};
 use crate::machine::file::Machine;
 use crate::output;
-use crate::roofline::{self, model::Roofs};
+use crate::roofline::{Choices, model::Roofs};
 use crate::subject::Subject;
+use crate::symbols;
 use crate::trace::{Job, TimeRange};
 use anyhow::{Result, ensure};
 use baseline::Baseline;
+use document::{assemble, script_safe};
 use hpc_timer_data::profile::IndexedProfile;
 use hpc_timer_data::trace::read::Trace;
 use hpc_timer_data::view::figures::Figures;
 use rows::Shown;
-use serde_json::{Value, json};
+use serde_json::Value;
 use std::path::PathBuf;
 
 /// Writes a report to look at: one page that opens offline
 ///
 /// It has a summary, a flame graph, the tables, each region's details and a heat map; and, given a
-/// trace, a timeline.
+/// trace, a timeline, tables of its calls and a matrix of its messages.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -45,7 +51,7 @@ pub struct Arguments {
     #[arg(short, long, value_name = "M")]
     machine: Option<PathBuf>,
     #[command(flatten)]
-    roofs: roofline::Choices,
+    roofs: Choices,
     /// Add the differences from this profile, or folder of repeats
     #[arg(short, long, value_name = "OLD")]
     baseline: Option<PathBuf>,
@@ -55,25 +61,6 @@ pub struct Arguments {
 
 /// The most data in a page. The timeline gets whatever the other sections leave of it.
 const LARGEST_DATA_BYTES: usize = 19_000_000;
-
-const PAGE: &str = include_str!("page/index.html");
-const STYLES: [&str; 3] = [
-    include_str!("page/theme.css"),
-    include_str!("page/layout.css"),
-    include_str!("page/charts.css"),
-];
-/// The page's scripts. Each comes after those that it imports.
-const SCRIPTS: [&str; 9] = [
-    include_str!("page/dom.js"),
-    include_str!("page/state.js"),
-    include_str!("page/summary.js"),
-    include_str!("page/flame.js"),
-    include_str!("page/table.js"),
-    include_str!("page/details.js"),
-    include_str!("page/heat.js"),
-    include_str!("page/timeline.js"),
-    include_str!("page/main.js"),
-];
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     ensure!(
@@ -93,27 +80,33 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     } else {
         &traces
     };
-    let run: LoadedProfile = Subject::within(of_figures, arguments.range)?.noted();
+    let subject = Subject::within(of_figures, arguments.range)?;
+    let has_other_jobs: bool = subject.left_out.is_some();
+    let mut run: LoadedProfile = subject.noted();
+    run.profile = symbols::noted(run.profile);
     let recorded: &IndexedProfile = run.profile.indexed();
     let (figures, shown) = (Figures::new(recorded), Shown::of(recorded));
 
     let roofs: Option<Roofs<'_>> =
         machine.as_ref().map(|it| arguments.roofs.under(it)).transpose()?;
     let placed = roofs.as_ref().map(|roofs| roofs.place_all(recorded)).unwrap_or_default();
+    // Of a folder with several jobs the page shows one, but a comparison takes all, as `diff` does.
+    let is_sum: bool = run.facts().runs() > 1 && run.files.len() > 1;
+    let repeats =
+        if has_other_jobs { Some(&of_figures[..]) } else { is_sum.then_some(&run.files[..]) };
     let baseline: Option<Baseline> =
-        arguments.baseline.as_deref().map(|it| Baseline::read(it, &run)).transpose()?;
+        arguments.baseline.as_deref().map(|it| Baseline::read(it, &run, repeats)).transpose()?;
     let mut data: Value = rows::tables(recorded, &figures, &shown, baseline.as_ref());
     data["summary"] = summary::summary(&run.profile, &figures, &shown, &placed);
-    data["details"] = details::all(recorded, &figures, &shown);
+    [data["details"], data["pathDetails"]] = details::all(recorded, &figures, &shown);
     data["heat"] = spread::heat_maps(recorded, &shown);
-    data["baseline"] = baseline.map_or(Value::Null, |baseline| baseline.summary());
+    if let Some(baseline) = &baseline {
+        data["baseline"] = baseline.summary();
+        data["removed"] = removed::rows(baseline, &recorded.data, &shown, &figures);
+    }
     let mut plot = String::new();
     if let Some(roofs) = &roofs {
-        let facts = &recorded.data.run;
-        plot = roofline::plot::draw(&roofline::title(facts, roofs.machine), roofs, &placed);
-        let notes =
-            roofline::notes(facts, roofs.machine, &placed).into_iter().map(|it| escape::text(&it));
-        data["roofline"] = json!({"points": placed.len(), "notes": notes.collect::<Value>()});
+        (plot, data["roofline"]) = roofline::draw(run.facts(), roofs, &placed);
     }
     let mut text: String = script_safe(&data);
     if !traces.is_empty() {
@@ -129,36 +122,9 @@ pub fn run(arguments: &Arguments) -> Result<()> {
             job.traces[0].path.display(),
             run.name()
         );
-        let timeline: Value = timeline::reduced(job, recorded, room)?;
+        let timeline: Value = timeline::reduced(job, &recorded.data, &shown, room)?;
         text.pop();
         text += &format!(",\"timeline\":{}}}", script_safe(&timeline));
     }
     output::write(&arguments.output, |out| out.write_all(assemble(&text, &plot).as_bytes()))
-}
-
-/// Writes JSON without any `<`, so that nothing in it can close the script element around it.
-fn script_safe(data: &Value) -> String {
-    data.to_string().replace('<', r"\u003c")
-}
-
-fn assemble(data: &str, plot: &str) -> String {
-    // The modules become one, which needs no second file.
-    let lines = SCRIPTS
-        .iter()
-        .flat_map(|script| script.lines())
-        .filter(|line| !line.starts_with("import "));
-    let script: Vec<&str> =
-        lines.map(|line| line.strip_prefix("export ").unwrap_or(line)).collect();
-    let fill = |line: &str| match line.trim() {
-        "<!-- style -->" => format!("<style>\n{}</style>\n", STYLES.concat()),
-        "<!-- roofline -->" => plot.to_owned(),
-        "<!-- data -->" => {
-            format!("<script type=\"application/json\" id=\"data\">{data}</script>\n")
-        }
-        "<!-- script -->" => {
-            format!("<script type=\"module\">\n{}\n</script>\n", script.join("\n"))
-        }
-        _ => format!("{line}\n"),
-    };
-    PAGE.lines().map(fill).collect()
 }

@@ -68,7 +68,7 @@ impl Shown {
 
 /// Adds the cells to a row, as a list of values and a list of texts. That makes less JSON than a
 /// list of pairs.
-fn with_figures(mut row: Value, figures: Vec<Figure>) -> Value {
+pub fn with_figures(mut row: Value, figures: Vec<Figure>) -> Value {
     let short = |value: Option<f64>| {
         value.map(
             |it| if it.fract() == 0.0 && it.abs() < 1e15 { json!(it as i64) } else { json!(it) },
@@ -108,14 +108,18 @@ pub fn tables(
                 "past a limit"
             });
         }
-        let changes = baseline.map(|it| it.of_path(at, &mut row)).unwrap_or_default();
+        if let Some(baseline) = baseline {
+            row["shade"] = json!(baseline.shade(baseline.numbers[at]));
+        }
+        let changes = baseline.map(|it| it.of_path(it.numbers[at])).unwrap_or_default();
         with_figures(row, [figures.of(&stats, Some(at)), changes].concat())
     };
     let region = |(at, stats): &(usize, Stats)| {
         let (name, label) = (figures.name(*at, stats), text(&profile.label(*at)));
         let row: Value =
             json!({"region": at, "name": name, "label": label, "mpi": data.regions[*at].is_mpi()});
-        let changes = baseline.map(|it| it.of_region(&data.regions[*at])).unwrap_or_default();
+        let key: String = data.regions[*at].tagged(&data.regions[*at].name);
+        let changes = baseline.map(|it| it.of_region(&key)).unwrap_or_default();
         with_figures(row, [figures.of(stats, None), changes].concat())
     };
 

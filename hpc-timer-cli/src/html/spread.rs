@@ -4,7 +4,7 @@ use super::escape::text;
 use super::rows::Shown;
 use hpc_timer_data::Stats;
 use hpc_timer_data::profile::IndexedProfile;
-use hpc_timer_data::profile::data::{Data, ThreadShare};
+use hpc_timer_data::profile::data::{Data, OverRanks, ThreadShare};
 use hpc_timer_data::view::style::{Style, counted, grouped};
 use serde_json::{Value, json};
 use std::collections::{BTreeMap, BTreeSet};
@@ -70,15 +70,21 @@ impl Layouts {
         Self(layouts.filter(|layout| layout.names.len() > 1).collect())
     }
 
-    /// How a region's self time varies. Self time is used because, unlike inclusive time, it adds
-    /// up over the region's paths.
-    pub fn spreads(&self, profile: &IndexedProfile, region: usize, stats: &Stats) -> Value {
+    /// How the self time of some paths varies. Self time is used because, unlike inclusive time, it adds
+    /// up over paths. `over_ranks` and `stats` are those of the paths together.
+    pub fn spreads(
+        &self,
+        data: &Data,
+        paths: &[usize],
+        over_ranks: Option<OverRanks>,
+        stats: &Stats,
+    ) -> Value {
         if stats.is_unknown() {
             return json!([]);
         }
         let mut columns: usize = 1;
         let spread = |layout: &Layout| {
-            let times: BTreeMap<usize, u128> = layout.times(profile, region);
+            let times: BTreeMap<usize, u128> = layout.times(data, paths);
             // With one thread in each rank, the threads' bars would repeat the ranks'.
             (times.len() > std::mem::replace(&mut columns, times.len().max(1))).then_some(())?;
             let (&slowest, &most) = times.iter().max_by_key(|it| it.1)?;
@@ -92,7 +98,7 @@ impl Layouts {
             }))
         };
         // These cover every rank, where the columns stop at those with rows of their own.
-        let of_all_ranks = profile.data.regions[region].over_ranks.filter(|it| it.ranks > 1).map(|it| {
+        let of_all_ranks = over_ranks.filter(|it| it.ranks > 1).map(|it| {
             let (least, mean, most) = (time(it.min_ns), time(it.mean_ns()), time(it.max_ns));
             let figures = format!("min {least}, on rank {} · mean {mean} · max {most}, on rank {}", it.min_rank, it.max_rank);
             json!({"title": format!("Total time over {}", counted(it.ranks, "rank")), "text": figures})
@@ -103,11 +109,11 @@ impl Layouts {
 }
 
 impl Layout {
-    /// The region's self time in each column. Waiting is known only for a whole path, so each of its
+    /// The paths' self time in each column. Waiting is known only for a whole path, so each of its
     /// threads loses the same share.
-    fn times(&self, profile: &IndexedProfile, region: usize) -> BTreeMap<usize, u128> {
+    fn times(&self, data: &Data, paths: &[usize]) -> BTreeMap<usize, u128> {
         let mut times: BTreeMap<usize, u128> = BTreeMap::new();
-        for path in profile.index().paths_of[region].iter().map(|&at| &profile.data.paths[at]) {
+        for path in paths.iter().map(|&at| &data.paths[at]) {
             let waiting: f64 = path.waiting().unwrap_or(0) as f64 / path.exclusive_ns.max(1) as f64;
             for (column, &ThreadShare { exclusive_ns, .. }) in
                 path.threads.iter().filter_map(|it| Some((self.columns[it.thread]?, it)))
@@ -125,7 +131,9 @@ impl Layout {
 pub fn heat_maps(profile: &IndexedProfile, shown: &Shown) -> Value {
     let map = |layout: &Layout| {
         let known = shown.regions.iter().filter(|(_, stats)| !stats.is_unknown());
-        let top = known.take(MOST_HEAT_ROWS).map(|it| (it.0, layout.times(profile, it.0)));
+        let top = known
+            .take(MOST_HEAT_ROWS)
+            .map(|it| (it.0, layout.times(&profile.data, &profile.index().paths_of[it.0])));
         let top: Vec<(usize, BTreeMap<usize, u128>)> = top.collect();
         let most =
             top.iter().flat_map(|(_, times)| times.values()).fold(1, |most, &it| it.max(most))

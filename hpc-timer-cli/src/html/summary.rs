@@ -5,12 +5,12 @@ use super::rows::Shown;
 use crate::roofline::model::Placed;
 use hpc_timer_data::profile::IndexedProfile;
 use hpc_timer_data::view::figures::{Figures, UNKNOWN};
-use hpc_timer_data::view::style::{Style, grouped, three_digits};
+use hpc_timer_data::view::style::{Style, grouped};
 use hpc_timer_data::{Profile, Stats};
 use serde_json::{Value, json};
 
 /// A path's name in the summary has at most this many characters, unless its last region is longer.
-const ROOM_FOR_PATHS: usize = 32;
+const ROOM_FOR_PATHS: usize = 40;
 
 pub fn summary(
     profile: &Profile,
@@ -20,20 +20,22 @@ pub fn summary(
 ) -> Value {
     let recorded: &IndexedProfile = profile.indexed();
     let (data, [usage, settings]) = (&recorded.data, figures.facts());
-    let top = |(path, nanoseconds, [name, share, _]): (Option<usize>, f64, [String; 3])| {
-        let path: usize = path?;
-        let at: usize = data.paths[path].region;
-        let (region, stats) = shown.regions.iter().find(|(region, _)| *region == at)?;
-        let placed = placed.iter().find(|it| it.region == *region);
+    let top = |(path, nanoseconds, [name, share, remark]): (Option<usize>, f64, [String; 3])| {
+        let region =
+            path.and_then(|at| shown.regions.iter().find(|it| it.0 == data.paths[at].region));
+        let advice = region.map(|(region, stats)| {
+            advice(recorded, *region, stats, placed.iter().find(|it| it.region == *region))
+        });
         let time: String = Style::default().time(nanoseconds as u128);
-        Some(json!({
-            "region": region,
+        json!({
+            "path": path,
             "name": name,
             "nanoseconds": nanoseconds,
-            "time": if stats.is_unknown() { UNKNOWN } else { &time },
+            "time": if share == UNKNOWN { UNKNOWN } else { &time },
             "share": share,
-            "advice": advice(recorded, *region, stats, placed),
-        }))
+            "remark": remark,
+            "advice": advice,
+        })
     };
     let hidden: usize = data.paths.len() - shown.paths.len();
     let cut = (hidden > 0).then(|| {
@@ -53,13 +55,13 @@ pub fn summary(
         "arguments": text(&data.run.arguments.join(" ")),
         "usage": usage[1..],
         "settings": settings.into_iter().chain(machine).collect::<Value>(),
-        "top": figures.summary(ROOM_FOR_PATHS).into_iter().filter_map(top).collect::<Value>(),
+        "top": figures.summary(ROOM_FOR_PATHS).into_iter().map(top).collect::<Value>(),
         "warning": warning.as_deref().map(text),
         "notes": notes.chain(cut).chain(never_ran).map(|it| text(&it)).collect::<Value>(),
     })
 }
 
-/// The first thing that the figures say of a region with much time of its own.
+/// What to try next for a region with much time of its own. The summary's remark has given the figures.
 fn advice(
     profile: &IndexedProfile,
     region: usize,
@@ -68,9 +70,7 @@ fn advice(
 ) -> String {
     let data = &profile.data;
     let over_ranks = data.regions[region].over_ranks.filter(|it| it.ranks > 1 && it.mean_ns() > 0);
-    let imbalance = over_ranks
-        .map(|it| (it.max_ns as f64 / it.mean_ns() as f64, it.max_rank))
-        .filter(|it| it.0 > 1.2);
+    let is_uneven: bool = over_ranks.is_some_and(|it| it.max_ns as f64 > 1.2 * it.mean_ns() as f64);
     let of_self = |name: &str| {
         let count = stats.counter(name).filter(|_| !stats.is_open())?;
         Some(count.exclusive() as f64 / stats.exclusive().as_nanos().max(1) as f64)
@@ -79,27 +79,24 @@ fn advice(
     let has_children: bool =
         profile.index().paths_of[region].iter().any(|&it| !profile.index().children[it].is_empty());
     let all_ranks: u64 = data.run.several_ranks().map_or(0, |ranks| ranks.wall.ranks);
-    let some_ranks =
-        data.regions[region].over_ranks.map(|it| it.ranks).filter(|&it| it < all_ranks);
+    let is_on_some_ranks: bool =
+        data.regions[region].over_ranks.is_some_and(|it| it.ranks < all_ranks);
     if data.regions[region].is_mpi() {
-        "Often a wait for another rank: find it in the heat map.".to_owned()
+        "Often a wait for another rank: the heat map or a trace shows which.".to_owned()
     } else if stats.is_unknown() {
-        "Its time is unknown: prune the probes, or raise the budget.".to_owned()
+        "Prune the probes, or raise the budget.".to_owned()
     } else if overhead > 0.25 {
-        format!("{:.0}% is the timer's own: filter it out, or set a budget.", 100.0 * overhead)
-    } else if let Some(ranks) = some_ranks {
-        format!("Only {ranks} of {all_ranks} ranks run it: see whether the others wait.")
-    } else if let Some((ratio, rank)) = imbalance {
-        format!("Rank {rank} takes {ratio:.1} times the mean: even out the work.")
-    } else if let Some(efficiency) = stats.efficiency().filter(|&it| it < 0.8) {
-        format!(
-            "Its workers are busy only {:.0}% of the time: even out their tasks.",
-            100.0 * efficiency
-        )
+        "To cut the timer's share, filter it out or set a budget.".to_owned()
+    } else if is_on_some_ranks {
+        "See whether the other ranks wait for it.".to_owned()
+    } else if is_uneven {
+        "Even out the ranks' work.".to_owned()
+    } else if stats.efficiency().is_some_and(|it| it < 0.8) {
+        "Even out its workers' tasks, or make them larger.".to_owned()
     } else if of_self("system-time") > Some(0.5) {
         "Mostly system time: reuse buffers, and look for system calls.".to_owned()
     } else if stats.waiting().is_none() && of_self("cpu-time").is_some_and(|share| share < 0.5) {
-        "Mostly off the processor: it sleeps, blocks, or shares its core.".to_owned()
+        "See whether it sleeps, blocks, or shares its core.".to_owned()
     } else if let Some(placed) = placed {
         let next: &str = match placed.bound {
             _ if placed.reached < 0.1 => "check its order of access",
@@ -113,14 +110,16 @@ fn advice(
             100.0 * placed.reached,
             text(placed.bound_name())
         )
+    } else if data.sampling.is_some() {
+        "Its panel has its functions and lines.".to_owned()
     } else if has_children && stats.waiting().is_none() {
         "This time is in none of its children: add regions to split it.".to_owned()
-    } else if let Some(rate) = stats.flop_rate().filter(|rate| *rate > 0.0) {
-        format!("{} GFLOP/s: give --machine to see how good that is.", three_digits(rate / 1e9))
+    } else if stats.flop_rate() > Some(0.0) {
+        "Give --machine to see how good its rate is.".to_owned()
     } else if let Some(caller) = main_caller(profile, region) {
         format!("Longest under {caller}: start there.")
     } else {
-        "To see why, set HPC_TIMER_COUNTERS, or declare its work.".to_owned()
+        "To see inside it, set HPC_TIMER_SAMPLE=on.".to_owned()
     }
 }
 

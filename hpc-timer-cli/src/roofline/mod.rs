@@ -92,7 +92,8 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let shown: usize = placed.partition_point(|it| it.nanoseconds as f64 >= least_ns).max(1);
     let hidden: usize = placed.drain(shown..).count();
     if let Some(file) = &arguments.output {
-        let svg: String = plot::draw(&title(run.facts(), &machine), &roofs, &placed);
+        let svg: String =
+            plot::draw(&title(run.facts(), &machine), &roofs, &placed, plot::Form::File);
         output::write(file, |out| out.write_all(svg.as_bytes()))?;
         if output::is_stdout(file) {
             return Ok(());

@@ -1,17 +1,35 @@
 //! The roofline as a log-log plot in SVG.
 
 use super::model::{Placed, Roofs};
+use crate::output::listed;
 use crate::svg::{escape, line, shortened, text};
 use hpc_timer_data::view::style::{counted, three_digits};
 
-const SIZE: [f64; 2] = [1040.0, 600.0];
+const HEIGHT: f64 = 600.0;
 /// The left, top, right and bottom of the plotting area. The key stands to its right.
 const AREA: [f64; 4] = [70.0, 56.0, 730.0, 544.0];
-/// The longest regions get a number, which is as many as the key has room for.
-const MOST_POINTS: usize = 24;
 const RADIUS: f64 = 8.5;
 
 const STYLE: &str = include_str!("plot.css");
+
+/// Where the plot will be seen.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Form {
+    File,
+    /// The page shrinks the plot to fit, and so writes the key itself.
+    Page,
+}
+
+impl Form {
+    /// So many of the longest regions get a number. In a file, that is as many as the key has room for.
+    pub fn most_numbered(self) -> usize {
+        if self == Self::File { 24 } else { 60 }
+    }
+
+    fn width(self) -> f64 {
+        if self == Self::File { 1040.0 } else { AREA[2] + 10.0 }
+    }
+}
 
 /// Maps a value to pixels, by its logarithm.
 struct Axis {
@@ -48,22 +66,24 @@ impl Axis {
 
 struct Plot<'a> {
     roofs: &'a Roofs<'a>,
+    form: Form,
     /// Flops per byte, and GFLOP/s.
     x: Axis,
     y: Axis,
 }
 
-pub fn draw(title: &str, roofs: &Roofs<'_>, placed: &[Placed<'_>]) -> String {
+pub fn draw(title: &str, roofs: &Roofs<'_>, placed: &[Placed<'_>], form: Form) -> String {
     let position = |it: &Placed<'_>| Some([it.intensity()?, it.flops? / 1e9]);
     let all: Vec<(&Placed<'_>, [f64; 2])> =
         placed.iter().filter_map(|it| Some((it, position(it)?))).collect();
-    let points = &all[..all.len().min(MOST_POINTS)];
+    let points = &all[..all.len().min(form.most_numbered())];
     let threads: f64 = all.iter().map(|(it, _)| it.threads.round()).fold(1.0, f64::max);
     let peak: f64 = roofs.peak.on(threads);
     let ridges = roofs.machine.levels.iter().map(|level| peak / level.bytes.on(threads));
     let [left, top, right, bottom] = AREA;
     let plot = Plot {
         roofs,
+        form,
         x: Axis::around(
             all.iter().map(|it| it.1[0]).chain(ridges.flat_map(|it| [it / 2.0, it * 2.0])),
             [left, right],
@@ -74,7 +94,8 @@ pub fn draw(title: &str, roofs: &Roofs<'_>, placed: &[Placed<'_>]) -> String {
         ),
     };
 
-    let mut parts: Vec<String> = vec![text("title", [left, 24.0], &shortened(title, 110))];
+    let title: String = shortened(title, (form.width() / 9.5) as usize);
+    let mut parts: Vec<String> = vec![text("title", [left, 24.0], &title)];
     parts.extend(plot.grid());
     if threads > 1.0 {
         parts.extend(plot.roof(1.0, false));
@@ -86,18 +107,15 @@ pub fn draw(title: &str, roofs: &Roofs<'_>, placed: &[Placed<'_>]) -> String {
             .map(|(it, position)| point(it, *position, &dot(plot.at(*position)))),
     );
     parts.extend(plot.points(points));
-    let footer: [Option<String>; 2] = [
+    let footer: [Option<String>; 3] = [
+        (threads > 1.0).then(|| "dashed: the roofs of one thread".to_owned()),
         (all.len() > points.len())
             .then(|| format!("{} shorter regions have no number", all.len() - points.len())),
-        (threads > 1.0).then(|| "dashed: the roofs of one thread".to_owned()),
+        note_on_unplotted(placed).filter(|_| form == Form::File),
     ];
-    let lines = (0..).zip(footer.iter().flatten());
-    parts.extend(
-        lines.map(|(at, it)| {
-            text("faint", [right + 18.0, bottom + 22.0 + 16.0 * f64::from(at)], it)
-        }),
-    );
-    let [width, height] = SIZE;
+    let footer: Vec<String> = footer.into_iter().flatten().collect();
+    parts.push(text("faint", [left, HEIGHT + 4.0], &shortened(&footer.join(" · "), 160)));
+    let [width, height] = [form.width(), HEIGHT + 12.0];
     format!(
         "<svg xmlns=\"http://www.w3.org/2000/svg\" class=\"roofline\" width=\"{width}\" height=\"{height}\" \
          viewBox=\"0 0 {width} {height}\" role=\"img\">\n<style>\n{STYLE}</style>\n\
@@ -168,14 +186,18 @@ impl Plot<'_> {
                 format!(r#"<circle class="badge" cx="{x:.1}" cy="{y:.1}" r="{RADIUS}"/>{number}"#)
             };
             let key_y: f64 = AREA[1] + 8.0 + 20.5 * at as f64;
-            let shapes: [String; 6] = [
-                line("leader", place, beside),
-                dot(place),
-                badge(beside),
+            let mut shapes: Vec<String> =
+                vec![line("leader", place, beside), dot(place), badge(beside)];
+            let in_key: [String; 3] = [
                 badge([AREA[2] + 26.0, key_y]),
                 text("", [AREA[2] + 40.0, key_y + 4.0], &shortened(&placed.label, 23)),
-                text("faint end", [SIZE[0] - 8.0, key_y + 4.0], &share(placed)),
+                text(
+                    "faint end",
+                    [self.form.width() - 8.0, key_y + 4.0],
+                    &shortened(&share(placed), 18),
+                ),
             ];
+            shapes.extend(in_key.into_iter().filter(|_| self.form == Form::File));
             parts.push(point(placed, position, &shapes.concat()));
         }
         parts
@@ -186,16 +208,33 @@ fn dot([x, y]: [f64; 2]) -> String {
     format!(r#"<circle class="dot" cx="{x:.1}" cy="{y:.1}" r="3.5"/>"#)
 }
 
-fn share(placed: &Placed<'_>) -> String {
+/// It is not escaped.
+pub fn share(placed: &Placed<'_>) -> String {
     let digits: usize = (placed.reached < 0.0995).into();
-    format!("{:.digits$}% of {}", 100.0 * placed.reached, shortened(placed.bound_name(), 8))
+    format!("{:.digits$}% of {}", 100.0 * placed.reached, placed.bound_name())
+}
+
+pub fn class(placed: &Placed<'_>) -> &'static str {
+    if placed.bound.is_some() { "bandwidth" } else { "compute" }
+}
+
+/// Names the regions that have no place in the plot, in a sentence without its full stop.
+pub fn note_on_unplotted(placed: &[Placed<'_>]) -> Option<String> {
+    let labels: Vec<&String> =
+        placed.iter().filter(|it| it.intensity().is_none()).map(|it| &it.label).collect();
+    (!labels.is_empty()).then(|| {
+        format!(
+            "without a point, since they declare only flops or only bytes: {}",
+            listed(labels.iter())
+        )
+    })
 }
 
 /// A region's shapes, with its figures for a tooltip.
 fn point(placed: &Placed<'_>, position: [f64; 2], shapes: &str) -> String {
     let (name, share, [intensity, rate]) =
-        (escape(&placed.label), share(placed), position.map(three_digits));
-    let class: &str = if placed.bound.is_some() { "bandwidth" } else { "compute" };
+        (escape(&placed.label), escape(&share(placed)), position.map(three_digits));
+    let class: &str = class(placed);
     let title: String =
         format!("<title>{name}: {intensity} flop/B, {rate} GFLOP/s, {share}</title>");
     format!(r#"<g class="point {class}" data-region="{}">{title}{shapes}</g>"#, placed.region)

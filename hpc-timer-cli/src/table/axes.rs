@@ -192,6 +192,14 @@ impl Columns {
         .filter(|&place| place < self.len())
     }
 
+    /// A name for each column, such as `1.00 ms to 2.00 ms`.
+    pub fn names(&self, quantity: &Quantity, style: Style) -> Vec<String> {
+        let name = |(from, to): (String, Option<String>)| {
+            to.map_or(from.clone(), |to| format!("{from} to {to}"))
+        };
+        self.headings(quantity, style).into_iter().map(name).collect()
+    }
+
     /// Each column's name, or its start together with its end if it is a bin. None is escaped.
     pub fn headings(&self, quantity: &Quantity, style: Style) -> Vec<(String, Option<String>)> {
         let alone = |name: String| (name, None);

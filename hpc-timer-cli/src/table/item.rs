@@ -26,6 +26,10 @@ pub struct Item<'a> {
     pub track: usize,
     /// For a message, this is the region in which it was sent or received.
     pub region: usize,
+    /// A call's place among its thread's nodes. A mark has none, and nor has a call that was measured.
+    pub node: Option<usize>,
+    /// How many calls were open around it on its thread.
+    pub depth: usize,
     /// Its start and its end on the job's axis.
     pub span: [u64; 2],
     /// A call's time, less that of the calls of its group inside it. So a sum counts each instant once.

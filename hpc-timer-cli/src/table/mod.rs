@@ -8,11 +8,11 @@ pub mod item;
 mod plot;
 pub mod quantity;
 mod question;
-mod reader;
+pub mod reader;
 mod sheet;
 pub mod survey;
 pub mod tally;
-mod unit;
+pub mod unit;
 
 use crate::input::files;
 use crate::output;
@@ -97,7 +97,7 @@ enum Format {
     Svg,
 }
 
-const USUAL_COLUMNS: usize = 10;
+pub const USUAL_COLUMNS: usize = 10;
 const MOST_COLUMNS: usize = 1024;
 /// A cell takes 64 bytes with its figure, so these take 270 MB.
 const MOST_CELLS: usize = 1 << 22;
@@ -166,16 +166,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     events.finish();
 
     let answer = tally.answer(statistic);
-    let estimated = doubts
-        .estimated_counters
-        .iter()
-        .filter(|&&it| across.uses_counter(it) || of.uses_counter(it));
-    let estimated = estimated.map(|&it| {
-        format!(
-            "a single call's {} is an estimate, since it was sampled or took turns on the PMU",
-            tables.counters[it]
-        )
-    });
+    let estimated: Vec<String> = doubts.estimates(&tables.counters, &[across, of]);
     let notes = answer.notes().chain(doubts.notes()).chain(estimated).chain(job.notes());
     let title: String = format!(
         "{}: {}, by {} and {}",

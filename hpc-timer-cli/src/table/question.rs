@@ -90,8 +90,8 @@ impl<'a> Question<'a> {
             Kind::Sent | Kind::Received if statistic.takes_quantity() => Reading::Size,
             _ => Reading::Duration,
         });
-        let of = of.or_else(|| tables.quantities.iter().find(|it| it.source == usual));
-        Ok(Self { tables, groups, regions, kind, across, statistic, of: of.unwrap_or(across) })
+        let of: &Quantity = of.unwrap_or_else(|| tables.quantity(usual));
+        Ok(Self { tables, groups, regions, kind, across, statistic, of })
     }
 
     /// The items that it is about, as in `calls of sweep`.

@@ -2,6 +2,7 @@
 //! grow with the trace.
 
 use super::item::{Call, Item, Kind, Message, Slices};
+use super::quantity::Quantity;
 use crate::trace::timeline::{JobEvents, Track};
 use anyhow::Result;
 use hpc_timer_data::aggregate::{CallWork, CounterSlot, Origin};
@@ -29,7 +30,7 @@ pub struct Doubts {
     later_polls: u64,
     untimed_messages: u64,
     /// The places of the counters that gave an estimate for some call.
-    pub estimated_counters: BTreeSet<usize>,
+    estimated_counters: BTreeSet<usize>,
 }
 
 /// An open call.
@@ -204,6 +205,8 @@ impl Replay<'_> {
             let item = Item {
                 time_ns: time_ns as f64 / frame.messages.len().max(1) as f64,
                 shares: &self.shares,
+                node: Some(frame.node),
+                depth: self.stack.len(),
                 call: (!is_cut).then_some(Call { message_bytes, counts: &self.counts, ..call }),
                 ..self.item(frame.region, span)
             };
@@ -278,6 +281,18 @@ fn figures<'a>([duration_ns, self_ns]: [u64; 2], work: CallWork) -> Call<'a> {
 }
 
 impl Doubts {
+    /// A note on each of the job's `counters` that gave an estimate for one of these quantities.
+    pub fn estimates(&self, counters: &[String], quantities: &[&Quantity]) -> Vec<String> {
+        let is_used = |&&place: &&usize| quantities.iter().any(|it| it.uses_counter(place));
+        let note = |&place: &usize| {
+            format!(
+                "a single call's {} is an estimate, since it was sampled or took turns on the PMU",
+                counters[place]
+            )
+        };
+        self.estimated_counters.iter().filter(is_used).map(note).collect()
+    }
+
     /// They are sentences without their full stops.
     pub fn notes(&self) -> impl Iterator<Item = String> + use<> {
         let note = |count: u64, noun: &str, text: &str| {

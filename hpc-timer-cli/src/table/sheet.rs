@@ -18,13 +18,8 @@ pub struct Sheet<'a> {
 }
 
 impl Sheet<'_> {
-    /// A name for each column, such as `1.00 ms to 2.00 ms`.
     pub fn column_names(&self, style: Style) -> Vec<String> {
-        let headings = self.answer.tally.columns.headings(self.answer.tally.across, style);
-        let name = |(from, to): (String, Option<String>)| {
-            to.map_or(from.clone(), |to| format!("{from} to {to}"))
-        };
-        headings.into_iter().map(name).collect()
+        self.answer.tally.columns.names(self.answer.tally.across, style)
     }
 
     pub fn text(&self, style: Style) -> String {

@@ -36,6 +36,11 @@ impl<'a> Tables<'a> {
         Reader { events: self.events, kind, groups, counters: &self.counters, slices }
     }
 
+    /// `source` must be one that needs no counter.
+    pub fn quantity(&self, source: Source) -> &Quantity {
+        self.quantities.iter().find(|it| it.source == source).expect("every trace has it")
+    }
+
     pub fn value(&self, quantity: &Quantity, item: &Item<'_>) -> Option<f64> {
         quantity.of(item, &self.tags)
     }

@@ -3,6 +3,7 @@
 
 pub use super::cells::{Figure, UNKNOWN};
 pub use super::counters::{Ratio, ratios};
+pub use super::samples::{SourceLine, annotated_source, function_cells};
 
 use super::overhead::Remedy;
 use super::page::Page;

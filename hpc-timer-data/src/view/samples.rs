@@ -197,37 +197,66 @@ fn fitted(text: &str, columns: usize, style: Style) -> String {
     }
 }
 
-/// For each file with some of a region's hottest lines, those lines among their neighbours.
+/// A function's name, share, error, time, samples and hottest line, as the table of functions has them.
+pub fn function_cells(part: &Part<'_>, inside: &Inside<'_>) -> Vec<String> {
+    let (name, beside) = describe(part, Detail::Functions, Style::default());
+    [vec![name], figures(part, inside, Style::default()), beside].concat()
+}
+
+/// A line of a program's source, ready to show.
+pub struct SourceLine {
+    /// Its number in its file.
+    pub number: u32,
+    /// Its percentage of the time, if it has any.
+    pub share: Option<String>,
+    /// Its text, without the indent that it shares with its neighbours.
+    pub text: String,
+}
+
+/// For each file with some of the hottest of `lines`, its name, and those lines among their neighbours.
+pub fn annotated_source(
+    sampled: &Sampled<'_>,
+    lines: &Inside<'_>,
+    style: Style,
+) -> Vec<(String, Vec<SourceLine>)> {
+    let annotated = |(file, texts): (&str, BTreeMap<u32, &str>)| {
+        let code = texts.values().filter(|text| !text.trim().is_empty());
+        let indent: usize =
+            code.map(|it| it.len() - it.trim_start_matches(' ').len()).min().unwrap_or(0);
+        let line = |(&number, text): (&u32, &&str)| {
+            let here = lines.parts.iter().filter(|part| part.line == Some((file, number)));
+            let time: Option<f64> = here.map(|part| part.nanoseconds).reduce(|a, b| a + b);
+            let share: Option<String> = time.map(|it| cells::percent(it, lines.nanoseconds) + "%");
+            // Source is full of backslashes, which need no doubling here.
+            let text: String = style.escape(text.get(indent..).unwrap_or("")).replace("\\\\", "\\");
+            SourceLine { number, share, text }
+        };
+        (style.escape(file), texts.iter().map(line).collect())
+    };
+    sampled.source(lines, LINES_IN_SOURCE).into_iter().map(annotated).collect()
+}
+
 fn source(
     style: Style,
     sampled: &Sampled<'_>,
     region: &str,
     lines: &Inside<'_>,
 ) -> Vec<Vec<String>> {
-    let excerpt = |(file, texts): (&str, BTreeMap<u32, &str>)| {
-        let heading: String = format!("{region}, in {}", style.escape(file));
-        let mut block: Vec<String> = vec![style.paint(Paint::Bold, &heading)];
-        let code = texts.values().filter(|text| !text.trim().is_empty());
-        let indent: usize =
-            code.map(|it| it.len() - it.trim_start_matches(' ').len()).min().unwrap_or(0);
+    let excerpt = |(file, lines): (String, Vec<SourceLine>)| {
+        let mut block: Vec<String> =
+            vec![style.paint(Paint::Bold, &format!("{region}, in {file}"))];
         let mut next: Option<u32> = None;
-        for (number, text) in texts {
+        for SourceLine { number, share, text } in lines {
             if next.replace(number.saturating_add(1)).is_some_and(|it| it != number) {
                 block.push(style.paint(Paint::Dim, &format!("{:>13}", style.pick("⋮", ":"))));
             }
-            let here = lines.parts.iter().filter(|part| part.line == Some((file, number)));
-            let (share, paint) = match here.map(|part| part.nanoseconds).reduce(|a, b| a + b) {
-                Some(time) => (cells::percent(time, lines.nanoseconds) + "%", Paint::Plain),
-                None => (String::new(), Paint::Dim),
-            };
-            // Source is full of backslashes, which need no doubling here.
-            let text: String = style.escape(text.get(indent..).unwrap_or("")).replace("\\\\", "\\");
-            let line: String = format!("{share:>6} {number:>6}  {text}");
+            let paint: Paint = if share.is_some() { Paint::Plain } else { Paint::Dim };
+            let line: String = format!("{:>6} {number:>6}  {text}", share.unwrap_or_default());
             block.push(style.paint(paint, fitted(&line, style.width, style).trim_end()));
         }
         block
     };
-    sampled.source(lines, LINES_IN_SOURCE).into_iter().map(excerpt).collect()
+    annotated_source(sampled, lines, style).into_iter().map(excerpt).collect()
 }
 
 /// For the short report: the hottest function of the summary's first paths, or how to find it.

@@ -1,29 +1,19 @@
 // Regions against ranks or threads.
-import { byId, choices, make, tipped } from "./dom.js";
-import { data, regions, select } from "./state.js";
+import { data, regions } from "./data.js";
+import { byId, choices, refill, watchWidth } from "./dom.js";
+import { drawGrid } from "./grid.js";
+import { select } from "./selection.js";
+import { change, view, watch } from "./view.js";
 
-/** Up to so many columns, a cell has room for its time. */
-const WIDE_COLUMNS = 12;
-
-function drawHeat({ columns, rows, leftOut }) {
-  const isWide = columns.length <= WIDE_COLUMNS;
-  const heading = (name, at) => make("span.cell.name.faint", tipped(name), (isWide || columns.length <= 32) && (isWide ? name : `${at}`));
-  const line = ({ region, cells }) => {
-    const { label } = regions.get(region);
-    const cell = (figure, at) => {
-      const backgroundColor = figure && `color-mix(in srgb, var(--accent) ${7 + 0.55 * figure[0]}%, var(--panel))`;
-      const tip = tipped(`${label}\n${columns[at]}: ${figure?.[1] ?? "did not run"}`);
-      return make("span.cell", { style: { backgroundColor }, click: () => select(region), ...tip }, isWide && figure?.[1]);
-    };
-    return [make("button.plain.name", { type: "button", click: () => select(region) }, label), ...cells.map(cell)];
-  };
-  const map = byId("heat-map");
-  map.style.gridTemplateColumns = `minmax(120px, 200px) repeat(${columns.length}, minmax(3px, 130px))`;
-  map.replaceChildren(make("span"), ...columns.map(heading), ...rows.flatMap(line));
-  const rest = leftOut && ` Not shown: ${leftOut}.`;
-  byId("heat-key").textContent = `Self time.${rest}`;
+function drawHeat() {
+  const { noun, columns, rows, leftOut } = data.heat.find((map) => map.noun === view.heat) ?? data.heat[0];
+  refill(byId("heat-kinds"), choices(data.heat.map((map) => `By ${map.noun}`), `By ${noun}`, (name) => change({ heat: name.slice("By ".length) })));
+  byId("heat-key").textContent = `Self time.${leftOut && ` Not shown: ${leftOut}.`}`;
+  const grid = { rows: rows.map((row) => regions.get(row.region).label), columns, cells: rows.map((row) => row.cells) };
+  drawGrid(byId("heat-map"), grid, { empty: "did not run", choose: (row) => select(regions.get(rows[row].region)) });
 }
 
 export function showHeat() {
-  choices(byId("heat-kinds"), data.heat.map((map) => `By ${map.noun}`), (at) => drawHeat(data.heat[at]));
+  watch(["heat"], drawHeat);
+  watchWidth(byId("heat-map"), drawHeat);
 }

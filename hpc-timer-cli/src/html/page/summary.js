@@ -1,35 +1,43 @@
 // The facts of the run, where its time goes, and the notes.
+import { colour } from "./colours.js";
+import { data, paths } from "./data.js";
 import { byId, make, showNotes } from "./dom.js";
-import { colour, data, on, select, state } from "./state.js";
+import { select, selectedPath, selectedRegion } from "./selection.js";
+import { goTo, watch } from "./view.js";
 
-function topRow({ region, name, nanoseconds, time, share, advice }) {
-  const width = `${(100 * nanoseconds) / (data.summary.top[0].nanoseconds || 1)}%`;
-  const button = make(
-    "button.plain",
-    { type: "button", click: () => select(region) },
+function topRow({ path: id, name, nanoseconds, time, share, remark, advice }, at, rows) {
+  const path = paths.get(id);
+  const width = `${(100 * nanoseconds) / Math.max(1, ...data.summary.top.map((it) => it.nanoseconds))}%`;
+  const cells = [
     make("span.name", { title: name }, name),
-    make("span.meter", {}, make("span", { style: { width, backgroundColor: colour(region) } })),
+    make("span.meter", {}, make("span", { style: { width, backgroundColor: colour(path?.region) } })),
     make("span.number", {}, share.replace(/\d$/, "$&%")),
     make("span.number", {}, time),
-    make("span.faint", {}, advice),
-  );
-  on("select", () => button.setAttribute("aria-pressed", state.region === region));
+    make("span.words", {}, make("span.remark", {}, remark), make("span.faint", {}, rows.findIndex((it) => it.advice === advice) === at && advice)),
+  ];
+  if (!path) return make("div.top-row", {}, ...cells);
+  const button = make("button.plain.top-row", { type: "button", click: () => select(path) }, ...cells);
+  watch(["region", "path"], () => button.setAttribute("aria-pressed", selectedPath() ? selectedPath() === path : selectedRegion().region === path.region));
   return button;
 }
 
 export function showSummary() {
-  const { summary, baseline } = data;
+  const { summary, baseline, timeline } = data;
   document.title = `${summary.program} · hpc-timer`;
   byId("program").textContent = summary.program;
   byId("warning").hidden = !summary.warning;
   byId("warning").textContent = summary.warning;
   byId("usage").textContent = summary.usage.join(" · ");
   byId("settings").textContent = [summary.arguments, ...summary.settings].filter(Boolean).join(" · ");
-  byId("empty").hidden = data.paths.length > 0;
-  byId("top").hidden = data.paths.length === 0;
+  byId("empty").hidden = data.paths.some((path) => !path.removed);
+  byId("top").hidden = summary.top.length === 0;
   const kind = data.paths.some((path) => path.workers || path.apart) ? ", with workers counted for the region that launched them" : "";
   byId("top").append(make("h3", {}, `Where the time goes, as a share of the run${kind}`), ...summary.top.map(topRow));
   byId("headline").hidden = !baseline;
   byId("headline").textContent = baseline?.headline;
-  showNotes(byId("notes"), [...summary.notes, ...(baseline?.notes ?? [])]);
+  if (timeline?.waits?.causes.length > 0) {
+    byId("first-cause").hidden = false;
+    byId("first-cause").append(`${timeline.waits.headline} `, make("button.plain.link", { type: "button", click: () => goTo("waits") }, "See the causes."));
+  }
+  showNotes(byId("notes"), [...summary.notes, ...(baseline ? [...baseline.notes, ...data.removed.notes] : [])]);
 }

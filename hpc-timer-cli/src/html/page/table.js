@@ -1,194 +1,152 @@
 // The call tree and the flat table. Only the rows in view are elements.
-import { byId, choices, make } from "./dom.js";
-import { colour, data, isMatch, on, roots, select, state } from "./state.js";
+import { colour } from "./colours.js";
+import { data } from "./data.js";
+import { actOnKey, byId, choices, clamp, make, refill, watchWidth, widestOf } from "./dom.js";
+import { allRows, isTree, listRows, metric, metrics, openPaths, order, selectedRow, shownColumns, toggledFor } from "./rows.js";
+import { matches, selecting } from "./selection.js";
+import { change, view, watch } from "./view.js";
 
 const ROW_HEIGHT = 24;
 const ROWS_IN_VIEW = 22;
-/** The tree starts open as far as keeps it about this long. */
-const FIRST_ROWS = 60;
+/** The bar is drawn only if it leaves the names this much room. */
+const [ROOM_FOR_NAMES, BAR_WIDTH] = [280, 110];
+/** These columns give way, in this order, until the names have so much room. */
+const [ALSO_UNDER_CALLS, LEAST_FOR_NAMES] = [["p99", "mean"], 230];
+const CELL_PADDING = 14;
 
-const table = { isTree: true, metric: null, columns: [], sortBy: null, rising: false, rows: [] };
-const opened = new Set();
+/** What follows from the view. It is kept so that scrolling need not work it out again. */
+const drawn = { rows: [], columns: [], barred: null, open: new Set(), selected: null };
 
-const allRows = () => (table.isTree ? data.paths : data.regions);
-/** The selected path or, where only a region is selected, its longest. */
-let selectedPath = null;
-const isSelected = (row) => (table.isTree ? selectedPath === row : state.region === row.region);
-const selectRow = (row) => row && select(row.region, table.isTree ? row : null);
-
-function openLongest() {
-  let count = roots.length;
-  for (const path of [...data.paths].sort((a, b) => b.span - a.span || a.depth - b.depth)) {
-    if (count < FIRST_ROWS && (!path.above || opened.has(path.above))) {
-      opened.add(path);
-      count += path.children.length;
-    }
-  }
+/** Selects a row. The paths that are open stay so, even those that only the selection had opened. */
+function selectRow(row, gesture, isOpen = drawn.open.has(row)) {
+  if (!row) return;
+  const open = new Set(drawn.open);
+  open[isOpen ? "add" : "delete"](row);
+  change({ ...selecting(row), ...(isTree() && !matches() && { toggled: toggledFor(open) }) }, gesture);
 }
 
-/** A row without the figure comes last either way. A change is as large whatever its sign. */
-function sorted(rows) {
-  const { sortBy, rising } = table;
-  const key = (row) => (row.values[sortBy] === null ? null : Math.abs(row.values[sortBy]));
-  const compare = (a, b) => {
-    if (sortBy === "name") return (rising ? 1 : -1) * a.name.localeCompare(b.name);
-    return (key(a) === null) - (key(b) === null) || (rising ? 1 : -1) * (key(a) - key(b));
-  };
-  return [...rows].sort(compare);
-}
-
-/** In a search, the tree has the matches and the ways to them. */
-function treeRows() {
-  const wanted = new Set();
-  for (const match of state.matches ? data.paths.filter((path) => isMatch(path.region)) : []) {
-    for (let path = match; path && !wanted.has(path); path = path.above) wanted.add(path);
-  }
-  const chosen = (paths) => sorted(paths.filter((path) => !state.matches || wanted.has(path))).reverse();
-  const [rows, pending] = [[], chosen(roots)];
-  while (pending.length > 0) {
-    const path = pending.pop();
-    rows.push(path);
-    if (state.matches || opened.has(path)) pending.push(...chosen(path.children));
-  }
-  return rows;
-}
-
-function toggle(path, open = !opened.has(path)) {
-  if (state.matches) return;
-  opened[open ? "add" : "delete"](path);
-  listRows();
-}
+const toggle = (path) => selectRow(path, null, !drawn.open.has(path));
+const isParent = (row) => !matches() && row?.children?.length > 0;
 
 function nameCell(row) {
-  const twist = !state.matches && row.children?.length > 0 && (opened.has(row) ? "▾" : "▸");
+  const twist = isParent(row) && (drawn.open.has(row) ? "▾" : "▸");
+  const remark = row.apart ?? (row.removed && "removed");
   return make(
     "span.name",
-    { role: "gridcell", title: row.name, style: { paddingLeft: `${Math.min(row.depth ?? 0, 20) * 14}px` } },
-    table.isTree && make("span.twist", { click: () => toggle(row) }, twist),
+    { role: "gridcell", title: row.name, style: { paddingLeft: `${Math.min(row.depth ?? 0, 10) * 12}px` } },
+    isTree() && make("span.twist", {}, twist),
     make(row.workers ? "span.swatch.workers" : "span.swatch", { style: { backgroundColor: colour(row.region) } }),
     row.name,
-    row.apart && make("span.faint", {}, ` (${row.apart})`),
+    remark && make("span.faint", {}, ` (${remark})`),
   );
+}
+
+function bar(row) {
+  const { at, largest } = drawn.barred;
+  const background = data.titles[at].startsWith("change") ? `var(${row.values[at] > 0 ? "--slower" : "--faster"})` : "";
+  return make("span.meter", { "aria-hidden": true }, make("span", { style: { width: `${(100 * Math.abs(row.values[at])) / largest}%`, background } }));
 }
 
 function drawRows() {
   const first = Math.max(0, Math.floor(byId("grid").scrollTop / ROW_HEIGHT) - 2);
-  const cell = (row, { at, width }) => make("span.number", { role: "gridcell", style: { width } }, row.texts[at]);
-  const barred = table.columns.find(({ at }) => at === table.sortBy) ?? table.columns[0];
-  const bar = (row) => {
-    const width = barred && `${(100 * Math.abs(row.values[barred.at])) / barred.largest}%`;
-    const isChange = data.titles[barred?.at]?.startsWith("change");
-    const background = isChange ? `var(${row.values[barred.at] > 0 ? "--slower" : "--faster"})` : "";
-    return make("span.meter", { "aria-hidden": true }, make("span", { style: { width, background } }));
-  };
   const element = (row, place) =>
     make(
       "div",
       {
         role: "row",
-        id: isSelected(row) ? "selected-row" : undefined,
+        id: row === drawn.selected ? "selected-row" : undefined,
         style: { top: `${(first + place) * ROW_HEIGHT}px` },
         "aria-rowindex": first + place + 2,
         "aria-level": (row.depth ?? 0) + 1,
-        "aria-selected": isSelected(row),
-        "aria-expanded": row.children?.length > 0 ? opened.has(row) : undefined,
-        click: () => selectRow(row),
+        "aria-selected": row === drawn.selected,
+        "aria-expanded": isParent(row) ? drawn.open.has(row) : undefined,
+        click: (event) => (event.target.matches(".twist") && isParent(row) ? toggle(row) : selectRow(row)),
       },
       nameCell(row),
-      bar(row),
-      ...table.columns.map((column) => cell(row, column)),
+      drawn.barred && bar(row),
+      ...drawn.columns.map(({ at, width }) => make("span.number", { role: "gridcell", style: { width: `${width}px` } }, row.texts[at])),
     );
-  byId("grid-rows").replaceChildren(...table.rows.slice(first, first + ROWS_IN_VIEW + 4).map(element));
+  byId("grid-rows").replaceChildren(...drawn.rows.slice(first, first + ROWS_IN_VIEW + 4).map(element));
   byId("grid").setAttribute("aria-activedescendant", byId("selected-row") ? "selected-row" : "");
 }
 
-function listRows() {
-  table.rows = table.isTree ? treeRows() : sorted(data.regions.filter((row) => isMatch(row.region)));
-  byId("grid").setAttribute("aria-rowcount", table.rows.length + 1);
-  byId("grid-rows").style.height = `${table.rows.length * ROW_HEIGHT}px`;
-  drawRows();
-}
-
-function sortTable(sortBy, rising) {
-  Object.assign(table, { sortBy, rising });
-  for (const heading of byId("grid-head").querySelectorAll("[data-key]")) {
-    const isKey = heading.dataset.key === String(sortBy);
-    heading.firstChild.textContent = heading.dataset.title + (isKey ? (rising ? " ↑" : " ↓") : "");
-    if (isKey) heading.setAttribute("aria-sort", rising ? "ascending" : "descending");
-    else heading.removeAttribute("aria-sort");
-  }
-  listRows();
-}
-
-const hasFigures = (rows, at) => rows.some((row) => row.values[at] !== null);
-
-function chooseColumns() {
-  if (!table.metric) return;
+/** A column is as wide as its figures, and its title wraps, so that as many as possible are in view. */
+function fitColumns(sortedBy) {
   const describe = (at) => {
-    const longest = allRows().reduce((most, row) => Math.max(most, row.texts[at].length), data.titles[at].length + 2);
-    const largest = allRows().reduce((most, row) => Math.max(most, Math.abs(row.values[at])), Number.MIN_VALUE);
-    return { at, width: `${Math.max(longest, 8) + 3}ch`, largest };
+    const words = `${data.titles[at]}${at === sortedBy ? "\u00a0↓" : ""}`.split(/ |(?<=-)/);
+    const width = Math.max(widestOf(allRows().map((row) => row.texts[at]), "13px"), ...words.map((word) => widestOf([word], "600 12px")));
+    return { at, width: width + CELL_PADDING, largest: allRows().reduce((most, row) => Math.max(most, Math.abs(row.values[at])), Number.MIN_VALUE) };
   };
-  table.columns = table.metric.columns.filter((at) => hasFigures(allRows(), at)).map(describe);
-  const heading = (classes, key, title, width) => {
-    const click = () => sortTable(key, table.sortBy === key ? !table.rising : key === "name");
-    const options = { role: "columnheader", "data-key": key, "data-title": title, style: { width } };
-    return make(classes, options, make("button.plain", { type: "button", click }));
-  };
-  const figures = table.columns.map(({ at, width }) => heading("span.number", at, data.titles[at], width));
-  byId("grid-head").replaceChildren(heading("span.name", "name", "region"), make("span.meter"), ...figures);
-  const first = table.columns[0]?.at;
-  sortTable(!table.isTree && data.titles[first] === "total" ? data.titles.indexOf("self") : first, false);
+  drawn.columns = shownColumns().map(describe);
+  const spare = () => drawn.columns.reduce((left, { width }) => left - width, byId("grid").clientWidth);
+  for (const title of metric().name === "Time" ? ALSO_UNDER_CALLS : []) {
+    if (spare() < LEAST_FOR_NAMES) drawn.columns = drawn.columns.filter(({ at }) => at === sortedBy || data.titles[at] !== title);
+  }
+  drawn.barred = spare() >= ROOM_FOR_NAMES + BAR_WIDTH && (drawn.columns.find(({ at }) => at === sortedBy) ?? drawn.columns[0]);
 }
 
-function reveal() {
-  // The page opens with a region selected, and with the table at its top.
-  const isOpening = selectedPath === null;
-  selectedPath = state.path ?? data.paths.filter((it) => it.region === state.region).sort((a, b) => b.span - a.span)[0];
-  for (let path = selectedPath?.above; path; path = path.above) opened.add(path);
-  listRows();
-  const [grid, at] = [byId("grid"), table.rows.findIndex(isSelected)];
-  if (at < 0 || isOpening) return;
-  grid.scrollTop = Math.min(at * ROW_HEIGHT, Math.max(grid.scrollTop, (at + 2) * ROW_HEIGHT - grid.clientHeight));
+function drawHead() {
+  const { by, rising } = order();
+  fitColumns(by);
+  const heading = (classes, key, title, width) => {
+    const click = () => change({ sort: key === "name" ? key : title, rising: (by === key ? !rising : key === "name") ? 1 : null });
+    const options = { role: "columnheader", "data-title": title, "aria-sort": by === key ? (rising ? "ascending" : "descending") : undefined, style: { width } };
+    return make(classes, options, make("button.plain", { type: "button", "data-key": key, click }, title, by === key && (rising ? "\u00a0↑" : "\u00a0↓")));
+  };
+  const figures = drawn.columns.map(({ at, width }) => heading("span.number", at, data.titles[at], `${width}px`));
+  refill(byId("grid-head"), [heading("span.name", "name", "region"), drawn.barred && make("span.meter"), ...figures]);
+}
+
+function drawChoices() {
+  const chooseKind = (name) => change({ table: name === "Flat" ? "flat" : null, sort: null, rising: null });
+  refill(byId("table-kinds"), choices(["Call tree", "Flat"], isTree() ? "Call tree" : "Flat", chooseKind));
+  refill(byId("metrics"), choices(metrics.map((it) => it.name), metric().name, (columns) => change({ columns, sort: null, rising: null })));
+}
+
+/** A new order is shown from its top, and a new selection is scrolled to. */
+function drawTable(changed) {
+  const [grid, hasChanged] = [byId("grid"), (...keys) => keys.some((key) => changed.includes(key))];
+  const isFirst = changed.length === 0;
+  if (isFirst || hasChanged("table", "columns", "sort", "rising")) {
+    drawChoices();
+    drawHead();
+  }
+  Object.assign(drawn, { rows: listRows(), open: openPaths(), selected: selectedRow() });
+  grid.setAttribute("aria-rowcount", drawn.rows.length + 1);
+  byId("grid-rows").style.height = `${drawn.rows.length * ROW_HEIGHT}px`;
+  if (hasChanged("table", "columns", "sort", "rising", "search")) grid.scrollTop = 0;
+  const at = drawn.rows.indexOf(drawn.selected);
+  if (at >= 0 && (hasChanged("region", "path") || (isFirst && view.region !== null))) {
+    grid.scrollTop = clamp(grid.scrollTop, (at + 1) * ROW_HEIGHT + byId("grid-head").offsetHeight - grid.clientHeight, at * ROW_HEIGHT);
+  }
   drawRows();
 }
 
 function onTableKey(event) {
-  const { rows } = table;
-  const at = rows.findIndex(isSelected);
-  const row = rows[at];
-  const go = (place) => selectRow(rows[Math.max(0, Math.min(place, rows.length - 1))]);
-  const isParent = row?.children?.length > 0;
-  const action = {
+  if (event.target !== byId("grid")) return;
+  const { rows, selected: row, open } = drawn;
+  const at = rows.indexOf(row);
+  const go = (place) => selectRow(rows[clamp(place, 0, rows.length - 1)], "table keys");
+  actOnKey(event, {
     ArrowDown: () => go(at + 1),
     ArrowUp: () => go(at - 1),
     PageDown: () => go(at + ROWS_IN_VIEW - 4),
     PageUp: () => go(at - ROWS_IN_VIEW + 4),
     Home: () => go(0),
     End: () => go(Infinity),
-    ArrowRight: () => isParent && (opened.has(row) ? go(at + 1) : toggle(row, true)),
-    ArrowLeft: () => (isParent && opened.has(row) ? toggle(row, false) : selectRow(row?.above)),
-    Enter: () => isParent && toggle(row),
-  }[event.key];
-  if (action && event.target === byId("grid")) {
-    event.preventDefault();
-    action();
-  }
+    ArrowRight: () => isParent(row) && (open.has(row) ? go(at + 1) : toggle(row)),
+    ArrowLeft: () => (isParent(row) && open.has(row) ? toggle(row) : selectRow(row.above, "table keys")),
+    Enter: () => isParent(row) && toggle(row),
+  });
+  if (event.defaultPrevented) byId("selected-row")?.scrollIntoView({ block: "nearest" });
 }
 
 export function showTable() {
-  openLongest();
-  choices(byId("table-kinds"), ["Call tree", "Flat"], (at) => {
-    table.isTree = at === 0;
-    chooseColumns();
-  });
-  const metrics = data.metrics.filter(({ name, columns }) => columns.slice(0, name === "Work" ? 2 : undefined).some((at) => hasFigures(data.paths, at)));
-  choices(byId("metrics"), metrics.map((metric) => metric.name), (at) => {
-    table.metric = metrics[at];
-    chooseColumns();
-  });
   byId("grid").addEventListener("scroll", drawRows);
   byId("grid").addEventListener("keydown", onTableKey);
-  on("select", reveal);
-  on("search", listRows);
+  watch(["region", "path", "search", "table", "columns", "sort", "rising", "toggled"], drawTable);
+  watchWidth(byId("grid"), () => {
+    drawHead();
+    drawRows();
+  });
 }
