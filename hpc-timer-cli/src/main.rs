@@ -5,7 +5,6 @@ mod auto;
 mod call_paths;
 mod counters;
 mod diff;
-#[allow(dead_code)]
 mod execution;
 mod export;
 mod histogram;
@@ -20,6 +19,7 @@ mod output;
 mod percent;
 mod project;
 mod prune;
+mod replay;
 mod report;
 mod resolve;
 mod roofline;
@@ -66,6 +66,7 @@ enum Command {
     Html(html::Arguments),
     Table(table::Arguments),
     Waits(waits::Arguments),
+    Replay(Box<replay::Arguments>),
     Merge(merge::Arguments),
     Resolve(resolve::Arguments),
     Diff(diff::Arguments),
@@ -101,6 +102,7 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::Html(arguments) => html::run(&arguments),
         Command::Table(arguments) => table::run(&arguments),
         Command::Waits(arguments) => waits::run(&arguments),
+        Command::Replay(arguments) => replay::run(&arguments),
         Command::Merge(arguments) => merge::run(&arguments),
         Command::Resolve(arguments) => resolve::run(&arguments),
         Command::Scaling(arguments) => scaling::run(&arguments),

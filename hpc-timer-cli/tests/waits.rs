@@ -5,27 +5,8 @@ mod support;
 use hpc_timer_data::trace::mpi::SendMode;
 use hpc_timer_data::trace::read::What;
 use serde_json::Value;
-use support::traces::{Job, random_run};
+use support::traces::{Job, LARGE, ms, parallel_loop, random_run, traced, work};
 use support::{AWKWARD_NAMES, Folder, MS, fixture};
-
-/// Too large to be sent before its receive is posted.
-const LARGE: u64 = 1 << 20;
-
-fn traced(ranks: usize, program: impl FnOnce(&mut Job)) -> Folder {
-    let folder = Folder::new();
-    let mut job = if ranks == 0 {
-        Job::without_mpi(&folder.path("t"))
-    } else {
-        Job::new(&folder.path("t"), ranks)
-    };
-    program(&mut job);
-    job.finish();
-    folder
-}
-
-fn ms(seconds: &Value) -> f64 {
-    (seconds.as_f64().unwrap() * 1e9).round() / 1e6
-}
 
 /// Each item of a list as one line with these keys' values. Times are in milliseconds.
 fn lines(list: &Value, keys: &[&str]) -> Vec<String> {
@@ -61,11 +42,6 @@ fn efficiencies(folder: &Folder, key: &str) -> Vec<String> {
         tree.iter().map(|(name, it)| format!("{name} {:.3}", it.as_f64().unwrap())).collect();
     all.sort();
     all
-}
-
-/// Rank `r` works for `lengths[r]` milliseconds.
-fn work(job: &mut Job, name: &'static str, lengths: &[u64]) {
-    job.ranks.iter_mut().zip(lengths).for_each(|(rank, length)| _ = rank.work(name, length * MS));
 }
 
 #[test]
@@ -322,17 +298,6 @@ fn the_first_line_prefers_the_programs_own_cause_to_a_slow_mpi_call() {
     assert!(text.says("queued for a processor for 80% of its time"));
 }
 
-/// A loop of two workers, whose tasks begin and end so many milliseconds after its start.
-fn parallel_loop(job: &mut Job, rank: usize, tasks: [[u64; 2]; 2], length: u64) {
-    let rank = &mut job.ranks[rank];
-    let (start, launch) = (rank.now, rank.enter("loop").current());
-    rank.workers.resize(2, Vec::new());
-    for (worker, task) in rank.workers.iter_mut().zip(tasks) {
-        worker.push((launch, "task", task.map(|it| start + it * MS)));
-    }
-    rank.exit(start + length * MS);
-}
-
 #[test]
 fn the_critical_path_of_threads_follows_the_last_worker() {
     let folder = traced(0, |job| {
@@ -370,13 +335,6 @@ fn a_workers_task_can_be_the_cause_of_another_ranks_wait() {
     });
     assert_eq!(causes(&folder), ["loop/task 1 4 0"]);
     // The run takes 10 ms, the ranks are outside MPI for 4 and 8, and their mean threads work for 3 and 5.
-    let own = |key| {
-        Vec::from_iter(
-            efficiencies(&folder, key)
-                .into_iter()
-                .filter(|it| !it.contains("serialisation") && !it.contains("transfer")),
-        )
-    };
     let expected = [
         ("communication", 0.8, 0.8),
         ("load_balance", 0.75, 0.8),
@@ -384,10 +342,40 @@ fn a_workers_task_can_be_the_cause_of_another_ranks_wait() {
         ("parallel", 0.4, 0.4),
         ("parallel_regions", 0.8, 0.9),
         ("serial_regions", 5.0 / 6.0, 0.9),
+        ("serialisation", 1.0, 1.0),
         ("threads", 4.0 / 6.0, 0.8),
+        ("transfer", 0.8, 0.8),
     ];
-    assert_eq!(own("efficiency"), expected.map(|it| format!("{} {:.3}", it.0, it.1)));
-    assert_eq!(own("additive_efficiency"), expected.map(|it| format!("{} {:.3}", it.0, it.2)));
+    assert_eq!(
+        efficiencies(&folder, "efficiency"),
+        expected.map(|it| format!("{} {:.3}", it.0, it.1))
+    );
+    assert_eq!(
+        efficiencies(&folder, "additive_efficiency"),
+        expected.map(|it| format!("{} {:.3}", it.0, it.2))
+    );
+}
+
+#[test]
+fn ranks_that_take_turns_lose_to_serialisation_and_not_to_balance() {
+    let folder = traced(2, |job| {
+        for [from, to] in [[0, 1], [1, 0]] {
+            job.ranks[from].work("compute", 4 * MS);
+            job.message([from, to], 8, MS);
+        }
+    });
+    let expected = [
+        "communication 0.400",
+        "load_balance 1.000",
+        "parallel 0.400",
+        "serialisation 0.500",
+        "transfer 0.800",
+    ];
+    assert_eq!(efficiencies(&folder, "efficiency"), expected);
+    assert_eq!(
+        folder.succeed("waits t").names("efficiency"),
+        ["parallel", "load balance", "communication", "serialisation", "transfer"]
+    );
 }
 
 #[test]

@@ -63,6 +63,8 @@ class Waits(Case):
             for scenario in ["messages", "requests", "'every collective'"]:
                 self.mpi(library, f"-n {2 if scenario == 'requests' else 3} scenario. {scenario}", trace="trace")
                 self.assertIsNotNone(self.analysis()["clock_error_s"])
+                ideal = json.loads(self.shell("hpc-timer replay trace --ideal --json").stdout)
+                self.assertLess(ideal["predicted_s"], ideal["recorded_s"])
                 self.shell("rm -r trace")
 
     def test_a_rank_whose_clock_is_a_minute_behind_is_not_blamed(self):
@@ -70,3 +72,19 @@ class Waits(Case):
         found = self.analysis()
         self.assertLess(found["run_s"], 30)
         self.assertEqual((found["causes"][0]["region"], found["causes"][0]["rank"]), ("delay", 1))
+
+
+class Replay(Case):
+    def test_a_real_run_is_replayed_and_its_prediction_opens(self):
+        """How well it is predicted depends on a quiet machine, so `benches/replay.py` measures that."""
+        for library in LAUNCHERS:
+            self.mpi(library, "-n 2 jacobi. --size 64 --sweeps 50 --slow-rank 1", trace=library)
+            predicted = lambda options: json.loads(self.shell(f"hpc-timer replay {library} --json {options}").stdout)["predicted_s"]
+            ideal, rows = predicted("--ideal -o ideal"), self.rows(library)
+            delay = int(rows["solve > planted delay"]["inclusive_ns"]) / 1e9
+            self.assertAlmostEqual(predicted("--ideal --speed 'planted delay=0.001'") / (ideal + 999 * delay), 1, delta=0.01)
+            # Each sweep posts a receive and a send, each of 5 reductions has two fans, and the gather has one.
+            self.assertAlmostEqual(predicted("--latency 100s --bandwidth unlimited") / 100, 2 * 50 + 2 * 5 + 1, delta=0.5)
+            calls = lambda rows: {path: row["calls"] for path, row in rows.items()}
+            self.assertEqual(calls(self.rows("ideal")), calls(rows))
+            self.shell("hpc-timer export ideal -f otf2 -o archive && otf2-print -Werror archive/traces.otf2")

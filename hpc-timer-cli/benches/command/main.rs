@@ -1,6 +1,7 @@
 //! What the command costs and finds: `cargo bench -p hpc-timer-cli [-- PART…]`, with the parts in
 //! `PARTS`.
 
+mod analysis;
 mod machine;
 mod merge;
 mod page;
@@ -11,11 +12,12 @@ mod support;
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
-const PARTS: [(&str, fn()); 4] = [
+const PARTS: [(&str, fn()); 5] = [
     ("merge", merge::run),
     ("reduction", reduction::run),
     ("machine", machine::run),
     ("page", page::run),
+    ("analysis", analysis::run),
 ];
 
 struct Cost {

@@ -14,10 +14,10 @@ mod requests;
 mod stepper;
 mod steps;
 
-pub use collectives::{Collective, Dependence, Group, Part};
+pub use collectives::{Collective, Dependence, Group, Part, Sizes};
 pub use launches::{Fork, Join};
 pub use matching::Message;
-pub use paths::{IDLE, Paths, UNTIMED};
+pub use paths::{FINALIZE, IDLE, Paths, UNTIMED};
 pub use reliability::Reliability;
 pub use stepper::Stepper;
 pub use steps::{NO_STEP, Step, Steps};

@@ -3,6 +3,8 @@
 use crate::trace::Job;
 use crate::trace::timeline::JobEvents;
 use hpc_timer_data::aggregate::PathId;
+use hpc_timer_data::profile::data::Region;
+use hpc_timer_data::profile::names::Names;
 use hpc_timer_data::trace::mpi::{MpiCall, MpiKind};
 use hpc_timer_data::view::style::Style;
 use std::collections::HashMap;
@@ -32,6 +34,8 @@ struct Path {
 pub struct Paths {
     all: Vec<Path>,
     labels: Vec<String>,
+    /// The regions of all ranks, numbered as in `JobEvents`.
+    regions: Vec<Region>,
     /// For each trace, the number here of each of its own paths.
     numbers: Vec<Vec<u32>>,
 }
@@ -62,7 +66,8 @@ impl Paths {
         }
         let of_regions = events.regions.iter().map(|(_, label)| label.clone());
         let labels = OUTSIDE_REGIONS.map(String::from).into_iter().chain(of_regions).collect();
-        Self { all, labels, numbers }
+        let regions = events.regions.iter().map(|(region, _)| region.clone()).collect();
+        Self { all, labels, regions, numbers }
     }
 
     pub fn count(&self) -> usize {
@@ -103,6 +108,21 @@ impl Paths {
     /// The short name of the path's last region.
     pub fn region(&self, path: u32) -> &str {
         &self.labels[self.all[path as usize].region]
+    }
+
+    /// For each path, whether its last region has this name, in any form. A name without a tag means all
+    /// its tags.
+    pub fn are_named(&self, query: &str) -> Vec<bool> {
+        let names = Names::new(self.regions.iter());
+        let meant: Option<(&str, Option<&str>)> = names.look_up(query);
+        let is_named = |path: u32| match meant.zip(self.region_number(path)) {
+            Some(((name, tag), region)) => {
+                let own: (&str, Option<&str>) = self.regions[region].identity();
+                own.0 == name && (tag.is_none() || own.1 == tag)
+            }
+            None => self.region(path).trim() == query,
+        };
+        (0..self.count() as u32).map(is_named).collect()
     }
 
     /// The names of the path's regions, outermost first.

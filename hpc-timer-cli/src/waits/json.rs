@@ -4,10 +4,9 @@ use super::analysis::{Analysis, Critical, Waiting, threads};
 use super::delays::Cause;
 use super::efficiency::Efficiency;
 use super::states::Pattern;
-use hpc_timer_data::view::style::Style;
 use serde_json::{Map, Value, json};
 
-pub fn of(analysis: &Analysis<'_>, efficiency: Option<&Efficiency>) -> Value {
+pub fn of(analysis: &Analysis<'_>, efficiency: Option<&Efficiency>, notes: Vec<String>) -> Value {
     let (run, paths) = (analysis.run, &analysis.run.paths);
     let (seconds, rank) = (|it: u64| it as f64 / 1e9, |process: usize| run.processes[process].rank);
     let total = |pattern: Pattern| seconds(analysis.total(|it| it == pattern));
@@ -47,7 +46,7 @@ pub fn of(analysis: &Analysis<'_>, efficiency: Option<&Efficiency>) -> Value {
         "critical_path": analysis.critical.iter().map(critical).collect::<Value>(),
         "efficiency": tree(|it| it.multiplicative),
         "additive_efficiency": tree(|it| it.additive),
-        "notes": analysis.incompleteness().into_iter().chain(analysis.notes(Style::default())).collect::<Value>(),
+        "notes": analysis.incompleteness().into_iter().chain(notes).collect::<Value>(),
     })
 }
 

@@ -18,12 +18,13 @@ mod text;
 pub use overlay::{Overlay, ShownCause, ShownStretch, ShownWait};
 
 use crate::execution::Execution;
-use crate::output;
 use crate::trace::Job;
+use crate::{output, replay};
 use analysis::Analysis;
 use anyhow::Result;
 use delays::Delays;
 use efficiency::Efficiency;
+use hpc_timer_data::view::style::Style;
 use states::States;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
@@ -56,14 +57,24 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> Result<()> {
     let job = Job::open_whole(&arguments.inputs, "the search for waits")?;
     let run = Execution::load(&job)?;
-    let efficiency: Option<Efficiency> = Efficiency::of(&run, None);
+    // The replay comes first, so that its memory is free again before the waits need theirs.
+    let ideal: Option<Result<f64>> =
+        (run.has_mpi() && run.reliability.defects().is_empty()).then(|| replay::ideal_length(&run));
+    let efficiency: Option<Efficiency> =
+        Efficiency::of(&run, ideal.as_ref().and_then(|it| it.as_ref().ok().copied()));
     let states = States::find(&run);
     let analysis = Analysis::new(&job, &run, &states, &mut Delays::new(&run, &states));
+    let mut notes: Vec<String> = analysis.notes(Style::for_locale());
+    notes.extend(
+        ideal
+            .and_then(Result::err)
+            .map(|cause| format!("serialisation and transfer are unknown, since {cause}")),
+    );
     if arguments.json {
         analysis.incompleteness().iter().for_each(|it| output::warn(it));
-        return output::print_json(&json::of(&analysis, efficiency.as_ref()));
+        return output::print_json(&json::of(&analysis, efficiency.as_ref(), notes));
     }
     let (by_rank, top) = (arguments.by_rank, arguments.top.map(usize::from));
     text::Text { analysis: &analysis, style: output::style(), by_rank, top }
-        .print(efficiency.as_ref())
+        .print(efficiency.as_ref(), notes)
 }

@@ -31,7 +31,7 @@ struct Row {
 }
 
 impl Text<'_> {
-    pub fn print(&self, efficiency: Option<&Efficiency>) -> Result<()> {
+    pub fn print(&self, efficiency: Option<&Efficiency>, notes: Vec<String>) -> Result<()> {
         let (analysis, style) = (self.analysis, self.style);
         let headline: String = style.escape(&analysis.headline(style));
         // Only a warning is wrapped, so that a script finds the whole answer in the first line.
@@ -42,7 +42,7 @@ impl Text<'_> {
         output::print(&format!("{}\n{}\n\n", style.paint(Paint::Bold, &headline), self.facts()))?;
         let tables = [self.causes(), self.waiting(), self.critical_path()];
         let tables = tables.into_iter().chain(efficiency.map(|it| self.efficiencies(it)));
-        let notes: Vec<String> = analysis.notes(style).into_iter().map(|note| note + ".").collect();
+        let notes: Vec<String> = notes.into_iter().map(|note| note + ".").collect();
         output::print_page(&tables.filter(|it| !it.is_empty()).collect::<Vec<Table>>(), &notes)
     }
 

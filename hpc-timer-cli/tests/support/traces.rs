@@ -1,11 +1,13 @@
 //! Made-up traces, whose every time is known. Times are nanoseconds since the end of `MPI_Init`.
 
+use super::{Folder, MS};
 use hpc_timer_data::aggregate::CallWork;
 use hpc_timer_data::profile::data::{MPI_FILE, Region, Run};
 use hpc_timer_data::trace::definitions::{self, Communicator, Definitions, Node, Symbols};
 use hpc_timer_data::trace::mpi::{MpiCall, MpiKind, SendMode, operation};
 use hpc_timer_data::trace::read::{Message, Span, What};
 use hpc_timer_data::trace::write::{Times, TraceWriter};
+use serde_json::Value;
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::path::Path;
@@ -357,6 +359,43 @@ impl Job {
         self.ranks.into_iter().for_each(Rank::finish);
         length
     }
+}
+
+/// Too large to be sent before its receive is posted.
+pub const LARGE: u64 = 1 << 20;
+
+/// A folder with the program's trace in `t`. With 0 ranks it is a process without MPI.
+pub fn traced(ranks: usize, program: impl FnOnce(&mut Job)) -> Folder {
+    let folder = Folder::new();
+    let mut job = if ranks == 0 {
+        Job::without_mpi(&folder.path("t"))
+    } else {
+        Job::new(&folder.path("t"), ranks)
+    };
+    program(&mut job);
+    job.finish();
+    folder
+}
+
+/// A time of the command's JSON, in milliseconds.
+pub fn ms(seconds: &Value) -> f64 {
+    (seconds.as_f64().unwrap() * 1e9).round() / 1e6
+}
+
+/// Rank `r` works for `lengths[r]` milliseconds.
+pub fn work(job: &mut Job, name: &'static str, lengths: &[u64]) {
+    job.ranks.iter_mut().zip(lengths).for_each(|(rank, length)| _ = rank.work(name, length * MS));
+}
+
+/// A loop of two workers, whose tasks begin and end so many milliseconds after its start.
+pub fn parallel_loop(job: &mut Job, rank: usize, tasks: [[u64; 2]; 2], length: u64) {
+    let rank = &mut job.ranks[rank];
+    let (start, launch) = (rank.now, rank.enter("loop").current());
+    rank.workers.resize(2, Vec::new());
+    for (worker, task) in rank.workers.iter_mut().zip(tasks) {
+        worker.push((launch, "task", task.map(|it| start + it * MS)));
+    }
+    rank.exit(start + length * MS);
 }
 
 /// A run of a few ranks with every kind of call, in which nothing ends before what it needs. Its times are
