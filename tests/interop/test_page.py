@@ -20,7 +20,7 @@ class Page(Case):
         shutil.copytree(FIXTURE.with_name("trace-v2"), self.folder / "ring", ignore=shutil.ignore_patterns("*.json"))
         self.shell("kernels matmul cg multigrid transpose --size 40 --threads 2", out="kernels.json", counters="os")
         self.mpi("openmpi", "-n 4 jacobi. --size 200 --sweeps 40 --slow-rank 2", trace="ranks")
-        self.shell("kernels cg --size 20 --threads 2", trace="counted", counters="os")
+        self.shell("kernels transpose cg --size 20 --threads 2", trace="counted", counters="os")
         self.shell("kernels matmul --size 80 --threads 2", out="unresolved.json", sample="2kHz")
         self.shell("scenario timeline", out="limit.json", trace="limit", trace_limit="100kB")
 

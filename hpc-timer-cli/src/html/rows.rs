@@ -98,6 +98,9 @@ pub fn tables(
             "span": (stats.inclusive().as_nanos() as f64 / widths[at]).round(),
             "workers": figures.is_on_workers(at),
         });
+        if let Some(source) = path.source.as_ref().filter(|_| !data.regions[path.region].is_mpi()) {
+            row["source"] = json!(text(&format!("{}:{}", source.file, source.line)));
+        }
         if path.is_measured {
             row["measured"] = json!(true);
         }

@@ -255,6 +255,7 @@ impl Rank {
             symbols: Some(Symbols {
                 regions: self.names.iter().map(region).collect(),
                 overflows: Vec::new(),
+                sources: Vec::new(),
                 paths: self.paths,
             }),
             communicators: world.into_iter().collect(),

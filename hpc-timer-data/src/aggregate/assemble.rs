@@ -7,7 +7,7 @@ use super::symbols::{PathId, RegionId, Symbols};
 use super::thread::plain_work;
 use super::totals::{Children, PathTotals, Totals};
 use super::work::{CallWork, Origin};
-use crate::profile::data::{Calls, Data, Grouping, Parallel, Path, Section, Thread};
+use crate::profile::data::{Calls, Data, Grouping, Parallel, Path, Section, Source, Thread};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// Builds the profile's lists, and replaces the recorder's ids by indexes into them.
@@ -39,6 +39,8 @@ pub(super) fn assemble(
     let resumed = totals.paths.iter().filter(|(_, path)| path.figures.is_resumed);
     let resumed: BTreeSet<RegionId> =
         resumed.filter_map(|(&id, _)| Some(symbols.path(id)?.region)).collect();
+    let sources: BTreeMap<PathId, &Source> =
+        symbols.sources.iter().map(|it| (it.0, &it.1)).collect();
     let mut evidence: Vec<Evidence> = Vec::with_capacity(totals.paths.len());
     for (id, PathTotals { figures: mut path, hidden_ns, children, evidence: mut seen, .. }) in
         totals.paths
@@ -52,6 +54,7 @@ pub(super) fn assemble(
         path.renumber(|thread| place(&numbers, thread), |path| place(&ids, path));
         path.folded_callers.sort_unstable_by_key(|caller| caller.path);
         path.region = regions[&entry.region];
+        path.source = sources.get(&id).map(|&it| Box::new(it.clone()));
         path.parent = (!entry.parent.is_root()).then(|| place(&ids, entry.parent.number()));
         path.section = match (path.parent, entry.parent) {
             (Some(parent), _) => data.paths[parent].section,

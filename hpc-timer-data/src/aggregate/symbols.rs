@@ -1,6 +1,6 @@
 //! What the recorder's region ids and path ids stand for.
 
-use crate::profile::data::Region;
+use crate::profile::data::{Region, Source};
 
 /// The recorder's number for a region: an index into [`Symbols::regions`].
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -66,6 +66,8 @@ pub struct Symbols {
     pub overflows: Vec<RegionId>,
     /// The call paths, indexed by [`PathId::place`].
     pub paths: Vec<PathEntry>,
+    /// The first site of each path that has another than its region's first.
+    pub sources: Vec<(PathId, Source)>,
 }
 
 impl Symbols {

@@ -1,7 +1,7 @@
 //! Adds one profile's data to another's, by call path.
 
 use super::add::both;
-use super::data::{Data, Grouping, Note, Path, Region, Run, Section, Thread};
+use super::data::{Data, Grouping, Note, Path, Region, Run, Section, Source, Thread};
 use super::ranks::Relation;
 use super::since::Joint;
 use std::collections::{BTreeSet, HashMap, HashSet};
@@ -21,7 +21,18 @@ impl Data {
         shared.into_iter().for_each(|shared| self.run.restore(shared));
         let threads: Vec<usize> = self.merge_threads(&other.threads);
         let regions: Vec<usize> = self.merge_regions(&other.regions);
+        let known: usize = self.paths.len();
         let paths: Vec<usize> = self.place_paths(&other.paths, &regions);
+        for (&at, theirs) in paths.iter().zip(&other.paths).filter(|it| *it.0 >= known) {
+            // The other profile may have met another of the region's sites first.
+            let source: Source = theirs
+                .source
+                .as_deref()
+                .cloned()
+                .unwrap_or_else(|| other.regions[theirs.region].source());
+            let is_own: bool = source != self.regions[regions[theirs.region]].source();
+            self.paths[at].source = is_own.then(|| Box::new(source));
+        }
         let are_repeats: bool = relation == Relation::Repeat && joint.is_none();
         let pairs = paths.iter().zip(&other.paths).filter(|_| are_repeats);
         let one_sided: Vec<(usize, [bool; 2])> = pairs
@@ -97,6 +108,7 @@ impl Data {
                 parent: it.parent,
                 section: it.section,
                 region: it.region,
+                source: it.source.clone(),
                 ..Path::default()
             };
             let blanks: Vec<Path> = self.paths.iter().map(blank).collect();

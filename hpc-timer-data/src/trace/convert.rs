@@ -64,6 +64,7 @@ convert_struct!(Symbols = Symbols {
     regions;
     overflows: each(region_number), each(RegionId);
     paths: each(From::from), each(From::from);
+    sources: each(|(path, it)| (path_number(path), it)), each(|(path, it)| (PathId(path), it));
 });
 
 convert_struct!(NodePosition = Node {

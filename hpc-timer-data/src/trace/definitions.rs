@@ -4,7 +4,7 @@
 
 use super::mpi::MpiCall;
 use crate::aggregate::Incident;
-use crate::profile::data::{Region, Run};
+use crate::profile::data::{Region, Run, Source};
 use serde::{Deserialize, Serialize};
 
 /// One block of definitions. Its lists go on from those of the earlier blocks.
@@ -59,6 +59,9 @@ pub struct Symbols {
     pub overflows: Vec<u32>,
     /// A parent comes before its children.
     pub paths: Vec<Path>,
+    /// The number and the first site of each of those paths that has another than its region's first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub sources: Vec<(u32, Source)>,
 }
 
 /// A call path: one more region below another path.

@@ -72,6 +72,7 @@ impl SharedState {
         Some(Listing {
             regions: all.regions[regions..].to_vec(),
             paths: all.paths[paths..].to_vec(),
+            sites: all.sites[all.sites.partition_point(|it| it.0.place() < Some(paths))..].to_vec(),
         })
     }
 }

@@ -60,6 +60,14 @@ onPage("kernels", "a call path's panel has that path's own figures, threads and 
   assertNear(nanosecondsOf(most) / spmv.outermost.durations.max_ns, 1, 0.006);
   const [, slowest] = (await page.innerText("#details .spread")).match(/max (.*), on/);
   assertNear(nanosecondsOf(slowest) / Math.max(...spmv.threads.map((it) => it.exclusive_ns)), 1, 0.006);
+  for (const kernel of ["matmul", "cg", "multigrid"]) {
+    await selectPath(page, `${kernel} › set up`);
+    const [, file, line] = (await page.innerText("#source")).match(/^(.*):(\d+)$/);
+    assert.equal(file, `examples/kernels/${kernel}.rs`);
+    assert.match(readFileSync(new URL(`../../../${file}`, import.meta.url), "utf8").split("\n")[line - 1], /region!\("set up"/);
+  }
+  await page.getByRole("button", { name: /^All \d+ paths$/ }).click();
+  assert.match(await page.innerText("#source"), /, and elsewhere$/);
 });
 
 onPage("sampled", "a sampled region's panel has the functions and the source of the text views", async (page) => {
@@ -89,4 +97,11 @@ onPage("unresolved", "the command names the samples, and a launcher's panel has 
   assert.match(await section.locator("> p").innerText(), new RegExp(`^${rows[at][1]}, with ${rows[at][2]} sample`));
   assert.deepEqual((await section.locator(".function").evaluateAll(cellsOf))[0].slice(0, 2), [rows[at + 1][0], `${rows[at + 1][1]}%`]);
   assert.match(await section.innerText(), /::/);
+});
+
+onPage("counted", "a trace knows each path's source line too", async (page) => {
+  for (const kernel of ["transpose", "cg"]) {
+    await selectPath(page, `${kernel} › set up`);
+    assert.match(await page.innerText("#source"), new RegExp(`^examples/kernels/${kernel}.rs:\\d+$`));
+  }
 });

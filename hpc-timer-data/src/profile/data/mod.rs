@@ -93,6 +93,16 @@ pub struct Region {
     pub over_ranks: Option<OverRanks>,
 }
 
+/// Where a site is in the program's source.
+#[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(Serialize, Deserialize))]
+pub struct Source {
+    /// The file, as in [`Region::file`].
+    pub file: String,
+    /// The line.
+    pub line: u32,
+}
+
 /// What [`Region::file`] holds for an MPI call.
 pub const MPI_FILE: &str = "(MPI)";
 
@@ -100,6 +110,11 @@ impl Region {
     /// Whether this region is an MPI call.
     pub fn is_mpi(&self) -> bool {
         self.file == MPI_FILE
+    }
+
+    /// The region's first site.
+    pub fn source(&self) -> Source {
+        Source { file: self.file.clone(), line: self.line }
     }
 
     /// The name and the tag, by which regions of different profiles are matched.
@@ -143,6 +158,9 @@ pub struct Path {
     pub section: Section,
     /// The index of the path's last region.
     pub region: usize,
+    /// The path's first site, if that is not its region's first.
+    #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "Option::is_none"))]
+    pub source: Option<Box<Source>>,
     /// Whether some calls ran on another thread than their parent.
     pub on_workers: bool,
     /// Whether the program gave the calls' lengths, as with `measured!`. `on_workers` is then true as well,

@@ -198,3 +198,16 @@ fn a_run_keeps_only_the_facts_that_all_agree_on() {
         Run { end_unix_s, peak_memory_bytes, probe, ..various }
     );
 }
+
+#[test]
+fn a_path_keeps_its_own_site_whichever_run_comes_first() {
+    // Each run meets `set up` at another line, and under another caller.
+    let run = |caller: &str, line: u32| {
+        let mut run = data(&[caller, "set up"], vec![path(None, 0, &[9]), path(Some(0), 1, &[5])]);
+        run.regions[1].line = line;
+        run
+    };
+    let sum = merged([run("a", 10), merged([run("b", 20), run("c", 10)])]);
+    let lines = sum.paths.iter().map(|it| it.source.as_ref().map(|it| it.line));
+    assert_eq!(Vec::from_iter(lines), [None, None, None, Some(20), None, None]);
+}

@@ -178,6 +178,7 @@ impl<'a> Definer<'a> {
 fn add_symbols(known: &mut Symbols, more: Symbols) -> Result<(), &'static str> {
     known.regions.extend(more.regions);
     known.overflows.extend(more.overflows);
+    known.sources.extend(more.sources);
     for entry in more.paths {
         let has_region: bool = (entry.region.0 as usize) < known.regions.len();
         ensure(has_path(known, entry.parent) && has_region, "a path is out of range")?;

@@ -13,6 +13,7 @@ impl Trace {
             regions: self.symbols.regions.clone(),
             overflows: self.symbols.overflows.clone(),
             paths: self.symbols.paths.clone(),
+            sources: self.symbols.sources.clone(),
         };
         let first = Definitions {
             run: Some(run),

@@ -34,7 +34,7 @@ fn run(times_ns: impl IntoIterator<Item = f64>) -> Data {
         over_ranks: None,
     };
     let entry = PathEntry { parent: PathId::MAIN, region: RegionId(0) };
-    let symbols = Symbols { regions: vec![region], paths: vec![entry], overflows: vec![] };
+    let symbols = Symbols { regions: vec![region], paths: vec![entry], ..Symbols::default() };
     let position = NodePosition {
         path: PathId(PathId::FIRST),
         enclosing: PathId::MAIN,

@@ -2,7 +2,7 @@
 //! under a lock, so a thread comes here only for a node or a tag that is new to it.
 
 use crate::record::site::Site;
-use hpc_timer_data::aggregate::{Limits, PathEntry, PathId, RegionId};
+use hpc_timer_data::aggregate::{CallKind, Limits, PathEntry, PathId, RegionId};
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
@@ -22,6 +22,8 @@ pub(crate) struct RegionEntry {
 pub(crate) struct Listing {
     pub(crate) regions: Vec<RegionEntry>,
     pub(crate) paths: Vec<PathEntry>,
+    /// The first site of each path that has another than its region's first, by rising path.
+    pub(crate) sites: Vec<(PathId, &'static Site)>,
 }
 
 impl Listing {
@@ -94,20 +96,20 @@ impl Catalog {
         self.listing.paths.len() >= self.limits.paths
     }
 
-    /// Finds or adds the path of a call to `region` from `caller`. If it `may_recurse`, a call to
+    /// Finds or adds the path of a call to `region` from `caller`. Unless it is measured, a call to
     /// `a` from `a/b` is folded onto the path `a`. Gives `None` past a limit.
     pub(crate) fn place(
         &mut self,
         caller: PathId,
         region: RegionId,
-        may_recurse: bool,
+        site: &'static Site,
     ) -> Option<Placement> {
         if let Some(&path) = self.paths.get(&(caller, region)) {
             return Some(Placement { path, folded: false });
         }
         let (mut ancestor, mut length): (PathId, usize) = (caller, 1);
         while let Some(entry) = self.listing.path(ancestor) {
-            if entry.region == region && may_recurse {
+            if entry.region == region && site.kind != CallKind::Measured {
                 return Some(Placement { path: ancestor, folded: true });
             }
             (ancestor, length) = (entry.parent, length + 1);
@@ -119,6 +121,10 @@ impl Catalog {
         let path = PathId(PathId::FIRST + paths.len() as u32);
         paths.push(PathEntry { parent: caller, region });
         self.paths.insert((caller, region), path);
+        let first: &Site = self.listing.region(region).site;
+        if (first.line, first.file) != (site.line, site.file) {
+            self.listing.sites.push((path, site));
+        }
         Some(Placement { path, folded: false })
     }
 }

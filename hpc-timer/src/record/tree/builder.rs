@@ -11,7 +11,7 @@ use super::untimed::UntimedCalls;
 use crate::record::names::Catalog;
 use crate::record::site::Site;
 use crate::record::sync::{AtomicU32, Lock, Word};
-use hpc_timer_data::aggregate::{CallKind, Incident, Nesting, PathId, RegionId};
+use hpc_timer_data::aggregate::{Incident, Nesting, PathId, RegionId};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::sync::Arc;
 
@@ -174,7 +174,7 @@ impl TreeBuilder {
         }
         let region: RegionId = key.tag().unwrap_or_else(|| catalog.region(site, None));
         let name: usize = catalog.listing.region(region).name;
-        let placement = catalog.place(caller, region, site.kind != CallKind::Measured);
+        let placement = catalog.place(caller, region, site);
         self.is_out_of_paths |= placement.is_none() && catalog.is_full();
         drop(catalog);
 
