@@ -22,6 +22,8 @@ class Page(Case):
         self.mpi("openmpi", "-n 4 jacobi. --size 200 --sweeps 40 --slow-rank 2", trace="ranks")
         self.shell("kernels transpose cg --size 20 --threads 2", trace="counted", counters="os")
         self.shell("kernels matmul --size 80 --threads 2", out="unresolved.json", sample="2kHz")
+        # So many threads leave each room for only a few thousand blocks.
+        self.mpi("openmpi", "-n 1 scenario timeline : -n 1 scenario 'short threads'", trace="dense")
         self.shell("scenario timeline", out="limit.json", trace="limit", trace_limit="100kB")
 
         def faster_baseline(profile):
@@ -89,6 +91,7 @@ class Page(Case):
             "sampled": "sampled.json",
             "unresolved": "unresolved.json",
             "counted": "counted",
+            "dense": "dense",
             "limit": "limit.json limit",
             "repeats": "after --baseline before",
             "many": "many.json",

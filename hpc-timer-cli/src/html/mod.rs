@@ -33,7 +33,7 @@ use std::path::PathBuf;
 /// Writes a report to look at: one page that opens offline
 ///
 /// It has a summary, a flame graph, the tables, each region's details and a heat map; and, given a
-/// trace, a timeline, tables of its calls and a matrix of its messages.
+/// trace, a timeline with the waits, tables of its calls and a matrix of its messages.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:

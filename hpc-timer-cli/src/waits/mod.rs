@@ -9,12 +9,10 @@ mod critical_path;
 mod delays;
 mod efficiency;
 mod json;
-#[allow(dead_code)]
 mod overlay;
 mod states;
 mod text;
 
-#[allow(unused_imports)]
 pub use overlay::{Overlay, ShownCause, ShownStretch, ShownWait};
 
 use crate::execution::Execution;

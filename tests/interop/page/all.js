@@ -5,5 +5,6 @@ import "./panel.test.js";
 import "./baseline.test.js";
 import "./address.test.js";
 import "./timeline.test.js";
+import "./waits.test.js";
 import "./questions.test.js";
 import "./legibility.test.js";

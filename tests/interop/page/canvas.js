@@ -63,7 +63,7 @@ export const coloursAt = (page, y) => page.locator("#tracks-canvas").evaluate((c
   const { left, top, width } = canvas.getBoundingClientRect();
   const scale = canvas.width / width;
   const row = canvas.getContext("2d").getImageData(0, Math.floor((y - top) * scale), canvas.width, 1).data;
-  const colour = (_, x) => (x < left ? "" : row.slice(4 * Math.floor((x - left) * scale)).slice(0, 4).join());
+  const colour = (_, x) => (x < left ? "" : row.subarray(4 * Math.floor((x - left) * scale)).subarray(0, 4).join());
   return Array.from({ length: left + width }, colour);
 }, y);
 

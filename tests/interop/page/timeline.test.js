@@ -114,7 +114,7 @@ onPage("ranks", "the planted delay differs from its neighbours, and has a label"
   const hueOf = (name) => parseFloat(new Map(swatches).get(name).split(" ").at(-1));
   ["solve", "sweep", "exchange_halos", "MPI_Allreduce"].forEach((it) => assert.ok(Math.abs(hueOf(it) - hueOf("planted delay")) >= 40, it));
 
-  const { start, end } = callsOf("ranks", "planted delay")[20];
+  const [{ start, end }] = callsOf("ranks", "planted delay").sort((a, b) => a.end - a.start - (b.end - b.start));
   const { width } = await page.locator("#tracks-canvas").boundingBox();
   await lookAt(page, start, start + ((end - start) * width) / 65);
   assert.ok((await canvasTexts(page)).some(({ text }) => /^pla.*…$/.test(text)));
@@ -165,4 +165,21 @@ onPage("limit", "a trace that reached its limit says so, and the tables are the 
   assert.match(await page.innerText("#calls-notes"), /stopped early/);
   await page.locator("#calls-grid button", { hasText: /\d/ }).first().click();
   assert.match(await page.innerText("#marked"), /^Marked: [\d,]+ of the [\d,]+ calls of step/);
+});
+
+onPage("dense", "short calls are drawn as one block, in which a search still finds each region", async (page) => {
+  assert.match(await page.innerText("#timeline-notes"), /one striped block/);
+  await selectPath(page, "main › work[0]");
+  await page.click("#longest");
+  for (const key of "....,,,,,,,,") if (!/too short/.test(await page.innerText("#picked"))) await page.keyboard.press(key);
+  const [, calls] = (await page.innerText("#picked")).match(/^(\d+) calls, too short to draw apart; mostly work/);
+  await page.keyboard.press("z");
+  await page.keyboard.press("Escape");
+
+  // The block has both tags, and only one of them is its main region. A dimmed block has a faint label.
+  const ink = await page.evaluate(() => getComputedStyle(document.body).getPropertyValue("--ink"));
+  for (const [search, isLit] of [["work[0]", true], ["work[1]", true], ["solve", false]]) {
+    await page.fill("#search", search);
+    assert.equal((await canvasTexts(page)).some((it) => it.text === `${calls} calls` && it.ink === ink), isLit, search);
+  }
 });

@@ -3,7 +3,7 @@ import { data, longestFirst, regions, roots } from "./data.js";
 
 /** Each colour is a hue with one of the theme's two shades. Violet is kept for MPI. */
 const inBothShades = (hues) => [0, 1].flatMap((shade) => hues.map((hue) => ({ hue, shade })));
-const PALETTE = inBothShades([150, 80, 245, 25, 195, 115]);
+const PALETTE = inBothShades([155, 88, 245, 42, 200, 120]);
 const MPI_PALETTE = inBothShades([305, 275, 335]);
 /** A path is set against so many of its longer siblings. */
 const NEAREST_SIBLINGS = 5;

@@ -35,9 +35,10 @@ export function showSummary() {
   byId("top").append(make("h3", {}, `Where the time goes, as a share of the run${kind}`), ...summary.top.map(topRow));
   byId("headline").hidden = !baseline;
   byId("headline").textContent = baseline?.headline;
-  if (timeline?.waits?.causes.length > 0) {
+  if (timeline?.waits) {
+    const [section, text] = timeline.waits.causes.length > 0 ? ["waits", "See the causes."] : ["timeline", "See the critical path."];
     byId("first-cause").hidden = false;
-    byId("first-cause").append(`${timeline.waits.headline} `, make("button.plain.link", { type: "button", click: () => goTo("waits") }, "See the causes."));
+    byId("first-cause").append(`${timeline.waits.headline} `, make("button.plain.link", { type: "button", click: () => goTo(section) }, text));
   }
   showNotes(byId("notes"), [...summary.notes, ...(baseline ? [...baseline.notes, ...data.removed.notes] : [])]);
 }

@@ -4,14 +4,14 @@ import { byId, make, showNotes } from "./dom.js";
 import { marking } from "./timeline/marked.js";
 import { goTo, view, watch } from "./view.js";
 
-function causeRow({ name, region, rank, share, times }, cause) {
+function causeRow({ name, region, rank, width, times }, cause) {
   const click = () => goTo("timeline", { ...marking({ cause }), ...(regions.has(region) && { region, path: null }) });
   const button = make(
     "button.plain.cause",
     { type: "button", click },
     make("span.name", { title: name }, name),
     make("span.number", {}, `${rank}`),
-    make("span.meter", {}, make("span", { style: { width: `${share}%` } })),
+    make("span.meter", {}, make("span", { style: { width: `${width}%` } })),
     ...times.map((time) => make("span.number", {}, time)),
   );
   watch(["cause"], () => button.setAttribute("aria-pressed", view.cause === cause));

@@ -3,9 +3,8 @@
 use super::tracks::is_drawn;
 use crate::table::item::Item;
 use crate::trace::timeline::JobEvents;
-use hpc_timer_data::aggregate::PathId;
-use hpc_timer_data::profile::data::{Data, Section};
-use hpc_timer_data::trace::read::{Thread, Trace};
+use hpc_timer_data::aggregate::{PathId, Symbols};
+use hpc_timer_data::profile::data::{Data, Region, Section};
 use serde_json::{Map, Value, json};
 use std::collections::HashMap;
 
@@ -50,10 +49,10 @@ impl LongestCalls {
         let (mut of_paths, mut of_regions) =
             (vec![None; data.paths.len()], vec![None; data.regions.len()]);
         for (track, nodes) in events.tracks().zip(&self.0) {
-            for (node, longest) in
-                nodes.iter().enumerate().filter_map(|(at, it)| Some((at, (*it)?)))
-            {
-                if let Some(path) = path_of(track.trace, track.thread, node, &numbers) {
+            for (node, &longest) in track.thread.nodes().zip(nodes) {
+                if let Some((node, longest)) = node.zip(longest)
+                    && let Some(path) = in_profile(track.trace.symbols(), node.path, &numbers)
+                {
                     keep_longer(&mut of_paths[path], longest);
                     keep_longer(&mut of_regions[data.paths[path].region], longest);
                 }
@@ -67,13 +66,13 @@ impl LongestCalls {
     }
 }
 
-fn path_of(
-    trace: &Trace,
-    thread: &Thread,
-    node: usize,
-    numbers: &PathNumbers<'_>,
-) -> Option<usize> {
-    let (root, regions) = trace.path_of(thread, node)?;
+/// The profile's number for one of a trace's call paths.
+fn in_profile(symbols: &Symbols, path: PathId, numbers: &PathNumbers<'_>) -> Option<usize> {
+    let (mut root, mut regions): (PathId, Vec<&Region>) = (path, Vec::new());
+    while let Some(place) = root.place() {
+        regions.push(&symbols.regions[symbols.paths[place].region.0 as usize]);
+        root = symbols.paths[place].parent;
+    }
     let within = |section: Section| {
         regions.iter().rev().try_fold(None, |parent, region| {
             numbers.get(&(section, parent, region.identity())).copied().map(Some)

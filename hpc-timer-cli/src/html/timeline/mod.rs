@@ -7,6 +7,7 @@ mod longest;
 mod matrix;
 mod messages;
 mod tracks;
+mod waits;
 
 use super::document::script_safe;
 use super::escape::text;
@@ -52,11 +53,18 @@ pub fn reduced(mut job: Job, data: &Data, shown: &Shown, room: usize) -> Result<
     })?;
 
     let mut notes: Vec<String> = [job.notes(), of_matching].concat();
+    let places: tracks::Numbers = tracks::numbers(&events);
+    let candidates = messages::candidates(&arrows, &places)?;
+    let overlay = waits::find(&job, &candidates, &mut notes);
+    let drawn: Vec<Value> =
+        messages::drawn(&candidates, overlay.as_ref().map(|it| &it.message_waits[..]), &places);
+    notes.extend(messages::note(drawn.len(), arrows.len()));
     let mut timeline: Value = json!({
         "bounds": job.bounds(),
         "regions": regions.collect::<Value>(),
         "longest": longest.json(&events, data, &shown.paths),
-        "messages": messages::read(&arrows, &tracks::numbers(&events), &mut notes)?,
+        "messages": drawn,
+        "waits": overlay.map(|it| waits::json(&it, &places, &in_profile)),
         "matrix": matrix::read(&tables)?,
         "tables": calls.read(room / 4)?,
     });

@@ -2,8 +2,7 @@
 
 use super::cursor::Cursor;
 use super::file::{Thread, Trace};
-use crate::aggregate::{CallKind, CallWork, CounterSlot, NodePosition, PathId, TickRate};
-use crate::profile::data::Region;
+use crate::aggregate::{CallKind, CallWork, CounterSlot, NodePosition, TickRate};
 
 impl Trace {
     /// Converts a length in recorded ticks as the profile does. It therefore leaves out pauses.
@@ -14,16 +13,6 @@ impl Trace {
     /// The counters, with their places in [`Cursor::counts`].
     pub fn counter_slots(&self) -> &[CounterSlot] {
         &self.counters
-    }
-
-    /// The root of a node's call path, and the path's regions from the innermost outwards.
-    pub fn path_of(&self, thread: &Thread, node: usize) -> Option<(PathId, Vec<&Region>)> {
-        let (mut path, mut regions) = (thread.position_of(node)?.path, Vec::new());
-        while let Some(entry) = self.symbols.path(path) {
-            regions.push(self.regions().get(entry.region.0 as usize)?);
-            path = entry.parent;
-        }
-        Some((path, regions))
     }
 }
 

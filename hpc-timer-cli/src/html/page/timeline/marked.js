@@ -2,7 +2,7 @@
 // messages between two ranks, or the waits that have one cause.
 import { data, regions } from "../data.js";
 import { view } from "../view.js";
-import { NOTHING_PICKED, picking } from "./things.js";
+import { NOTHING_PICKED, causeText, picking } from "./things.js";
 import { looking } from "./time.js";
 import { messages, tracks, waits } from "./tracks.js";
 
@@ -36,7 +36,7 @@ function ofPair([row, column]) {
 function ofCause(place) {
   const cause = data.timeline.waits?.causes[place];
   const things = waits.filter((wait) => wait.cause === place);
-  return cause ? { kind: "wait", text: `${counted(things.length, "wait")} mostly due to ${cause.name} on rank ${cause.rank}`, things, cause } : null;
+  return cause ? { kind: "wait", text: `${counted(things.length, "wait")} mostly due to ${causeText(place)}`, things, cause } : null;
 }
 
 const markedBy = ({ cell, pair, cause }) => (cell ? ofCell(cell) : pair ? ofPair(pair) : cause === null ? null : ofCause(cause));

@@ -75,7 +75,7 @@ function lighting() {
   const cause = marked()?.cause;
   if (marked()?.kind === "call") return () => false;
   if (!cause && !matches()) return null;
-  const isWanted = ([name, region]) => (cause ? region === cause.region : matches().regions.has(region) || name.toLowerCase().includes(matches().text));
+  const isWanted = ([name, region]) => (cause ? region !== null && region === cause.region : matches().regions.has(region) || name.toLowerCase().includes(matches().text));
   const wanted = data.timeline.regions.map(isWanted);
   return (call, track) => (!cause || track.rank === cause.rank) && (call.regions?.some((it) => wanted[it]) ?? wanted[call.region]);
 }

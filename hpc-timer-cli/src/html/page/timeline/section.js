@@ -35,7 +35,7 @@ function drawCanvas() {
 
 function drawPicked() {
   const [title, ...figures] = picked() ? describe(picked()) : [];
-  const hint = make("span.faint", {}, `Click a call${messages.length > 0 ? " or a message" : ""}, or use ↑ ↓ , and . to pick one.`);
+  const hint = make("span.faint", {}, `Click a call${messages.length > 0 ? ", a message or a wait" : ""}, or pick one with the keys ↑ and ↓.`);
   byId("picked").replaceChildren(...(title ? [make("strong", {}, title), ` · ${figures.join(" · ")}`] : [hint]));
   byId("marked").textContent = marked() ? `Marked: ${marked().text}.` : "";
   byId("picked-zoom").disabled = !picked();
@@ -51,7 +51,9 @@ function scrollToPicked() {
 }
 
 export function showTimeline() {
-  showNotes(byId("timeline-notes"), data.timeline.notes);
+  // Without causes, the waits have no section of their own for their notes.
+  const ofWaits = data.timeline.waits?.causes.length === 0 ? data.timeline.waits.notes : [];
+  showNotes(byId("timeline-notes"), [...data.timeline.notes, ...ofWaits]);
   byId("timeline-critical").hidden = criticalPath.length === 0;
   byId("timeline-waits").hidden = waits.length === 0;
   tipped(byId("tracks-canvas"), (point) => [thingAt(point)].filter(Boolean).flatMap(describe).join("\n"));

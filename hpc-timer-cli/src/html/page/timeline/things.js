@@ -37,6 +37,12 @@ export function picking(thing) {
 
 const labelOf = (region) => data.timeline.regions[region][0];
 
+/** @type {(place: number) => string} */
+export function causeText(place) {
+  const { name, rank } = data.timeline.waits.causes[place];
+  return `${name} on rank ${rank}`;
+}
+
 const DESCRIPTIONS = {
   call: ({ calls, region, track }, from, to, length) => [
     calls > 1 ? `${calls.toLocaleString("en")} calls, too short to draw apart; mostly ${labelOf(region)}` : labelOf(region),
@@ -44,16 +50,17 @@ const DESCRIPTIONS = {
     `from ${from} to ${to}`,
   ],
   mark: ({ region, value, track }, from) => [labelOf(region), value && `value ${value}`, `at ${from}, on ${tracks[track].name}`],
-  message: ({ track, receiver, size, tag, waited }, from, to) => [
+  message: ({ track, receiver, size, tag, waited, waiter }, from, to) => [
     `Message from ${tracks[track].name} to ${tracks[receiver].name}`,
     `${size}, tag ${tag}`,
     `sent at ${from}, received at ${to}`,
-    waited === null ? "its wait is unknown" : waited > 0 ? `the receiver waited ${timeText(waited)} for it to be sent` : "no wait for its sender was found",
+    waited === null ? "its wait is unknown" : waited > 0 ? `the ${waiter === receiver ? "receiver" : "sender"} waited ${timeText(waited)} for the other` : "neither waited for the other",
   ],
-  wait: ({ track, pattern, late, delay }, from, to, length) => [
-    `${data.timeline.waits.names[pattern]}: ${tracks[track].name} waited ${length}`,
+  wait: ({ track, pattern, late, cause }, from, to, length) => [
+    pattern,
+    `${tracks[track].name} waited ${length} for ${tracks[late]?.name ?? "a thread that is not drawn"}`,
     `from ${from} to ${to}`,
-    `for ${data.timeline.waits.names[late]}, which ${delay === null ? "had itself been waiting" : `was in ${data.timeline.waits.names[delay]}`}`,
+    cause !== null && `mostly due to ${causeText(cause)}`,
   ],
 };
 

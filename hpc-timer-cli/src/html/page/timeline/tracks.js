@@ -27,14 +27,14 @@ function unpackLevel(numbers, track, depth) {
   return blocks;
 }
 
-/** In order of their starts, as the messages are. `late` is the track that was waited for. */
-export const waits = (trace.waits?.states ?? []).map(([track, start, end, pattern, late, delay, cause], index) => {
-  return { kind: "wait", index, track, start, end, pattern, late, delay, cause };
+/** In order of their starts, as the messages are. `late` is the track that was waited for, if it is drawn. */
+export const waits = (trace.waits?.states ?? []).map(([track, start, end, pattern, late, cause], index) => {
+  return { kind: "wait", index, track, start, end, pattern, late, cause };
 });
 
-/** `track` sent it at `start`, and `receiver` had it at `end`, after waiting `waited` for it to be sent. */
-export const messages = trace.messages.map(([track, start, receiver, end, size, tag, waited], index) => {
-  return { kind: "message", index, track, start, receiver, end, size, tag, waited };
+/** `track` sent it at `start`, and `receiver` had it at `end`. `waiter`, one of the two, `waited` for the other. */
+export const messages = trace.messages.map(([track, start, receiver, end, size, tag, waited, waiter], index) => {
+  return { kind: "message", index, track, start, receiver, end, size, tag, waited, waiter };
 });
 
 export const criticalPath = (trace.waits?.critical ?? []).map(([track, start, end]) => ({ track, start, end }));
