@@ -57,23 +57,24 @@ pub fn child(mechanism: &str, what: &str) {
 }
 
 /// A step takes a few nanoseconds, and the same in both functions. The constants keep them from being merged.
+/// Each function starts from the last one's result, or the processor would overlap the two and change the split.
 #[inline(always)]
-fn chain(steps: u64, constant: f64) {
-    black_box((0..black_box(steps)).fold(constant, |value, _| (value + constant).sqrt()));
+fn chain(steps: u64, start: f64, constant: f64) -> f64 {
+    black_box((0..black_box(steps)).fold(start, |value, _| (value + constant).sqrt()))
 }
 
 #[inline(never)]
-fn one(steps: u64) {
-    chain(steps, 1.3);
+fn one(steps: u64, start: f64) -> f64 {
+    chain(steps, start, 1.3)
 }
 
 #[inline(never)]
-fn other(steps: u64) {
-    chain(steps, 1.7);
+fn other(steps: u64, start: f64) -> f64 {
+    chain(steps, start, 1.7)
 }
 
 fn steps_per_microsecond() -> f64 {
-    1.0 / (0..5).map(|_| seconds(|| one(1_000_000))).fold(f64::MAX, f64::min)
+    1.0 / (0..5).map(|_| seconds(|| _ = one(1_000_000, 1.0))).fold(f64::MAX, f64::min)
 }
 
 /// Only a thread that has met a probe is sampled, so one process can compare both kinds.
@@ -83,7 +84,7 @@ fn slowdown(mechanism: &str) {
     let time = |is_sampled: bool| {
         let work = move || {
             let _guard = is_sampled.then(|| region!("work"));
-            seconds(|| one(steps))
+            seconds(|| _ = one(steps, 1.0))
         };
         std::thread::spawn(work).join().expect("the thread ran")
     };
@@ -115,14 +116,8 @@ fn planted(microseconds: u64) {
         // Lengths that vary keep the calls from falling into step with the samples.
         random = random.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
         let steps = (quarter * (0.5 + (random >> 56) as f64 / 256.0)) as u64;
-        region!("first", {
-            one(3 * steps);
-            other(steps);
-        });
-        region!("second", {
-            one(steps);
-            other(3 * steps);
-        });
+        region!("first", { other(steps, one(3 * steps, 1.0)) });
+        region!("second", { other(3 * steps, one(steps, 1.0)) });
     }
 }
 
