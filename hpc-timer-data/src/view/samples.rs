@@ -287,7 +287,10 @@ pub(super) fn in_short(page: &Page<'_>, summary: &Summary, file: Option<&str>) -
             inside.samples >= FEWEST_IN_SHORT
                 || part.error_ns.is_none_or(|it| 4.0 * it < part.nanoseconds)
         };
-        if let Some(part) = inside.parts.first().filter(is_sure) {
+        // Sleep or the kernel is the answer only if it outweighs all functions together.
+        let is_answer =
+            |part: &&Part<'_>| part.samples > 0 || 2.0 * part.nanoseconds > inside.nanoseconds;
+        if let Some(part) = inside.parts.iter().find(is_answer).filter(is_sure) {
             let name: String =
                 format!("{}: {}", title(page, &paths[at]), style.escape(&shortened(&part.name)));
             let line: String = part.line.map_or_else(String::new, |it| place(it, style));
