@@ -35,7 +35,7 @@ onPage("kernels", "the summary and the flat table agree with the text, and sort 
   const summary = textTable(command("report kernels.json --view summary --width 100"), "where the time goes");
   const lastOf = (path) => path.split(" › ").at(-1);
   const top = await page.locator("#top .top-row").evaluateAll((rows) => rows.map((row) => [".name", ".number", ".remark"].map((it) => row.querySelector(it).textContent)));
-  assert.deepEqual(top.map(([name, ...rest]) => [lastOf(name), ...rest]), summary.map(([name, share, remark]) => [lastOf(name), `${share}%`, remark]));
+  assert.deepEqual(top.map(([name, ...rest]) => [lastOf(name), ...rest]), summary.map(([name, share, ...remark]) => [lastOf(name), `${share}%`, remark.join("  ")]));
   assert.ok(await isInSight(page.locator("#top")));
   assert.match(await page.innerText("#grid-head"), /waiting/);
 

@@ -19,8 +19,8 @@ function watchCanvases() {
 }
 
 /** A test that also fails on any console message, dialog or request. `options` are those of a browser's page. */
-export function onPage(name, title, use, { width = 1280, skip, ...options } = {}) {
-  test(title, { skip }, async (context) => {
+export function onPage(name, title, use, { width = 1280, ...options } = {}) {
+  test(title, async (context) => {
     const page = await browser.newPage({ viewport: { width, height: 900 }, colorScheme: "light", ...options });
     context.after(() => page.close());
     const [address, complaints] = [pathToFileURL(`${name}.html`).href, []];

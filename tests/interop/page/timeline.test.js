@@ -1,6 +1,5 @@
 // The timeline, against the calls and the messages of the Chrome export.
 import assert from "node:assert/strict";
-import { isFirefox } from "../browser.js";
 import { LEVEL_HEIGHT, canvasTexts, coloursAt, findBelow, longestOf, lookAt, pointOn, themeColour, timesIn, traceOf } from "./canvas.js";
 import { assertNear, command, isInSight, nanosecondsOf, onPage, plainText, press, selectPath, titledRows } from "./support.js";
 
@@ -75,8 +74,8 @@ for (const deviceScaleFactor of [0.8, 2]) {
     const [call] = callsOf("ring", "sweep", "rank 0 main");
     const { x, y, xOf } = await pointOn(page, call);
     const colours = await coloursAt(page, y + 6);
-    assertNear(colours.findLastIndex((it, at) => at < x && it !== colours[x]), xOf(call.start), 3);
-    assertNear(colours.findIndex((it, at) => at > x && it !== colours[x]), xOf(call.end), 3);
+    assertNear(colours.indexOf(colours[x]), xOf(call.start), 3);
+    assertNear(colours.lastIndexOf(colours[x]), xOf(call.end), 3);
   }, { deviceScaleFactor });
 }
 
@@ -153,7 +152,7 @@ onPage("ring", "a tap shows a call, and a finger drags all the way", async (page
   await touch("touchEnd");
   await press(page, "Clear");
   assertNear(((await stretchInView(page))[0] - before) / (call.end - call.start), 1, 0.02);
-}, { hasTouch: true, skip: isFirefox && "a finger can be moved only through Chromium's own protocol" });
+}, { hasTouch: true });
 
 onPage("limit", "a trace that reached its limit says so, and the tables are the profile's", async (page) => {
   assert.match(await page.innerText("#timeline-notes"), /stopped early, at its limit/);

@@ -43,15 +43,14 @@ onPage("ring", "the critical path is on the rank that the other waits for, and c
   const [early, late] = ["rank 0 main", "rank 1 main"].map((track) => traceOf("ring").calls.find((it) => it.name === "MPI_Barrier" && it.track === track));
   const call = { ...early, name: "warm up", end: early.start + (late.start - early.start) / 2 };
   const [{ x }, green] = [await pointOn(page, call), await themeColour(page, "critical")];
-  const { y, height } = await page.locator("#tracks-canvas").boundingBox();
-  const greenLines = async () => {
-    const lines = [];
-    for (let line = Math.ceil(y); line < y + height; line += 3) if ((await coloursAt(page, line))[x] === green) lines.push(line);
-    return lines;
-  };
+  const greenLines = () => page.locator("#tracks-canvas").evaluate((canvas, [x, green]) => {
+    const { left, top } = canvas.getBoundingClientRect();
+    const column = canvas.getContext("2d").getImageData(x - left, 0, 1, canvas.height).data;
+    return [...Array(canvas.height).keys()].filter((y) => column.subarray(4 * y, 4 * y + 4).join() === green).map((y) => top + y);
+  }, [x, green]);
   const ofEarly = await findBelow(page, x, /^wait at barrier\nrank 0 main waited .* for rank 1 main/);
   const lines = await greenLines();
-  assert.ok(lines.length === 1 && lines[0] > ofEarly, `${lines}`);
+  assert.ok(lines.length === 3 && lines[0] > ofEarly, `${lines}`);
   await press(page, "Critical path");
   assert.deepEqual(await greenLines(), []);
 });
