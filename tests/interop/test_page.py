@@ -61,6 +61,10 @@ class Page(Case):
             lasting = lambda time: path | {"outermost": calls(time), "exclusive_ns": time, "threads": []}
             profile["paths"] = [lasting(100_000 + it) | {"region": it} for it in range(12_100)]
 
+        def deep(profile):
+            many(profile)
+            profile["paths"] = [it | {"parent": at - 1 if at else None} for at, it in enumerate(profile["paths"][29::-1])]
+
         def drifting(profile):
             path = next(it for it in profile["paths"] if it.get("parent") is None)
             slices = [[100 + it, 2, 2_000_000 + 100_000 * it] for it in range(41) if it != 20]
@@ -71,6 +75,7 @@ class Page(Case):
 
         self.shell("scenario return", out="small.json")
         self.edited("drift.json", drifting, "small.json")
+        self.edited("deep.json", deep, "small.json")
         self.edited("many.json", many, "small.json")
         for number in range(6):
             side = ["before", "after"][number // 3]
@@ -94,6 +99,7 @@ class Page(Case):
             "dense": "dense",
             "limit": "limit.json limit",
             "repeats": "after --baseline before",
+            "deep": "deep.json",
             "many": "many.json",
             "drift": "drift.json",
         }.items():

@@ -10,7 +10,7 @@ use hpc_timer_data::{Profile, Stats};
 use serde_json::{Value, json};
 
 /// A path's name in the summary has at most this many characters, unless its last region is longer.
-const ROOM_FOR_PATHS: usize = 40;
+const ROOM_FOR_PATHS: usize = 56;
 
 pub fn summary(
     profile: &Profile,

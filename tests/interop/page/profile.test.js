@@ -104,6 +104,12 @@ onPage("kernels", "the roofline has every region of the text, and each point can
   assert.equal(await page.innerText("#details h2"), "transpose plain");
 }, { width: 1024 });
 
+onPage("deep", "in a deep tree, each level can be told from the one above", async (page) => {
+  const names = await page.locator("#grid-rows .name").evaluateAll((all) => all.map((it) => [parseFloat(it.style.paddingLeft), it.textContent]));
+  assert.ok(names.length > 22);
+  names.slice(1).forEach(([indent, text], at) => assert.ok(indent > names[at][0] || text.includes(`[${at + 1}] `), text));
+});
+
 onPage("many", "a page of 12,000 paths has them all, and says what it lacks", async (page) => {
   assert.match(await page.innerText("#notes"), /the 100 shortest call paths are not on this page/);
   await press(page, "Flat");

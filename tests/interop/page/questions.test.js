@@ -26,12 +26,14 @@ onPage("counted", "the table of calls gives the command's answers, with counters
     ["dot", "time", "duration", "time", "time"],
     ["dot", "thread", "duration", "mean page-faults", "mean:page-faults"],
     ["axpy", "thread", "GFLOP/s", "mean duration", "mean:duration"],
-    ["dot", "time", "duration", "mean cpu-time", "mean:cpu-time"],
+    ["dot", "time", "duration", "mean user-time", "mean:user-time"],
   ]) {
     for (const [menu, option] of Object.entries({ Region: region, Rows: rows, Columns: columns, Cells: cells })) await choose(page, menu, option);
     const question = `counted -r ${region} --rows ${rows} --columns ${columns} --cells ${statistic}`;
     await assertAgrees(page, "#calls-grid", question);
-    assert.equal(await page.innerText("#calls-correlation"), command(`table ${question}`).match(/^correlation.*/m)?.[0] ?? "");
+    const text = command(`table ${question} --width 300`);
+    assert.equal(await page.innerText("#calls-correlation"), text.match(/^correlation.*/m)?.[0] ?? "");
+    assert.deepEqual(await page.locator("#calls-notes li").allTextContents(), text.match(/(?<=^note: ).*/gm) ?? []);
   }
 });
 

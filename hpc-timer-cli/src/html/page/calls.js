@@ -39,7 +39,8 @@ function drawCalls() {
   });
   byId("calls-correlation").textContent = statistic.correlation;
   const lacking = ofSelection < 0 && view.region !== null ? [`${selectedRegion().label} has no table here. The page has tables of the longest regions with several calls, and \`hpc-timer table\` answers for any.`] : [];
-  showNotes(byId("calls-notes"), [...statistic.notes, ...notes, ...lacking]);
+  const inUse = quantities.filter((it, at) => at === across || statistic.name === `mean ${it.name}`);
+  showNotes(byId("calls-notes"), [...statistic.notes, ...inUse.flatMap((it) => it.notes), ...notes, ...lacking]);
 }
 
 export function showCalls() {

@@ -12,10 +12,12 @@ const ROWS_IN_VIEW = 22;
 const [ROOM_FOR_NAMES, BAR_WIDTH] = [280, 110];
 /** These columns give way, in this order, until the names have so much room. */
 const [ALSO_UNDER_CALLS, LEAST_FOR_NAMES] = [["p99", "mean"], 230];
+/** A deep tree is indented in smaller steps. Past the most, a row has its depth as a number. */
+const [INDENT_STEPS, MOST_INDENT] = [[5, 12], 100];
 const CELL_PADDING = 14;
 
 /** What follows from the view. It is kept so that scrolling need not work it out again. */
-const drawn = { rows: [], columns: [], barred: null, open: new Set(), selected: null };
+const drawn = { rows: [], columns: [], barred: null, open: new Set(), selected: null, indent: 0 };
 
 /** Selects a row. The paths that are open stay so, even those that only the selection had opened. */
 function selectRow(row, gesture, isOpen = drawn.open.has(row)) {
@@ -33,9 +35,10 @@ function nameCell(row) {
   const remark = row.apart ?? (row.removed && "removed");
   return make(
     "span.name",
-    { role: "gridcell", title: row.name, style: { paddingLeft: `${Math.min(row.depth ?? 0, 10) * 12}px` } },
+    { role: "gridcell", title: row.name, style: { paddingLeft: `${Math.min((row.depth ?? 0) * drawn.indent, MOST_INDENT)}px` } },
     isTree() && make("span.twist", {}, twist),
     make(row.workers ? "span.swatch.workers" : "span.swatch", { style: { backgroundColor: colour(row.region) } }),
+    row.depth * drawn.indent > MOST_INDENT && make("span.faint", {}, `[${row.depth}] `),
     row.name,
     remark && make("span.faint", {}, ` (${remark})`),
   );
@@ -112,6 +115,8 @@ function drawTable(changed) {
     drawHead();
   }
   Object.assign(drawn, { rows: listRows(), open: openPaths(), selected: selectedRow() });
+  const deepest = drawn.rows.reduce((most, row) => Math.max(most, row.depth ?? 0), 1);
+  drawn.indent = clamp(Math.floor(MOST_INDENT / deepest), ...INDENT_STEPS);
   grid.setAttribute("aria-rowcount", drawn.rows.length + 1);
   byId("grid-rows").style.height = `${drawn.rows.length * ROW_HEIGHT}px`;
   if (hasChanged("table", "columns", "sort", "rising", "search")) grid.scrollTop = 0;

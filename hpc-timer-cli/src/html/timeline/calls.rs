@@ -11,6 +11,7 @@ use crate::table::bins::Range;
 use crate::table::cell::Statistic;
 use crate::table::item::{Item, Kind};
 use crate::table::quantity::{Quantity, Reading, Source};
+use crate::table::reader::Doubts;
 use crate::table::survey::Tables;
 use crate::table::tally::Tally;
 use anyhow::Result;
@@ -115,19 +116,15 @@ impl<'a> CallTables<'a> {
             room.checked_sub(subject.to_string().len()).inspect(|&left| room = left).is_some()
         };
         let worthwhile = subjects.into_iter().filter(|it| it.survey.calls > 1);
-        let subjects: Vec<Value> = worthwhile.map(Subject::json).filter(|it| fits(it)).collect();
+        let subjects: Vec<Value> = worthwhile
+            .map(|it| it.json(&self.tables.counters, &doubts))
+            .filter(|it| fits(it))
+            .collect();
         let of_rows = |rows: &Rows| {
             let names: Value = rows.classes.names.iter().map(|it| text(it)).collect();
             json!({"name": rows.kind.name(), "names": names})
         };
-        let notes = self
-            .tables
-            .events
-            .job
-            .notes()
-            .into_iter()
-            .chain(doubts.notes())
-            .chain(doubts.estimates(&self.tables.counters, &self.quantities));
+        let notes = self.tables.events.job.notes().into_iter().chain(doubts.notes());
         Ok((!subjects.is_empty()).then(|| {
             json!({
                 "subjects": subjects,
@@ -218,10 +215,11 @@ impl<'a> Subject<'a> {
         self.kept.push(place.map(Some).into_iter().chain(rows).chain(columns).collect());
     }
 
-    fn json(self) -> Value {
+    fn json(self, counters: &[String], doubts: &Doubts) -> Value {
         let quantity = |((across, columns), layouts): (&(&Quantity, Columns), &[Layout<'_>])| {
             json!({
                 "name": text(&across.name),
+                "notes": doubts.estimates(counters, &[across]).iter().map(|it| text(it) + ".").collect::<Value>(),
                 "columns": columns.names(across, Style::default()),
                 "tables": layouts.iter().map(Layout::json).collect::<Value>(),
             })
