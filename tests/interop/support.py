@@ -69,7 +69,7 @@ class Case(unittest.TestCase):
     def setUp(self):
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
 
-    def shell(self, command, check=True, **settings):
+    def shell(self, command, check=True, deadline=150, **settings):
         """`settings` are `HPC_TIMER_*` variables. The deadline only turns a hang into a failure."""
         variables = {key: value for key, value in os.environ.items() if not key.startswith("HPC_TIMER")}
         variables |= MPI_VARIABLES | {f"HPC_TIMER_{key.upper()}": value for key, value in settings.items()}
@@ -77,7 +77,7 @@ class Case(unittest.TestCase):
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
         with subprocess.Popen(command, shell=True, cwd=self.folder, env=variables, start_new_session=True, **pipes) as child:
             try:
-                stdout, stderr = child.communicate(timeout=150)
+                stdout, stderr = child.communicate(timeout=deadline)
             except subprocess.TimeoutExpired:
                 os.killpg(child.pid, signal.SIGKILL)
                 raise

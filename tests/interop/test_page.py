@@ -106,4 +106,4 @@ class Page(Case):
             self.shell(f"hpc-timer html {inputs} -o {name}.html")
         for inputs, cause in {"kernels.json ranks": "is not of the run", "ranks --to 1ms -b ranks": "whole runs"}.items():
             self.assertSays(self.shell(f"hpc-timer html {inputs}", check=False).stderr, cause)
-        self.shell(f"node {HERE}/page/all.js")
+        self.shell(f"node {HERE}/page/all.js", deadline=900)

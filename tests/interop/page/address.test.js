@@ -49,6 +49,7 @@ onPage("ring", "an address that is mistyped, or from another page, does no harm"
 
 onPage("ring", "Tab reaches every section, and the arrows move within each", async (page) => {
   const reached = new Set();
+  await page.locator("nav a").first().focus();
   for (let presses = 0; !reached.has("details"); presses++) {
     assert.ok(presses < 100);
     await page.keyboard.press("Tab");

@@ -69,7 +69,7 @@ onPage("kernels", "a new order is shown from its top, and the keys keep the sele
     await page.keyboard.press(key);
     assert.ok(await isInSight(page.locator("#selected-row")), key);
   }
-}, { viewport: { width: 1024, height: 500 } });
+}, { width: 1024, height: 500 });
 
 onPage("kernels", "a search lights only its matches, and takes a name as it is shown", async (page) => {
   const lit = async () => new Set(await page.locator(".frame[data-path]:not(.dimmed)").evaluateAll((all) => all.map((it) => it.ariaLabel)));

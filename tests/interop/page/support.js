@@ -18,22 +18,32 @@ function watchCanvases() {
   };
 }
 
+/** A new tab takes as long as a short test, so tests with the same options take turns in one. */
+const tabs = new Map();
+
+async function newTab(options) {
+  const [page, complaints] = [await browser.newPage({ colorScheme: "light", ...options }), []];
+  // Only the tests read a canvas back.
+  page.on("console", (message) => message.text().includes("willReadFrequently") || complaints.push(message.text()));
+  page.on("pageerror", (error) => complaints.push(error.stack));
+  page.on("dialog", (dialog) => complaints.push(dialog.message()));
+  page.on("request", (request) => (request.isNavigationRequest() && request.url().startsWith("file:")) || complaints.push(request.url()));
+  await page.addInitScript(watchCanvases);
+  return { page, complaints };
+}
+
 /** A test that also fails on any console message, dialog or request. `options` are those of a browser's page. */
-export function onPage(name, title, use, { width = 1280, ...options } = {}) {
-  test(title, async (context) => {
-    const page = await browser.newPage({ viewport: { width, height: 900 }, colorScheme: "light", ...options });
-    context.after(() => page.close());
-    const [address, complaints] = [pathToFileURL(`${name}.html`).href, []];
-    // Only the tests read a canvas back.
-    page.on("console", (message) => message.text().includes("willReadFrequently") || complaints.push(message.text()));
-    page.on("pageerror", (error) => complaints.push(error.stack));
-    page.on("dialog", (dialog) => complaints.push(dialog.message()));
-    page.on("request", (request) => request.url().startsWith(address) || request.url().startsWith("data:") || complaints.push(request.url()));
-    await page.addInitScript(watchCanvases);
-    await page.goto(address);
-    assert.deepEqual(complaints, []);
+export function onPage(name, title, use, { width = 1280, height = 900, ...options } = {}) {
+  test(title, async () => {
+    const key = JSON.stringify(options);
+    const { page, complaints } = tabs.get(key) ?? tabs.set(key, await newTab(options)).get(key);
+    await page.setViewportSize({ width, height });
+    await page.mouse.move(0, 0);
+    // With a query of its own, it loads afresh even after another test of the same file.
+    await page.goto(`${pathToFileURL(`${name}.html`)}?${encodeURIComponent(title)}`);
+    assert.deepEqual(complaints.splice(0), []);
     await use(page);
-    assert.deepEqual(complaints, []);
+    assert.deepEqual(complaints.splice(0), []);
   });
 }
 

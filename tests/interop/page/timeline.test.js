@@ -53,6 +53,7 @@ onPage("ring", "a drag moves the view, and with Shift it zooms to a range", asyn
   await drag(4.5e6, 3.5e6);
   await page.keyboard.down("Shift");
   await drag(3.5e6, 4e6);
+  await page.keyboard.up("Shift");
   (await stretchInView(page)).forEach((time, at) => assertNear(time, [4.5e6, 5e6][at], 1e4));
 });
 
