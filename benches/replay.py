@@ -51,6 +51,8 @@ def one_round(folder: Path) -> dict[tuple[str, str], tuple[float, float, float]]
     """For each program and transport: its seconds, the error from its own trace, and the error from the other transport's."""
     traces = {(program, it): record(program, it, folder / f"{program} {it}") for program in PROGRAMS for it in TRANSPORTS}
     own = {case: replay(trace) for case, trace in traces.items()}
+    if any("queued for a processor" in note for it in TRANSPORTS for note in own["ping-pong", it]["notes"]):
+        print("In this round the ranks did not have their cores to themselves.", file=sys.stderr)
     figures = {}
     for (program, transport), found in own.items():
         (other,) = set(TRANSPORTS) - {transport}

@@ -242,6 +242,22 @@ fn what_is_not_given_is_fitted_and_gives_the_recorded_run_again() {
 }
 
 #[test]
+fn a_fit_that_does_not_give_the_recorded_run_again_says_so() {
+    let faster = "replay t --speed compute=2";
+    assert!(
+        traced(2, measured)
+            .succeed(faster)
+            .says("in this trace, and with nothing changed it is off the recorded run by")
+    );
+    assert!(!traced(2, measured).succeed(faster).says("rough"));
+    let with_a_slow_barrier = traced(2, |job| {
+        measured(job);
+        job.meet("MPI_Barrier", None, 0, job.latest());
+    });
+    assert!(with_a_slow_barrier.succeed(faster).says("by -50.0%, so take the prediction as rough"));
+}
+
+#[test]
 fn the_eager_limit_is_fitted_to_the_sends_that_waited_or_did_not() {
     let limit = |bytes: u64, has_waited: bool| {
         let folder = traced(2, |job| {

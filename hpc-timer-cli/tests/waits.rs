@@ -449,6 +449,20 @@ fn an_incomplete_trace_says_so_first_and_gets_no_efficiencies() {
 }
 
 #[test]
+fn a_run_that_stops_before_finalize_is_whole_only_if_no_rank_is_left_in_a_call() {
+    for is_stuck in [false, true] {
+        let folder = traced(4, |job| {
+            chain(job);
+            job.ranks.iter_mut().for_each(|rank| rank.reaches_finalize = false);
+            is_stuck.then(|| job.ranks[3].enter("MPI_Recv"));
+        });
+        assert_eq!(folder.json("waits t")["complete"], !is_stuck);
+        assert!(folder.succeed("waits t").says("before MPI_Finalize"));
+        assert_eq!(causes(&folder), ["delay 0 6 12", "unpack 1 2 2"]);
+    }
+}
+
+#[test]
 fn older_traces_are_analysed_and_say_what_they_lack() {
     for (name, lacks_requests) in
         [("trace-v1", true), ("trace-v2", false), ("released-c5ace76/trace", true)]
@@ -463,6 +477,24 @@ fn older_traces_are_analysed_and_say_what_they_lack() {
         assert!(json["complete"] == true && json["collective_s"].as_f64() > Some(0.0), "{name}");
         assert_eq!(json["critical_path_s"], json["run_s"]);
     }
+}
+
+/// The fixture is of `planted` in `tests/interop/mpi_waits.rs`, with the times that each rank printed.
+#[test]
+fn a_saved_run_has_the_waits_that_its_own_clocks_saw() {
+    let saved = fixture("trace-v2-kinds");
+    let [first, second] =
+        [0, 1].map(|it| std::fs::read_to_string(saved.join(format!("arrivals.{it}"))).unwrap());
+    let time = |line: &str| line.rsplit(',').next().unwrap().parse::<f64>().unwrap();
+    let json = Folder::new().json(&format!("waits {}", saved.display()));
+    for (early, late) in first.lines().zip(second.lines()) {
+        let case = early.split(',').next().unwrap();
+        let wait =
+            json["waits"].as_array().unwrap().iter().find(|it| it["path"][0] == case).unwrap();
+        let error = wait["seconds"].as_f64().unwrap() / (time(late) - time(early)) - 1.0;
+        assert!(error.abs() < 0.05 && wait["rank"] == 0, "{case}: {error}");
+    }
+    assert_eq!(first.lines().count(), 13);
 }
 
 #[test]
@@ -555,4 +587,72 @@ fn clocks_that_contradict_the_messages_bring_no_hang_and_lose_no_time() {
             "seed {seed}"
         );
     }
+}
+
+#[test]
+fn a_trace_that_no_run_could_leave_gets_an_answer_or_an_error() {
+    let (folder, mut replayed) = (Folder::new(), 0);
+    for seed in 0..40 {
+        let (mut job, mut random) =
+            (Job::new(&folder.path("t"), 3), fastrand::Rng::with_seed(seed));
+        let mut requests = [Vec::new(), Vec::new(), Vec::new()];
+        for _ in 0..random.usize(..30) {
+            let (one, other, length) = (random.usize(..3), random.usize(..3), random.u64(..3) * MS);
+            let (rank, bytes) = (&mut job.ranks[one], [0, 8, LARGE][random.usize(..3)]);
+            let end = rank.now + length;
+            match random.u8(..7) {
+                0 => _ = rank.enter("loop"),
+                1 => {
+                    let (launch, now) = (rank.current(), rank.now);
+                    rank.workers.resize(3, Vec::new());
+                    let begin = rank.workers[other].last().map_or(0, |it| it.2[1]).max(now);
+                    rank.workers[other].extend((launch > 1).then_some((
+                        launch,
+                        "task",
+                        [begin, begin + length],
+                    )));
+                }
+                2 if rank.current() > 1 => _ = rank.exit(end),
+                3 => {
+                    _ = rank.call(
+                        ["MPI_Waitall", "MPI_Test"][random.usize(..2)],
+                        end,
+                        &std::mem::take(&mut requests[one]),
+                    )
+                }
+                4 => {
+                    let name = ["MPI_Ibcast", "MPI_Ireduce", "MPI_Iscan", "MPI_Ibarrier"]
+                        [random.usize(..4)];
+                    for (rank, own) in job.ranks.iter_mut().zip(&mut requests) {
+                        own.push(rank.collective(name, Some(other as u32), [bytes; 2], rank.now));
+                    }
+                }
+                5 => {
+                    requests[one].push(rank.start_send(other, bytes));
+                    requests[other].push(job.ranks[other].start_receive(one, bytes));
+                }
+                _ => {
+                    rank.receive(other, bytes, end);
+                    let end = job.ranks[other].now + length;
+                    job.ranks[other].send(one, bytes, end);
+                }
+            }
+        }
+        let length = job.finish();
+        assert_eq!(
+            ms(&folder.json("waits t")["critical_path_s"]),
+            length as f64 / 1e6,
+            "seed {seed}"
+        );
+        let replay = folder.run("replay t --latency 1us --bandwidth 1GB/s -o p");
+        assert!(
+            replay.status == 0 || replay.stderr.starts_with("hpc-timer: "),
+            "seed {seed}: {replay:?}"
+        );
+        if replay.status == 0 {
+            folder.succeed("waits p");
+            replayed += 1;
+        }
+    }
+    assert!(replayed > 5);
 }

@@ -22,6 +22,8 @@ struct Loader<'a> {
     latest: u64,
     steps: Steps,
     threads: Vec<Thread>,
+    /// Whether some thread's events end inside an MPI call.
+    is_any_inside_mpi: bool,
     progress: ProgressBar,
 }
 
@@ -50,6 +52,7 @@ impl Execution {
             latest,
             steps: Steps::new(paths.count(), latest)?,
             threads: Vec::new(),
+            is_any_inside_mpi: false,
             progress: output::progress("reading", job.blocks()),
         };
         let (mut matcher, mut gatherer) = (Matcher::default(), Gatherer::default());
@@ -84,19 +87,21 @@ impl Execution {
                 threaded_ns,
             });
         }
-        let Loader { mut steps, threads, progress, .. } = loader;
+        let Loader { mut steps, threads, progress, is_any_inside_mpi, .. } = loader;
         progress.finish_and_clear();
         let length: u64 = processes.iter().map(|it| it.span[1]).max().unwrap_or(0);
         for thread in &threads {
             steps.set_begin(thread.steps.end - 1, length);
         }
-        let (messages, probes) = matcher.finish(&mut reliability);
+        let (messages, probes) = matcher.finish(&steps, length, &mut reliability);
         let (collectives, groups, broken) = gatherer.finish();
         reliability.broken_collectives = broken;
+        reliability.check_endings(&job.traces, is_any_inside_mpi);
         reliability.check_clocks(&paths, &steps, &messages, &collectives);
         Ok(Self {
             paths,
             steps,
+            thread_ends: threads.iter().map(|thread| thread.steps.end).collect(),
             threads,
             processes,
             messages,
@@ -187,6 +192,9 @@ impl Loader<'_> {
         let (mut call, mut last_event, mut blocks): (Step, u64, u64) = (NO_STEP, *began, 0);
         while let Some(event) = cursor.next_event()? {
             let job_ns: i128 = trace.job_ns(event.tick);
+            if matches!(event.what, What::Exit { is_cut: true, .. }) && stepper.is_in_mpi() {
+                self.is_any_inside_mpi = true;
+            }
             let steps: &mut Steps = &mut self.steps;
             stepper.feed(job_ns, &event.what, |begin, path| {
                 steps.push(time(begin).max(steps.begin(steps.next() - 1)), path)

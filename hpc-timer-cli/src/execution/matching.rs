@@ -4,7 +4,7 @@
 //! The lower rank's end of a message makes its record, and waits in a list for the higher rank's.
 
 use super::reliability::{Reliability, Stray};
-use super::steps::{NO_STEP, Step};
+use super::steps::{NO_STEP, Step, Steps};
 use hpc_timer_data::trace::mpi::SendMode;
 use std::collections::HashMap;
 
@@ -152,24 +152,33 @@ impl Matcher {
         self.halves += 1;
     }
 
-    /// Gives the whole messages, and the probes that found them.
-    pub fn finish(mut self, reliability: &mut Reliability) -> (Vec<Message>, Vec<(Step, u32)>) {
+    /// Gives the whole messages, and the probes that found them. `length` is the run's.
+    pub fn finish(
+        mut self,
+        steps: &Steps,
+        length: u64,
+        reliability: &mut Reliability,
+    ) -> (Vec<Message>, Vec<(Step, u32)>) {
         let mut absent: Vec<(u32, Vec<(Channel, u32)>)> = self.waiting.drain().collect();
         absent.sort_unstable_by_key(|it| it.0);
         for (rank, strays) in absent {
             strays.into_iter().for_each(|stray| self.give_up(rank, stray, reliability));
         }
-        let Self { mut messages, mut probes, halves, .. } = self;
-        let is_whole = |it: &Message| it.send != NO_STEP && it.received != NO_STEP;
-        let left_out: Vec<u32> =
-            (0..).zip(&messages).filter(|it| !is_whole(it.1)).map(|it| it.0).collect();
-        reliability.untimed_messages = (left_out.len() - halves) as u64;
-        messages.retain(is_whole);
-        probes.retain_mut(|(step, message)| {
-            let earlier: Result<usize, usize> = left_out.binary_search(message);
-            *message -= earlier.unwrap_or_else(|it| it) as u32;
-            earlier.is_err() && *step != NO_STEP
-        });
-        (messages, probes)
+        let Self { messages, mut probes, halves, .. } = self;
+        let whole =
+            || (0..).zip(&messages).filter(|(_, it)| it.send != NO_STEP && it.received != NO_STEP);
+        // In order of time, a pass over the messages finds their calls in the processor's cache.
+        let coarse_time =
+            |it: &Message| (steps.begin(it.send) / (length / u64::from(u32::MAX) + 1)) as u32;
+        let mut order: Vec<(u32, u32)> = whole().map(|(at, it)| (coarse_time(it), at)).collect();
+        order.sort_unstable();
+        reliability.untimed_messages = (messages.len() - order.len() - halves) as u64;
+        if !probes.is_empty() {
+            let mut places: Vec<u32> = vec![u32::MAX; messages.len()];
+            (0..).zip(&order).for_each(|(new, &(_, old))| places[old as usize] = new);
+            probes.iter_mut().for_each(|(_, message)| *message = places[*message as usize]);
+            probes.retain(|&(step, message)| step != NO_STEP && message != u32::MAX);
+        }
+        (order.into_iter().map(|(_, at)| messages[at as usize]).collect(), probes)
     }
 }

@@ -29,9 +29,11 @@ pub struct Execution {
     pub steps: Steps,
     /// Those of one process lie together, with its lead thread first.
     pub threads: Vec<Thread>,
+    /// Where each thread's steps end. `thread_of` is asked so often that its list must be small.
+    thread_ends: Vec<Step>,
     /// One for each trace of the job, in the same order.
     pub processes: Vec<Process>,
-    /// Those whose send and receive are both in the trace.
+    /// Those whose send and receive are both in the trace, roughly in order of time.
     pub messages: Vec<Message>,
     /// Each probe that found a message, with the place of that message.
     pub probes: Vec<(Step, u32)>,
@@ -78,7 +80,7 @@ impl Execution {
     }
 
     pub fn thread_of(&self, step: Step) -> usize {
-        self.threads.partition_point(|thread| thread.steps.end <= step)
+        self.thread_ends.partition_point(|&end| end <= step)
     }
 
     /// The step in which a lead thread waits for the other ranks to reach `MPI_Finalize`.
@@ -96,19 +98,8 @@ impl Execution {
     }
 
     /// Visits the call paths that the thread was in between two times, each with its nanoseconds.
-    pub fn each_own_piece(
-        &self,
-        thread: usize,
-        [from, to]: [u64; 2],
-        mut visit: impl FnMut(u32, u64),
-    ) {
-        let own: &Range<Step> = &self.threads[thread].steps;
-        let (mut step, mut now): (Step, u64) = (self.steps.at(own, from), from);
-        while now < to && step + 1 < own.end {
-            let until: u64 = self.steps.end(step).min(to);
-            visit(self.steps.path(step), until - now);
-            (step, now) = (step + 1, until);
-        }
+    pub fn each_own_piece(&self, thread: usize, span: [u64; 2], visit: impl FnMut(u32, u64)) {
+        self.steps.each_piece(&self.threads[thread].steps, span, visit);
     }
 
     /// The same, but where the thread waited for its workers, it visits what the last of them did.

@@ -70,16 +70,10 @@ impl Reliability {
         let is_selective: bool =
             traces.iter().any(|it| it.run.filter.is_some() || it.pauses().next().is_some());
         let cut: Vec<&Trace> = traces.iter().filter(|it| !it.is_whole()).collect();
-        let is_unfinished =
-            |it: &&Trace| it.is_whole() && matches!(it.mpi_span_ns(), [Some(_), None]);
-        let unfinished: Vec<&Trace> = traces.iter().filter(is_unfinished).collect();
-        let names = |traces: &[&Trace]| listed(traces.iter().map(|it| it.path.display()));
         let missing = [
             missing_ranks(traces),
             (!cut.is_empty())
                 .then(|| format!("these traces are cut short or damaged: {}", names(&cut))),
-            (!unfinished.is_empty())
-                .then(|| format!("these traces end before MPI_Finalize: {}", names(&unfinished))),
         ];
         let unrecorded = [
             (
@@ -122,6 +116,25 @@ impl Reliability {
 
     pub(super) fn add_stray(&mut self, stray: Stray) {
         self.strays[usize::from(stray.is_send)].get_or_insert((0, stray)).0 += 1;
+    }
+
+    /// Ranks that all stopped recording between their MPI calls, as `finish()` makes them, leave a whole
+    /// run. Those of a job that was killed do not. Call it once the messages and collectives are matched.
+    pub(super) fn check_endings(&mut self, traces: &[Trace], is_any_inside_mpi: bool) {
+        let is_unfinished =
+            |it: &&Trace| it.is_whole() && matches!(it.mpi_span_ns(), [Some(_), None]);
+        let unfinished: Vec<&Trace> = traces.iter().filter(is_unfinished).collect();
+        let is_quiet: bool = !is_any_inside_mpi
+            && self.strays.iter().all(Option::is_none)
+            && self.broken_collectives == 0;
+        if unfinished.len() == traces.len() && is_quiet {
+            let note: &str = "the trace ends before MPI_Finalize, so each rank is taken to end \
+                              at its last event";
+            self.unrecorded.push(note.to_owned());
+        } else if !unfinished.is_empty() {
+            self.missing
+                .push(format!("these traces end before MPI_Finalize: {}", names(&unfinished)));
+        }
     }
 
     /// No message arrives before it is sent, and no rank leaves a barrier before the last has come.
@@ -223,6 +236,10 @@ impl Reliability {
         (count > 0)
             .then(|| format!("some ranks' parts are missing from {}", counted(count, "collective")))
     }
+}
+
+fn names(traces: &[&Trace]) -> String {
+    listed(traces.iter().map(|it| it.path.display()))
 }
 
 fn missing_ranks(traces: &[Trace]) -> Option<String> {

@@ -61,6 +61,22 @@ impl Steps {
         (self.words[step as usize] & ((1 << self.path_bits) - 1)) as u32
     }
 
+    /// Visits the call paths between two times, each with its nanoseconds. `among` are steps of one thread,
+    /// of which the first has begun by the first time, and the last only marks an end.
+    pub fn each_piece(
+        &self,
+        among: &Range<Step>,
+        [from, to]: [u64; 2],
+        mut visit: impl FnMut(u32, u64),
+    ) {
+        let (mut step, mut now): (Step, u64) = (self.at(among, from), from);
+        while now < to && step + 1 < among.end {
+            let until: u64 = self.end(step).min(to);
+            visit(self.path(step), until - now);
+            (step, now) = (step + 1, until);
+        }
+    }
+
     /// The last of one thread's steps that has begun by this time.
     pub fn at(&self, of_thread: &Range<Step>, time: u64) -> Step {
         let own: &[u64] = &self.words[of_thread.start as usize + 1..of_thread.end as usize];

@@ -27,7 +27,7 @@ enum Size {
 pub struct Fan(Shape, Size);
 
 /// The fan-in and the fan-out of each operation, by its number.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct Fans([[Fan; 2]; NAMES.len()]);
 
 impl Default for Fans {

@@ -9,6 +9,7 @@ mod fit;
 mod machine;
 mod meetings;
 mod model;
+mod notes;
 mod plot;
 mod predicted_trace;
 mod quantities;
@@ -160,13 +161,18 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         if arguments.output.is_some() { Detail::Steps } else { Detail::Totals },
     )?;
     let report = Report {
-        model: &model,
+        run: &run,
         settings: &settings,
         machine: &machine,
         prediction: &prediction,
         limits: run.has_mpi().then(|| model.limits(&machine, prediction.length)).transpose()?,
         sweep: sweep.as_ref().map(|it| anyhow::Ok((it, it.run(&model, &settings)?))).transpose()?,
-        left_out: job.left_out.clone(),
+        notes: job
+            .left_out
+            .iter()
+            .cloned()
+            .chain(notes::of(&model, &settings, &machine, &prediction))
+            .collect(),
     };
     if let Some(folder) = &arguments.output {
         let description: String = report.description();

@@ -1,7 +1,7 @@
 //! A prediction as text, and as JSON.
 
 use super::machine::{Machine, Origin};
-use super::model::{Limits, Model};
+use super::model::Limits;
 use super::quantities::Quantity;
 use super::settings::{Parameter, Settings};
 use super::simulator::Prediction;
@@ -19,14 +19,14 @@ const LEAST_SHARE: f64 = 0.005;
 const BAR_WIDTH: f64 = 30.0;
 
 pub struct Report<'a> {
-    pub model: &'a Model<'a>,
+    pub run: &'a Execution,
     pub settings: &'a Settings,
     pub machine: &'a Machine,
     pub prediction: &'a Prediction,
     /// `None` for a run with no MPI.
     pub limits: Option<Limits>,
     pub sweep: Option<(&'a Sweep, Vec<Point>)>,
-    pub left_out: Option<String>,
+    pub notes: Vec<String>,
 }
 
 /// A call path's total time on the mean rank.
@@ -43,13 +43,9 @@ impl Origin {
 }
 
 impl Report<'_> {
-    fn run(&self) -> &Execution {
-        self.model.run
-    }
-
     /// The paths that take any time, the longest first.
     fn shares(&self) -> Vec<Share> {
-        let (run, ranks) = (self.run(), self.run().processes.len() as f64);
+        let (run, ranks) = (self.run, self.run.processes.len() as f64);
         let mut recorded: Vec<f64> = vec![0.0; run.paths.count()];
         for process in &run.processes {
             run.each_piece(process.threads.start, [0, run.length], |path, ns| {
@@ -102,61 +98,8 @@ impl Report<'_> {
         if shown.is_empty() { "as recorded".to_owned() } else { shown.join(", ") }
     }
 
-    fn notes(&self) -> Vec<String> {
-        let (run, style) = (self.run(), Style::for_locale());
-        let has = |origin: Origin, parameters: &[Parameter]| {
-            self.machine.parameters.iter().any(|it| it.2 == origin && parameters.contains(&it.0))
-        };
-        let [between, inside] = [
-            [Parameter::Latency, Parameter::Bandwidth],
-            [Parameter::NodeLatency, Parameter::NodeBandwidth],
-        ];
-        let (both, lines) = ([between, inside].concat(), self.model.fit.lines);
-        let (is_fitted, samples) =
-            (has(Origin::Fitted, &both), lines.iter().flatten().map(|it| it.samples as u64).sum());
-        let is_given = |parameters: [Parameter; 2]| {
-            parameters.iter().any(|&it| self.settings.get(it).is_some())
-        };
-        let (nodes, ranks) = (self.machine.node_count(), run.processes.len());
-        let kept: f64 = self.prediction.kept_by_path.iter().sum::<f64>() / ranks as f64;
-        let longest_kept = (0..run.paths.count()).max_by(|&a, &b| {
-            self.prediction.kept_by_path[a].total_cmp(&self.prediction.kept_by_path[b])
-        });
-        let notes = [
-            is_fitted.then(|| format!("the fit is to the times of {} in this trace", counted(samples, "transfer"))),
-            (has(Origin::Fitted, &between) && lines[0].is_none() && (nodes < ranks || is_given(between)))
-                .then(|| "the trace is of one host, so what is fitted between nodes is what held inside it".to_owned()),
-            (has(Origin::Fitted, &inside) && lines[1].is_none())
-                .then(|| "no message stayed on its host, so what is fitted inside a node is what held between them".to_owned()),
-            (is_fitted && lines.iter().flatten().any(|it| !it.is_separated && it.bandwidth.is_some()))
-                .then(|| "the messages are all of about one size, so the fit cannot tell latency from bandwidth, and takes it all as bandwidth".to_owned()),
-            has(Origin::Unknown, &both).then(|| "the trace has no transfers that tell the parameters marked unknown, so those cost nothing here".to_owned()),
-            (is_given(between) != is_given(inside) && if is_given(between) { nodes == 1 && ranks > 1 } else { nodes == ranks })
-                .then(|| format!("with {} on {}, no message between ranks takes the connection that was given", counted(ranks as u64, "rank"), counted(nodes as u64, "node"))),
-            (is_given(between) && is_given(inside) && nodes == ranks && ranks > 1 && self.machine.inside.latency > 0.0)
-                .then(|| "each rank has a node of its own; --ranks-per-node puts several on one".to_owned()),
-            longest_kept.filter(|_| kept > 0.02 * self.prediction.length).map(|path| {
-                format!(
-                    "{} of the mean rank is in MPI calls that the model does not cover, most of it in {}; they keep their recorded times",
-                    style.time(kept as u128),
-                    run.paths.region(path as u32)
-                )
-            }),
-            (self.prediction.threads.len() > ranks).then(|| {
-                "several threads of a rank call MPI. Each is replayed alone, and their waits for each other keep their recorded times".to_owned()
-            }),
-            (!run.has_mpi()).then(|| "the trace has no MPI calls, so only --speed changes it".to_owned()),
-        ];
-        self.left_out
-            .iter()
-            .cloned()
-            .chain(notes.into_iter().flatten())
-            .chain(run.reliability.notes())
-            .collect()
-    }
-
     pub fn print(&self) -> Result<()> {
-        let (run, style, length) = (self.run(), output::style(), self.prediction.length);
+        let (run, style, length) = (self.run, output::style(), self.prediction.length);
         let time = |nanoseconds: f64| style.time(nanoseconds.round() as u128);
         let mut lines: Vec<String> = vec![format!(
             "predicted {}, against {} recorded ({})",
@@ -189,7 +132,7 @@ impl Report<'_> {
             None => self.share_table(style),
         };
         let tables: Vec<Table> = [machine, last].into_iter().filter(|it| !it.is_empty()).collect();
-        let notes: Vec<String> = self.notes().into_iter().map(|note| note + ".").collect();
+        let notes: Vec<String> = self.notes.iter().map(|note| format!("{note}.")).collect();
         output::print_page(&tables, &notes)
     }
 
@@ -198,7 +141,7 @@ impl Report<'_> {
             ["recorded", "% run", "predicted", "% run"].map(|title| Column::figure(title, 0));
         let mut table = Table::new("total on the mean rank", &[&columns]);
         let wholes: [f64; 2] =
-            [self.run().length as f64, self.prediction.length].map(|it| it.max(1.0));
+            [self.run.length as f64, self.prediction.length].map(|it| it.max(1.0));
         let is_large =
             |it: &Share| (it.recorded / wholes[0]).max(it.predicted / wholes[1]) >= LEAST_SHARE;
         let shares: Vec<Share> = self.shares().into_iter().filter(is_large).collect();
@@ -207,7 +150,7 @@ impl Report<'_> {
             let cells = cells.flat_map(|(part, whole)| {
                 [style.time(part.round() as u128), format!("{:.1}", 100.0 * part / whole)]
             });
-            table.row("", self.run().paths.shown(share.path, style), cells.collect(), Paint::Plain);
+            table.row("", self.run.paths.shown(share.path, style), cells.collect(), Paint::Plain);
         }
         if shares.len() > MOST_ROWS {
             table.row(
@@ -230,7 +173,7 @@ impl Report<'_> {
                 style.pick("█", "#").repeat((BAR_WIDTH * length / longest).ceil() as usize);
             let cells = vec![
                 style.time(length.round() as u128),
-                change(*length, self.run().length as f64),
+                change(*length, self.run.length as f64),
                 (*bound).to_owned(),
                 bar,
             ];
@@ -245,7 +188,7 @@ impl Report<'_> {
     }
 
     pub fn json(&self) -> Value {
-        let (run, seconds) = (self.run(), |nanoseconds: f64| nanoseconds / 1e9);
+        let (run, seconds) = (self.run, |nanoseconds: f64| nanoseconds / 1e9);
         let parameter = |&(parameter, value, origin): &(Parameter, f64, Origin)| {
             let in_base_units: f64 = match parameter.quantity() {
                 Quantity::Time => value / 1e9,
@@ -278,7 +221,7 @@ impl Report<'_> {
             "sweep": self.sweep.as_ref().map(|(sweep, points)| {
                 json!({"parameter": sweep.parameter, "points": points.iter().map(point).collect::<Value>()})
             }),
-            "notes": self.notes(),
+            "notes": self.notes,
         })
     }
 }

@@ -52,7 +52,7 @@ pub enum Placement {
     List(Vec<u32>),
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq)]
 pub struct Settings {
     values: BTreeMap<Parameter, f64>,
     pub is_half_duplex: bool,

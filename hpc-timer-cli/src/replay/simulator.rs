@@ -13,7 +13,7 @@ use crate::output;
 use anyhow::{Result, bail};
 use hpc_timer_data::trace::mpi::SendMode;
 use indicatif::ProgressBar;
-use std::collections::HashMap;
+use std::collections::BTreeSet;
 
 /// Two polls that are closer than this are one loop, which does nothing but wait.
 const LONGEST_SPIN_NS: u64 = 2000;
@@ -71,8 +71,10 @@ struct Simulator<'a> {
     /// Each message's stage, and when it reached that.
     stages: Vec<Stage>,
     times: Vec<f64>,
-    /// When each message that a probe looks for was sent, once it has been.
-    announced: HashMap<usize, (Option<f64>, Step)>,
+    /// The probes of the few messages that are found by one thread and received by another.
+    foreign_probes: BTreeSet<(u32, Step)>,
+    /// Each thread's node.
+    nodes: Vec<u32>,
     contention: Option<Contention>,
     meetings: Meetings<'a>,
     prediction: Prediction,
@@ -100,6 +102,9 @@ pub fn simulate(
         (0..actors.len()).filter(|&it| actors[it].is_lead || calls_mpi(&actors[it])).collect();
     let steps: usize = if detail == Detail::Steps { run.steps.next() as usize } else { 0 };
     let by_path: Vec<f64> = vec![0.0; run.paths.count()];
+    let is_foreign = |&&(probe, message): &&(Step, u32)| {
+        run.thread_of(probe) != run.thread_of(run.messages[message as usize].received)
+    };
     let mut simulator = Simulator {
         run,
         script,
@@ -108,11 +113,8 @@ pub fn simulate(
         runnable: threads.clone(),
         stages: vec![Stage::Nothing; run.messages.len()],
         times: vec![0.0; run.messages.len()],
-        announced: run
-            .probes
-            .iter()
-            .map(|&(step, message)| (message as usize, (None, step)))
-            .collect(),
+        foreign_probes: run.probes.iter().filter(is_foreign).map(|it| (it.1, it.0)).collect(),
+        nodes: (0..run.threads.len()).map(|it| machine.nodes[run.process_of(it)]).collect(),
         contention: Contention::new(machine),
         meetings: Meetings::new(run, machine),
         prediction: Prediction {
@@ -225,15 +227,15 @@ impl Simulator<'_> {
         match action.verb() {
             Verb::Send => {
                 let time: f64 = now + self.connection(at).0.latency;
-                if let Some((sent, probe)) = self.announced.get_mut(&at) {
-                    *sent = Some(time);
-                    let probe: Step = *probe;
-                    self.wake(probe);
-                }
                 match self.stages[at] {
                     _ if self.is_eager(at) => self.transfer(at, time),
                     Stage::Posted => self.transfer(at, time.max(self.times[at])),
-                    _ => (self.stages[at], self.times[at]) = (Stage::Sent, time),
+                    _ => {
+                        (self.stages[at], self.times[at]) = (Stage::Sent, time);
+                        if !self.run.probes.is_empty() {
+                            self.wake_receivers(at);
+                        }
+                    }
                 }
                 Some(time)
             }
@@ -250,7 +252,10 @@ impl Simulator<'_> {
             Verb::CompleteSend | Verb::Receive => {
                 (self.stages[at] == Stage::Arrived).then(|| self.times[at])
             }
-            Verb::Probe => self.announced.get(&at)?.0,
+            // A probe finds a small message once it is there, and a large one once its sender offers it.
+            Verb::Probe => {
+                matches!(self.stages[at], Stage::Sent | Stage::Arrived).then(|| self.times[at])
+            }
             Verb::Arrive => {
                 let (collective, part) = self.script.part(action);
                 for freed in self.meetings.arrive((collective, part), now) {
@@ -274,8 +279,7 @@ impl Simulator<'_> {
     /// What the message travels over, and its two nodes.
     fn connection(&self, message: usize) -> (Connection, [u32; 2]) {
         let (run, Message { send, received, .. }) = (self.run, self.run.messages[message]);
-        let nodes: [u32; 2] =
-            [send, received].map(|it| self.machine.nodes[run.process_of(run.thread_of(it))]);
+        let nodes: [u32; 2] = [send, received].map(|it| self.nodes[run.thread_of(it)]);
         (if nodes[0] == nodes[1] { self.machine.inside } else { self.machine.between }, nodes)
     }
 
@@ -293,10 +297,17 @@ impl Simulator<'_> {
 
     fn arrive(&mut self, at: usize, time: f64) {
         (self.stages[at], self.times[at]) = (Stage::Arrived, time);
-        let Message { sent, received, .. } = self.run.messages[at];
-        self.wake(received);
+        self.wake_receivers(at);
         if !self.is_eager(at) {
-            self.wake(sent);
+            self.wake(self.run.messages[at].sent);
+        }
+    }
+
+    fn wake_receivers(&mut self, message: usize) {
+        self.wake(self.run.messages[message].received);
+        let probes = self.foreign_probes.range((message as u32, 0)..=(message as u32, NO_STEP));
+        for probe in probes.map(|it| it.1).collect::<Vec<Step>>() {
+            self.wake(probe);
         }
     }
 

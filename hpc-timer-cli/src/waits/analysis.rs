@@ -161,8 +161,12 @@ impl<'a> Analysis<'a> {
                  or while a rank had no processor".to_owned()
             }),
             self.clocks(style),
-            hidden(&|it| run.paths.is_poll(it))
-                .map(|it| format!("{it} went to tests and probes that return at once, and waiting in a loop of those is not counted")),
+            hidden(&|it| run.paths.is_poll(it)).map(|it| {
+                format!(
+                    "{it} went to tests and probes that return at once, and waiting in a loop \
+                     of those is not counted"
+                )
+            }),
             hidden(&is_among_neighbours)
                 .map(|it| format!("{it} went to neighbourhood collectives, whose waiting is not counted")),
         ];

@@ -5,12 +5,12 @@
 //! of two checkpoints.
 
 use super::states::{States, Wait};
-use crate::execution::Execution;
+use crate::execution::{Execution, Step};
 
 /// A checkpoint may follow after every so many steps.
-const STEPS_IN_A_CHUNK: usize = 16;
+const STEPS_IN_A_CHUNK: Step = 16;
 /// A checkpoint has a number for each path, so it is made only after this many pieces for each.
-const PIECES_FOR_A_PATH: usize = 4;
+const PIECES_FOR_A_PATH: usize = 6;
 
 /// Nanoseconds by call path. It is quick to clear, however many paths there are.
 pub struct Tally {
@@ -40,18 +40,39 @@ impl Tally {
     }
 }
 
+/// The start of a step. It lies in no wait, since a wait begins with its step.
+#[derive(Clone, Copy, Default)]
+struct Checkpoint {
+    time: u64,
+    step: Step,
+    /// How many waits the thread had had by then.
+    waits: u32,
+    /// Where its totals end in `History::totals`.
+    totals_end: usize,
+}
+
 #[derive(Default)]
-struct Checkpoints {
-    times: Vec<u64>,
-    /// For each of `times`, the totals of as many of `paths` as the thread had been in by then.
-    totals: Vec<Box<[i64]>>,
+struct History {
+    /// The first is at the start of the run, and the last at its end.
+    checkpoints: Vec<Checkpoint>,
+    /// For each checkpoint, the totals of as many of `paths` as the thread had been in by then.
+    totals: Vec<i64>,
     paths: Vec<u32>,
+}
+
+impl History {
+    /// `at` must not be 0.
+    fn totals_at(&self, at: usize) -> impl Iterator<Item = (u32, i64)> {
+        let totals: &[i64] =
+            &self.totals[self.checkpoints[at - 1].totals_end..self.checkpoints[at].totals_end];
+        self.paths.iter().copied().zip(totals.iter().copied())
+    }
 }
 
 pub struct Busy<'a> {
     run: &'a Execution,
     states: &'a States,
-    by_thread: Vec<Checkpoints>,
+    by_thread: Vec<History>,
 }
 
 impl<'a> Busy<'a> {
@@ -65,29 +86,46 @@ impl<'a> Busy<'a> {
             .for_each(|wait| is_asked_about[wait.causer as usize] = true);
         let (mut busy, mut tally) = (Self { run, states, by_thread: Vec::new() }, Tally::new(run));
         let of_thread = |(thread, is_needed): (usize, bool)| match is_needed {
-            true => busy.checkpoints(thread, &mut tally),
-            false => Checkpoints::default(),
+            true => busy.history(thread, &mut tally),
+            false => History::default(),
         };
         busy.by_thread = is_asked_about.into_iter().enumerate().map(of_thread).collect();
         busy
     }
 
-    fn checkpoints(&self, thread: usize, tally: &mut Tally) -> Checkpoints {
-        let (mut checkpoints, mut since, mut pieces) = (Checkpoints::default(), 0, 0);
+    fn history(&self, thread: usize, tally: &mut Tally) -> History {
+        let (own, waits): (_, &[Wait]) =
+            (&self.run.threads[thread].steps, &self.states.by_thread[thread]);
+        let mut before = Checkpoint { step: own.start, ..Checkpoint::default() };
+        let (mut history, mut pieces) =
+            (History { checkpoints: vec![before], ..History::default() }, 0);
         tally.clear();
-        for step in self.run.threads[thread].steps.clone().step_by(STEPS_IN_A_CHUNK) {
-            let time: u64 = self.run.steps.begin(step);
-            self.scan(thread, [std::mem::replace(&mut since, time), time], |path, nanoseconds| {
+        while before.step + 1 < own.end {
+            let step: Step = (before.step + STEPS_IN_A_CHUNK).min(own.end - 1);
+            let passed: usize =
+                waits[before.waits as usize..].iter().take_while(|it| it.call < step).count();
+            let next = Checkpoint {
+                time: self.run.steps.begin(step),
+                step,
+                waits: before.waits + passed as u32,
+                totals_end: 0,
+            };
+            self.scan(thread, [before, next], [before.time, next.time], |path, nanoseconds| {
                 pieces += 1;
                 tally.add(path, nanoseconds);
             });
-            if pieces > STEPS_IN_A_CHUNK + PIECES_FOR_A_PATH * tally.used.len() {
-                checkpoints.times.push(time);
-                checkpoints.totals.push(tally.sums().map(|it| it.1).collect());
+            if pieces > STEPS_IN_A_CHUNK as usize + PIECES_FOR_A_PATH * tally.used.len()
+                || step + 1 == own.end
+            {
+                history.totals.extend(tally.sums().map(|it| it.1));
+                history.checkpoints.push(Checkpoint { totals_end: history.totals.len(), ..next });
                 pieces = 0;
             }
+            before = next;
         }
-        Checkpoints { paths: tally.used.clone(), ..checkpoints }
+        history.totals.shrink_to_fit();
+        history.checkpoints.shrink_to_fit();
+        History { paths: tally.used.clone(), ..history }
     }
 
     /// Adds the thread's busy time to the tally, or with a `sign` of -1 takes it away. Gives its sum.
@@ -97,26 +135,40 @@ impl<'a> Busy<'a> {
             tally.add(path, sign * nanoseconds);
             sum += nanoseconds;
         };
-        let Checkpoints { times, totals, paths } = &self.by_thread[thread];
-        let first: usize = times.partition_point(|&it| it < from);
-        if times.get(first + 1).is_some_and(|&it| it <= to) {
-            let last: usize = times.partition_point(|&it| it <= to) - 1;
-            paths.iter().zip(&totals[last]).for_each(|(&path, &total)| add(path, total));
-            paths.iter().zip(&totals[first]).for_each(|(&path, &total)| add(path, -total));
-            self.scan(thread, [from, times[first]], &mut add);
-            self.scan(thread, [times[last], to], add);
+        let history: &History = &self.by_thread[thread];
+        let all: &[Checkpoint] = &history.checkpoints;
+        let [first, last] =
+            [from, to].map(|time| all[1..all.len() - 1].partition_point(|it| it.time <= time));
+        if first + 1 < last {
+            history.totals_at(last).for_each(|(path, total)| add(path, total));
+            history.totals_at(first + 1).for_each(|(path, total)| add(path, -total));
+            self.scan(thread, [all[first], all[first + 1]], [from, all[first + 1].time], &mut add);
+            self.scan(thread, [all[last], all[last + 1]], [all[last].time, to], add);
         } else {
-            self.scan(thread, [from, to], add);
+            self.scan(thread, [all[first], all[last + 1]], [from, to], add);
         }
         sum as u64
     }
 
-    /// Visits all of the thread's time, and then its waits as negative time.
-    fn scan(&self, thread: usize, [from, to]: [u64; 2], mut visit: impl FnMut(u32, i64)) {
-        let (run, waits): (_, &[Wait]) = (self.run, &self.states.by_thread[thread]);
-        run.each_piece(thread, [from, to], |path, nanoseconds| visit(path, nanoseconds as i64));
-        let later = waits[waits.partition_point(|it| it.end <= from)..].iter();
-        for wait in later.take_while(|it| it.begin(run) < to) {
+    /// Visits all of the thread's time, and then its waits as negative time. The two checkpoints lie
+    /// around that time, and save a search through the whole thread.
+    fn scan(
+        &self,
+        thread: usize,
+        [before, after]: [Checkpoint; 2],
+        [from, to]: [u64; 2],
+        mut visit: impl FnMut(u32, i64),
+    ) {
+        let (run, piece) =
+            (self.run, |path: u32, nanoseconds: u64| visit(path, nanoseconds as i64));
+        match run.threads[thread].joins.is_empty() {
+            true => run.steps.each_piece(&(before.step..after.step + 1), [from, to], piece),
+            false => run.each_piece(thread, [from, to], piece),
+        }
+        let waits: &[Wait] =
+            &self.states.by_thread[thread][before.waits as usize..after.waits as usize];
+        for wait in waits.iter().skip_while(|it| it.end <= from).take_while(|it| it.begin(run) < to)
+        {
             visit(
                 run.steps.path(wait.call),
                 wait.begin(run).max(from) as i64 - wait.end.min(to) as i64,

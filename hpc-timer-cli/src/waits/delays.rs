@@ -140,8 +140,8 @@ impl<'a> Delays<'a> {
         let (run, wait): (_, &Wait) = (self.run, &self.states.by_thread[thread][at]);
         let (causer, since): (usize, u64) = (wait.causer as usize, self.in_step_at[thread][at]);
         let theirs: &[Wait] = &self.states.by_thread[causer];
-        let end: usize = theirs.partition_point(|it| it.end <= wait.end).min(usable);
-        let places: Range<usize> = theirs[..end].partition_point(|it| it.end <= since)..end;
+        let end: usize = ended_by(&theirs[..usable.min(theirs.len())], wait.end);
+        let places: Range<usize> = ended_by(&theirs[..end], since)..end;
         // With inexact clocks, the interval may begin or end inside a wait. It is fitted to whole ones.
         let from: u64 = theirs[places.clone()].first().map_or(since, |it| it.begin(run).min(since));
         let to: u64 = theirs.get(end).map_or(wait.end, |it| it.begin(run).clamp(from, wait.end));
@@ -155,6 +155,15 @@ impl<'a> Delays<'a> {
     fn delays(&self) -> impl Iterator<Item = (u32, u64)> {
         self.excess.sums().filter(|it| it.1 > 0).map(|(path, excess)| (path, excess as u64))
     }
+}
+
+/// How many of the waits have ended by this time. That is usually nearly all, so the search goes back from the
+/// last in doubling strides, and touches little memory.
+fn ended_by(waits: &[Wait], time: u64) -> usize {
+    let starts = (0..usize::BITS).map(|doublings| waits.len().saturating_sub(1 << doublings));
+    let start: usize =
+        starts.take_while(|&it| it > 0).find(|&it| waits[it].end <= time).unwrap_or(0);
+    start + waits[start..].partition_point(|it| it.end <= time)
 }
 
 /// Puts each wait after its thread's earlier ones, and after those that its causer had ended by its end.

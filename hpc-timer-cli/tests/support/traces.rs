@@ -27,6 +27,7 @@ pub struct Rank {
     /// How far its clock is behind, and the error that its trace admits to.
     pub clock_lag: u64,
     pub clock_error: Option<u64>,
+    pub reaches_finalize: bool,
     pub workers: Vec<Vec<Task>>,
     writer: TraceWriter<File>,
     names: Vec<&'static str>,
@@ -249,7 +250,8 @@ impl Rank {
             .run
             .job_size
             .map(|size| Communicator { members: vec![[0, size - 1]], ordinal: Some(0) });
-        let mpi_span = [0, end].map(|it| world.as_ref().map(|_| it));
+        let mpi_span =
+            [Some(0), self.reaches_finalize.then_some(end)].map(|it| world.as_ref().and(it));
         let first = Definitions {
             run: Some(self.run),
             symbols: Some(Symbols {
@@ -299,6 +301,7 @@ impl Job {
             },
             clock_lag: 0,
             clock_error: Some(0),
+            reaches_finalize: true,
             workers: Vec::new(),
             writer: TraceWriter::new(
                 File::create(folder.join(format!("rank{rank}.trace"))).unwrap(),
