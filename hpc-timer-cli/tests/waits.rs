@@ -288,14 +288,18 @@ fn the_first_line_prefers_the_programs_own_cause_to_a_slow_mpi_call() {
     let folder = traced(2, |job| {
         job.ranks[1].work("pack", 2 * MS).send(0, 8, 10 * MS).send(0, 8, 10 * MS);
         job.ranks[0].receive(1, 8, 2 * MS).receive(1, 8, 10 * MS);
-        (job.ranks[1].run.wall_ns, job.ranks[1].run.queued_ns) = (10, Some(8));
+        let run = &mut job.ranks[1].run;
+        (run.wall_ns, run.queued_ns, run.overhead_ns) = (10, Some(8), Some(2));
     });
     assert_eq!(causes(&folder), ["MPI_Send 1 8 0", "pack 1 2 0"]);
     let text = folder.succeed("waits t");
     assert!(text.stdout.starts_with(
         "pack on rank 1 caused 2.00 ms of waiting, 20% of all; time inside MPI calls caused 80%\n"
     ));
-    assert!(text.says("queued for a processor for 80% of its time"));
+    assert!(
+        text.says("queued for a processor for 80% of its time")
+            && text.says("the timer took about 2 ns")
+    );
 }
 
 #[test]

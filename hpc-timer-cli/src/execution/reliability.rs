@@ -7,14 +7,15 @@ use super::steps::{NO_STEP, Steps};
 use crate::output::listed;
 use crate::trace::Job;
 use anyhow::{Result, bail};
+use hpc_timer_data::profile::data::Run;
 use hpc_timer_data::trace::mpi::MpiKind;
 use hpc_timer_data::trace::mpi::operation::{ALLREDUCE, BARRIER};
 use hpc_timer_data::trace::read::Trace;
 use hpc_timer_data::view::stretches;
-use hpc_timer_data::view::style::counted;
+use hpc_timer_data::view::style::{Style, counted};
 
-/// A run that had no processor for this share of its time gets a note.
-const NOTABLE_QUEUING: f64 = 0.1;
+/// A run that lost this share of its time to the machine or to the probes gets a note.
+const NOTABLE_LOSS: f64 = 0.1;
 
 /// A send that no receive matches, or a receive that no send matches.
 #[derive(Clone, Copy)]
@@ -42,8 +43,8 @@ pub struct Reliability {
     pub has_unattached_work: bool,
     /// Whether a pause or a filter can have left calls out.
     is_selective: bool,
-    /// The share of the main threads' time in which they were ready to run, and had no processor.
-    queued_share: f64,
+    /// What made the traced run unlike an ordinary one, as sentences.
+    distortions: Vec<String>,
     /// For each process, the most by which its clock was off rank 0's. `None` if that is unknown.
     measured_errors: Option<Vec<u64>>,
     /// Whether there are several hosts, whose clocks were not compared at both ends of the run.
@@ -96,10 +97,6 @@ impl Reliability {
                 "the trace has no MPI calls, so its processes seem independent; the `mpi` feature records them",
             ),
         ];
-        let (queued, wall) = traces
-            .iter()
-            .filter_map(|it| it.run.queued_ns.zip(Some(it.run.wall_ns)))
-            .fold((0.0, 0.0), |sum, it| (sum.0 + it.0 as f64, sum.1 + it.1 as f64));
         let has_several_hosts: bool = traces.iter().any(|it| it.run.host != traces[0].run.host);
         Ok(Self {
             has_mpi,
@@ -107,7 +104,7 @@ impl Reliability {
             missing: missing.into_iter().flatten().collect(),
             unrecorded: unrecorded.iter().filter(|it| it.0).map(|it| it.1.to_owned()).collect(),
             is_selective,
-            queued_share: queued / f64::max(wall, 1.0),
+            distortions: distortions(traces),
             measured_errors: traces.iter().map(Trace::clock_error_ns).collect(),
             may_drift: has_several_hosts && !traces.iter().all(Trace::is_drift_corrected),
             ..Self::default()
@@ -202,13 +199,6 @@ impl Reliability {
             (self.untimed_messages > 0).then(|| {
                 format!("left out, since an end was paused or filtered out: {}", counted(self.untimed_messages, "message"))
             }),
-            (self.queued_share >= NOTABLE_QUEUING).then(|| {
-                format!(
-                    "the run queued for a processor for {:.0}% of its time, which counts as work; it needs a core \
-                     for each thread to show its own behaviour",
-                    100.0 * self.queued_share
-                )
-            }),
             self.may_drift.then(|| {
                 "the hosts' clocks were compared only once, and may drift apart by more than is stated; \
                  HPC_TIMER_MPI=align compares them at both ends of the run".to_owned()
@@ -218,7 +208,12 @@ impl Reliability {
                  region that launches them `parallel`".to_owned()
             }),
         ];
-        self.unrecorded.iter().cloned().chain(others.into_iter().flatten()).collect()
+        self.unrecorded
+            .iter()
+            .chain(&self.distortions)
+            .cloned()
+            .chain(others.into_iter().flatten())
+            .collect()
     }
 
     fn stray(&self, is_send: bool) -> Option<String> {
@@ -236,6 +231,29 @@ impl Reliability {
         (count > 0)
             .then(|| format!("some ranks' parts are missing from {}", counted(count, "collective")))
     }
+}
+
+fn distortions(traces: &[Trace]) -> Vec<String> {
+    let sum = |of: fn(&Run) -> Option<u128>| {
+        traces.iter().filter_map(|it| of(&it.run)).map(|it| it as f64).sum::<f64>()
+    };
+    let wall: f64 = sum(|run| Some(run.wall_ns)).max(1.0);
+    let [queued, probing] = [sum(|run| run.queued_ns), sum(|run| run.overhead_ns)];
+    let of_queuing = (queued >= NOTABLE_LOSS * wall).then(|| {
+        format!(
+            "the run queued for a processor for {:.0}% of its time, which counts as work; it \
+             needs a core for each thread to show its own behaviour",
+            100.0 * queued / wall
+        )
+    });
+    let of_probes = (probing >= NOTABLE_LOSS * wall).then(|| {
+        format!(
+            "the timer took about {} on all threads, which counts as work; `hpc-timer prune` \
+             finds the probes to leave out",
+            Style::for_locale().time(probing as u128)
+        )
+    });
+    of_queuing.into_iter().chain(of_probes).collect()
 }
 
 fn names(traces: &[&Trace]) -> String {
