@@ -279,7 +279,23 @@ fn an_imbalance_that_moves_from_rank_to_rank_is_on_the_critical_path() {
     assert!(
         folder
             .succeed("waits t")
-            .says("no single rank is to blame: on 4 ranks together, sweep caused 48.0 ms")
+            .says("no single rank is to blame: sweep on 4 ranks caused 48.0 ms")
+    );
+}
+
+#[test]
+fn the_first_line_names_no_rank_where_many_take_turns_at_being_late() {
+    let folder = traced(30, |job| {
+        for slow in 0..30 {
+            job.ranks[slow].work("sweep", MS);
+            job.meet("MPI_Barrier", None, 0, 0);
+        }
+    });
+    assert!(
+        folder
+            .succeed("waits t")
+            .stdout
+            .starts_with("sweep on 30 ranks caused 870 ms of waiting, 100% of all\n")
     );
 }
 

@@ -12,8 +12,8 @@ use std::collections::BTreeMap;
 
 /// Time that may hide waiting gets a note from this share of all ranks' time.
 const LEAST_HIDDEN: f64 = 0.01;
-/// The headline prefers a cause outside MPI that has this share of the waiting.
-const LEAST_OWN_CAUSE: f64 = 0.05;
+/// The headline names a single rank only for a cause that has this share of the waiting.
+const LEAST_CAUSE: f64 = 0.05;
 /// MPI calls that cause this share of the waiting get a note on how they can.
 const NOTABLE_IN_MPI: f64 = 0.2;
 /// The critical path's headline names a gain from this share of the run.
@@ -118,22 +118,38 @@ impl<'a> Analysis<'a> {
     /// Time inside MPI is again a symptom, so a sizeable cause in the program's own code is named first.
     fn main_cause(&self, style: Style) -> Option<String> {
         let (run, all) = (self.run, self.total(|_| true) as f64);
-        let largest_own: Option<&Cause> = self.causes.iter().find(|it| !self.is_in_mpi(it));
-        let cause: &Cause =
-            largest_own.filter(|it| it.total() >= LEAST_OWN_CAUSE * all).or(self.causes.first())?;
+        let sizeable = || self.causes.iter().take_while(|it| it.total() >= LEAST_CAUSE * all);
+        let Some(cause) = sizeable().find(|it| !self.is_in_mpi(it)).or(sizeable().next()) else {
+            return self.largest_path(style).map(|it| it.1);
+        };
         let outweighed: String = match cause.total() < self.causes[0].total() {
             true => {
                 format!("; time inside MPI calls caused {:.0}%", 100.0 * self.caused_in_mpi() / all)
             }
             false => String::new(),
         };
-        Some(format!(
-            "{} on rank {} caused {} of waiting, {:.0}% of all{outweighed}",
-            run.paths.region(cause.path),
-            run.processes[cause.process].rank,
-            style.time(cause.total().round() as u128),
-            100.0 * cause.total() / all
-        ))
+        let ranks: String = format!("rank {}", run.processes[cause.process].rank);
+        Some(self.blame(cause.path, &ranks, cause.total(), style) + &outweighed)
+    }
+
+    fn blame(&self, path: u32, ranks: &str, nanoseconds: f64, style: Style) -> String {
+        format!(
+            "{} on {ranks} caused {} of waiting, {:.0}% of all",
+            self.run.paths.region(path),
+            style.time(nanoseconds.round() as u128),
+            100.0 * nanoseconds / self.total(|_| true) as f64
+        )
+    }
+
+    /// What the call path that caused most on all ranks together has caused, as a time and a sentence.
+    fn largest_path(&self, style: Style) -> Option<(f64, String)> {
+        let mut by_path: BTreeMap<u32, (f64, u64)> = BTreeMap::new();
+        for cause in &self.causes {
+            let (sum, ranks) = by_path.entry(cause.path).or_default();
+            (*sum, *ranks) = (*sum + cause.total(), *ranks + 1);
+        }
+        let (&path, &(sum, ranks)) = by_path.iter().max_by(|a, b| a.1.0.total_cmp(&b.1.0))?;
+        Some((sum, self.blame(path, &counted(ranks, "rank"), sum, style)))
     }
 
     fn is_in_mpi(&self, cause: &Cause) -> bool {
@@ -182,20 +198,9 @@ impl<'a> Analysis<'a> {
 
     /// A call path that is late now here and now there can outweigh the largest single cause.
     fn spread_cause(&self, style: Style) -> Option<String> {
-        let mut by_path: BTreeMap<u32, (f64, u64)> = BTreeMap::new();
-        for cause in &self.causes {
-            let (sum, ranks) = by_path.entry(cause.path).or_default();
-            (*sum, *ranks) = (*sum + cause.total(), *ranks + 1);
-        }
-        let (&path, &(sum, ranks)) = by_path.iter().max_by(|a, b| a.1.0.total_cmp(&b.1.0))?;
-        (sum > 2.0 * self.causes[0].total()).then(|| {
-            format!(
-                "no single rank is to blame: on {} together, {} caused {} of waiting",
-                counted(ranks, "rank"),
-                self.run.paths.region(path),
-                style.time(sum as u128)
-            )
-        })
+        let (sum, sentence) = self.largest_path(style)?;
+        (sum > 2.0 * self.causes[0].total())
+            .then(|| format!("no single rank is to blame: {sentence}"))
     }
 
     fn clocks(&self, style: Style) -> Option<String> {
