@@ -1,0 +1,1 @@
+../../fortran/hpc_timer.f90
