@@ -7,15 +7,20 @@ itself, and then with what was fitted to a ping-pong on the other transport. Giv
 
 import json
 import os
+import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
+import time
+from collections.abc import Callable
 from pathlib import Path
 
 ROOT: Path = Path(__file__).resolve().parents[1]
 BUILT: Path = ROOT / "target" / "release"
 ROUNDS: int = 5
+MOST_DISTURBANCE: float = 0.04
+PATIENCE_S: float = 600
 PROGRAMS: dict[str, str] = {
     "ping-pong": "mpi_scenario ping-pong",
     "jacobi 64": "examples/mpi_jacobi --threads 1 --size 64 --sweeps 5000",
@@ -26,11 +31,30 @@ TRANSPORTS: dict[str, str] = {"shared memory": "--mca btl self,vader", "TCP": "-
 LAUNCHER: str = "mpirun.openmpi --allow-run-as-root -n 2 --bind-to core --mca pml ob1 --mca plm isolated --mca oob_tcp_if_include lo"
 
 
+def others_share(action: Callable[[], object]) -> float:
+    """The share of the first two processors that went to other programs during the action."""
+
+    def others_seconds() -> float:
+        lines = (line.split() for line in Path("/proc/stat").read_text().splitlines())
+        ticks = sum(int(it[field]) for it in lines if it[0] in ["cpu0", "cpu1"] for field in [1, 2, 3, 8])
+        return ticks / os.sysconf("SC_CLK_TCK") - sum(os.times()[:4])
+
+    start, before = time.monotonic(), others_seconds()
+    action()
+    return (others_seconds() - before) / (2 * (time.monotonic() - start))
+
+
 def record(program: str, transport: str, trace: Path) -> Path:
-    command: list[str] = f"{LAUNCHER} {TRANSPORTS[transport]}".split()
+    """It waits for the cores to be free, and repeats a run that did not have them to itself."""
     name, *arguments = PROGRAMS[program].split()
+    command: list[str] = [*f"{LAUNCHER} {TRANSPORTS[transport]}".split(), str(BUILT / name), *arguments]
     variables: dict[str, str] = os.environ | {"HPC_TIMER_TRACE": str(trace), "PMIX_MCA_ptl_tcp_if_include": "lo", "HWLOC_COMPONENTS": "-gl,-opencl"}
-    subprocess.run([*command, BUILT / name, *arguments], env=variables, check=True, capture_output=True)
+    run = lambda: subprocess.run(command, env=variables, check=True, capture_output=True)
+    deadline: float = time.monotonic() + PATIENCE_S
+    while others_share(lambda: time.sleep(0.2)) > 2 * MOST_DISTURBANCE or others_share(run) > MOST_DISTURBANCE:
+        shutil.rmtree(trace, ignore_errors=True)
+        if time.monotonic() > deadline:
+            sys.exit("Other programs keep the first two processors busy, so nothing can be measured.")
     return trace
 
 
@@ -51,8 +75,6 @@ def one_round(folder: Path) -> dict[tuple[str, str], tuple[float, float, float]]
     """For each program and transport: its seconds, the error from its own trace, and the error from the other transport's."""
     traces = {(program, it): record(program, it, folder / f"{program} {it}") for program in PROGRAMS for it in TRANSPORTS}
     own = {case: replay(trace) for case, trace in traces.items()}
-    if any("queued for a processor" in note for it in TRANSPORTS for note in own["ping-pong", it]["notes"]):
-        print("In this round the ranks did not have their cores to themselves.", file=sys.stderr)
     figures = {}
     for (program, transport), found in own.items():
         (other,) = set(TRANSPORTS) - {transport}
@@ -70,6 +92,7 @@ def main() -> None:
     for _ in range(ROUNDS):
         with tempfile.TemporaryDirectory() as folder:
             rounds.append(one_round(Path(folder)))
+        print(f"{len(rounds)} of {ROUNDS} rounds", file=sys.stderr)
     print(f"The median error of {ROUNDS} rounds, and their range\n{'':28}{'run':>8}  {'from its own trace':28}from the other transport's")
     for case in rounds[0]:
         seconds, own, across = (list(it) for it in zip(*(figures[case] for figures in rounds)))
