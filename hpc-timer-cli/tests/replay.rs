@@ -242,6 +242,23 @@ fn what_is_not_given_is_fitted_and_gives_the_recorded_run_again() {
 }
 
 #[test]
+fn senders_that_wait_for_their_receivers_give_a_fit_too() {
+    let folder = traced(2, |job| {
+        for bytes in [100_000, 400_000] {
+            let end = job.latest() + MS + 20_000 + 2 * bytes;
+            job.ranks[0].send(1, bytes, end);
+            let request = job.ranks[1].work("compute", MS).start_receive(0, bytes);
+            job.ranks[1].work("overlap", 20_000 + 2 * bytes).call("MPI_Wait", end, &[request]);
+        }
+    });
+    let text = folder.succeed("replay t");
+    assert_eq!(
+        ["latency", "bandwidth"].map(|it| text.row("machine", it)[0]),
+        ["20.0 µs", "500 MB/s"]
+    );
+}
+
+#[test]
 fn a_fit_that_does_not_give_the_recorded_run_again_says_so() {
     let faster = "replay t --speed compute=2";
     assert!(

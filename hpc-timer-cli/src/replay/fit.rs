@@ -13,6 +13,8 @@ const MOST_SAMPLES: usize = 1 << 20;
 const LONGEST_SAMPLE: f64 = 10.0;
 /// Below this many bytes, a message's time is taken to be all latency.
 const SMALL_MESSAGE: f64 = 4096.0;
+/// No library makes a smaller message than this wait for its receive.
+const LEAST_CREDIBLE_LIMIT: u64 = 256;
 
 /// A straight line through the times of transfers.
 #[derive(Clone, Copy)]
@@ -39,14 +41,15 @@ type Sample = [f64; 2];
 
 impl Fit {
     pub fn new(run: &Execution, script: &Script) -> Self {
+        let (least_eager_limit, seen_waiting) = eager_limits(run, script);
         let mut samples: [Vec<Sample>; 2] = of_messages(run, script, true);
+        add_waiting_sends(run, script, least_eager_limit, &mut samples);
         if samples.iter().all(Vec::is_empty) {
             samples = of_messages(run, script, false);
         }
         if samples.iter().all(Vec::is_empty) {
             samples = of_collectives(run);
         }
-        let (least_eager_limit, seen_waiting) = eager_limits(run, script);
         Self { lines: samples.map(line), least_eager_limit, seen_waiting }
     }
 }
@@ -81,6 +84,39 @@ fn of_messages(run: &Execution, script: &Script, is_strict: bool) -> [Vec<Sample
         }
     }
     samples
+}
+
+/// The sends whose calls complete nothing else, and so can have waited for nothing else.
+fn lone_sends<'a>(run: &'a Execution, script: &'a Script) -> impl Iterator<Item = &'a Message> {
+    script.calls().filter_map(|call| {
+        match &call[call.partition_point(|it| it.verb() < Verb::CompleteSend)..] {
+            [only] if only.verb() == Verb::CompleteSend => Some(&run.messages[only.index()]),
+            _ => None,
+        }
+    })
+}
+
+/// Where large sends block, the senders wait and the receivers never do. A sample is then the time from
+/// the posting of the receive to the end of the send.
+fn add_waiting_sends(
+    run: &Execution,
+    script: &Script,
+    least_eager_limit: f64,
+    samples: &mut [Vec<Sample>; 2],
+) {
+    let steps = &run.steps;
+    let has_waited = |it: &&Message| {
+        it.post != NO_STEP
+            && it.mode() != SendMode::Buffered
+            && it.bytes() >= LEAST_CREDIBLE_LIMIT.max(least_eager_limit as u64)
+            && (steps.begin(it.sent) + 1..steps.end(it.sent)).contains(&steps.begin(it.post))
+    };
+    let stride: usize = run.messages.len().div_ceil(MOST_SAMPLES).max(1);
+    for message in lone_sends(run, script).filter(has_waited).step_by(stride) {
+        let took: u64 = steps.end(message.sent) - steps.begin(message.post);
+        let is_inside: bool = host(run, message.sent) == host(run, message.post);
+        samples[usize::from(is_inside)].push([message.bytes() as f64, took as f64]);
+    }
 }
 
 /// A program with no messages still shows its network, in the time that the last rank spends in a
@@ -138,7 +174,6 @@ fn line(mut samples: Vec<Sample>) -> Option<Line> {
 fn eager_limits(run: &Execution, script: &Script) -> (f64, Option<f64>) {
     const CLEAR_WAIT_NS: u64 = 50_000;
     const LEAST_WITNESSES: usize = 3;
-    const LEAST_CREDIBLE_LIMIT: u64 = 256;
     let steps = &run.steps;
     let is_telling =
         |it: &&Message| it.mode() == SendMode::Standard && it.sent != NO_STEP && it.post != NO_STEP;
@@ -147,18 +182,11 @@ fn eager_limits(run: &Execution, script: &Script) -> (f64, Option<f64>) {
     let eager = run.messages.iter().filter(is_telling).filter(was_eager);
     let least: u64 = eager.map(|it| it.bytes() + 1).max().unwrap_or(0);
 
-    // A call that completes anything else as well may have waited for that.
-    let alone = script.calls().filter_map(|call| {
-        match &call[call.partition_point(|it| it.verb() < Verb::CompleteSend)..] {
-            [only] if only.verb() == Verb::CompleteSend => Some(&run.messages[only.index()]),
-            _ => None,
-        }
-    });
     let has_waited = |it: &&Message| {
         it.bytes() >= least.max(LEAST_CREDIBLE_LIMIT)
             && steps.begin(it.post) > steps.begin(it.sent).saturating_add(CLEAR_WAIT_NS.max(error))
     };
-    let sizes = alone.filter(is_telling).filter(has_waited).map(Message::bytes);
+    let sizes = lone_sends(run, script).filter(is_telling).filter(has_waited).map(Message::bytes);
     let (count, smallest) =
         sizes.fold((0, u64::MAX), |(count, smallest), it| (count + 1, smallest.min(it)));
     (least as f64, (count >= LEAST_WITNESSES).then_some(smallest as f64))
