@@ -106,4 +106,6 @@ class Page(Case):
             self.shell(f"hpc-timer html {inputs} -o {name}.html")
         for inputs, cause in {"kernels.json ranks": "is not of the run", "ranks --to 1ms -b ranks": "whole runs"}.items():
             self.assertSays(self.shell(f"hpc-timer html {inputs}", check=False).stderr, cause)
+        self.shell("hpc-timer html ring --from 3ms --to 5ms -o window.html")
+        self.assertIn("In the whole run, (start-up) on rank 1 caused", (self.folder / "window.html").read_text())
         self.shell(f"node {HERE}/page/all.js", deadline=900)

@@ -6,7 +6,7 @@ import { byId, choices, make, refill } from "./dom.js";
 import { sampledSection } from "./samples.js";
 import { select, selectedPath, selectedRegion } from "./selection.js";
 import { callOf, picking, spanOf } from "./timeline/things.js";
-import { around, timeText } from "./timeline/time.js";
+import { around } from "./timeline/time.js";
 import { goTo, watch } from "./view.js";
 
 const PANEL_FIGURES = ["total", "self", "waiting", "calls", "mean", "GFLOP/s", "GB/s", "flop/B", "overhead", "error", "old total", "change", "change in self", "change from callers", "change in calls"];
@@ -48,9 +48,9 @@ function pathList(title, all, name) {
 function longestCall(row) {
   const found = data.timeline?.longest[row.id === undefined ? "regions" : "paths"][row.id ?? row.region];
   if (!found) return null;
-  const call = callOf(found);
+  const [call, duration] = [callOf(found[0]), found[1]];
   const click = () => goTo("timeline", { ...picking(call), ...around(spanOf(call)), region: row.region, path: row.id ?? null });
-  return make("button.plain.link", { type: "button", id: "longest", "data-key": "longest", click }, `Show the longest traced call, ${timeText(call.end - call.start).replace(" ", "\u00a0")}`);
+  return make("button.plain.link", { type: "button", id: "longest", "data-key": "longest", click }, `Show the longest traced call, ${duration.replace(" ", "\u00a0")}`);
 }
 
 function drawDetails() {

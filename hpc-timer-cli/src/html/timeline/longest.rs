@@ -5,6 +5,7 @@ use crate::table::item::Item;
 use crate::trace::timeline::JobEvents;
 use hpc_timer_data::aggregate::{PathId, Symbols};
 use hpc_timer_data::profile::data::{Data, Region, Section};
+use hpc_timer_data::view::style::Style;
 use serde_json::{Map, Value, json};
 use std::collections::HashMap;
 
@@ -39,7 +40,7 @@ impl LongestCalls {
         keep_longer(&mut nodes[node], Longest { duration_ns: call.duration_ns, place });
     }
 
-    /// The places of those calls, keyed by the profile's numbers. `shown` are the paths that the page has.
+    /// The places and the durations of those calls, keyed by the profile's numbers. `shown` are the paths that the page has.
     pub fn json(&self, events: &JobEvents<'_>, data: &Data, shown: &[usize]) -> Value {
         let key = |at: usize| {
             let path = &data.paths[at];
@@ -58,8 +59,10 @@ impl LongestCalls {
                 }
             }
         }
-        let entry =
-            |all: &[Option<Longest>], at: usize| Some((at.to_string(), json!(all[at]?.place?)));
+        let entry = |all: &[Option<Longest>], at: usize| {
+            let Longest { duration_ns, place } = all[at]?;
+            Some((at.to_string(), json!([place?, Style::default().time(duration_ns as u128)])))
+        };
         let regions = shown.iter().filter_map(|&at| entry(&of_regions, data.paths[at].region));
         let paths = shown.iter().filter_map(|&at| entry(&of_paths, at));
         json!({"regions": Map::from_iter(regions), "paths": Map::from_iter(paths)})

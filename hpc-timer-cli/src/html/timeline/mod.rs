@@ -64,7 +64,7 @@ pub fn reduced(mut job: Job, data: &Data, shown: &Shown, room: usize) -> Result<
         "regions": regions.collect::<Value>(),
         "longest": longest.json(&events, data, &shown.paths),
         "messages": drawn,
-        "waits": overlay.map(|it| waits::json(&it, &places, &in_profile)),
+        "waits": overlay.map(|it| waits::json(&job, &it, &places, &in_profile)),
         "matrix": matrix::read(&tables)?,
         "tables": calls.read(room / 4)?,
     });

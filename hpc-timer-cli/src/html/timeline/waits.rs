@@ -35,7 +35,8 @@ pub fn find(job: &Job, arrows: &[Arrow], notes: &mut Vec<String>) -> Option<Over
 }
 
 /// `in_profile` has the profile's number for each of the timeline's regions.
-pub fn json(overlay: &Overlay, tracks: &Numbers, in_profile: &[Option<usize>]) -> Value {
+pub fn json(job: &Job, overlay: &Overlay, tracks: &Numbers, in_profile: &[Option<usize>]) -> Value {
+    let scope: &str = if job.is_windowed() { "In the whole run, " } else { "" };
     let time = |nanoseconds: u64| Style::default().time(nanoseconds.into());
     let caused = |it: &ShownCause| it.direct_ns.saturating_add(it.knock_on_ns);
     let most_ns: u64 = overlay.causes.iter().map(caused).fold(1, u64::max);
@@ -56,7 +57,7 @@ pub fn json(overlay: &Overlay, tracks: &Numbers, in_profile: &[Option<usize>]) -
     };
     let stretch = |it: &ShownStretch| Some(json!([tracks.get(&it.place)?, it.span[0], it.span[1]]));
     json!({
-        "headline": text(&overlay.headline) + ".",
+        "headline": format!("{scope}{}.", text(&overlay.headline)),
         "patterns": overlay.patterns.iter().map(|&(name, it)| format!("{name} {}", time(it))).collect::<Value>(),
         "causes": overlay.causes.iter().map(cause).collect::<Value>(),
         "states": waits.into_iter().filter_map(state).collect::<Value>(),
