@@ -3,37 +3,11 @@
 //!
 //! The lower rank's end of a message makes its record, and waits in a list for the higher rank's.
 
+use super::message::Message;
 use super::reliability::{Reliability, Stray};
 use super::steps::{NO_STEP, Step, Steps};
 use hpc_timer_data::trace::mpi::SendMode;
 use std::collections::HashMap;
-
-/// A message, as the four calls that it passes through. A blocking call is two of them.
-#[derive(Clone, Copy)]
-pub struct Message {
-    pub send: Step,
-    /// The call that completed the send. `NO_STEP` if none did, or if the trace does not tell.
-    pub sent: Step,
-    /// The call that posted the receive. `NO_STEP` if the trace does not tell.
-    pub post: Step,
-    pub received: Step,
-    /// The bytes, above two bits for the mode.
-    size_and_mode: u64,
-}
-
-impl Message {
-    pub fn bytes(&self) -> u64 {
-        self.size_and_mode >> 2
-    }
-
-    pub fn mode(&self) -> SendMode {
-        match self.size_and_mode & 3 {
-            0 => SendMode::Standard,
-            1 => SendMode::Buffered,
-            _ => SendMode::Synchronous,
-        }
-    }
-}
 
 /// A probe sorts before the receive that has its place in the order, which gets its message.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -99,8 +73,7 @@ impl Matcher {
                 let [.., end] = with_probes else { continue };
                 if end.side != Side::Probe {
                     list.push((channel(end), self.messages.len() as u32));
-                    let [send, sent, post, received] = [NO_STEP; 4];
-                    self.messages.push(Message { send, sent, post, received, size_and_mode: 0 });
+                    self.messages.push(Message::BLANK);
                     self.fill(self.messages.len() as u32 - 1, with_probes);
                 }
             }
@@ -138,7 +111,7 @@ impl Matcher {
             match end.side {
                 Side::Send => {
                     [message.send, message.sent] = end.calls;
-                    message.size_and_mode = end.bytes.min(u64::MAX >> 2) << 2 | end.mode as u64;
+                    message.set_size_and_mode(end.bytes, end.mode);
                 }
                 Side::Probe => self.probes.push((end.calls[1], at)),
                 Side::Receive => [message.post, message.received] = end.calls,

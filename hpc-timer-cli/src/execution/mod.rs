@@ -8,6 +8,7 @@ mod collectives;
 mod launches;
 mod load;
 mod matching;
+mod message;
 mod paths;
 mod reliability;
 mod requests;
@@ -16,7 +17,7 @@ mod steps;
 
 pub use collectives::{Collective, Dependence, Group, Part, Sizes};
 pub use launches::{Fork, Join};
-pub use matching::Message;
+pub use message::Message;
 pub use paths::{FINALIZE, IDLE, Paths, UNTIMED};
 pub use reliability::Reliability;
 pub use stepper::Stepper;

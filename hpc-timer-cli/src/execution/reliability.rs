@@ -1,7 +1,7 @@
 //! What a trace lacks, and how far its clocks can be trusted.
 
 use super::collectives::Collective;
-use super::matching::Message;
+use super::message::Message;
 use super::paths::Paths;
 use super::steps::{NO_STEP, Steps};
 use crate::output::listed;
