@@ -23,6 +23,8 @@ const MOST_TIMERS: usize = 4096;
 const FIRST_VALUE: usize = 0x6870_0000;
 /// This is the kernel's `MAKE_THREAD_CPUCLOCK(0, CPUCLOCK_VIRT)`, for which C has no name.
 const OWN_USER_TIME: libc::clockid_t = -3;
+/// The code of a timer's signal, which older releases of the libc crate lack.
+const SI_TIMER: c_int = -2;
 
 static SLOTS: [Published<Slot>; MOST_TIMERS] = [const { Published::empty() }; MOST_TIMERS];
 
@@ -162,7 +164,7 @@ fn take_signal() -> Result<(), &'static str> {
 extern "C" fn on_signal(_: c_int, info: *mut siginfo_t, context: *mut c_void) {
     // SAFETY: the kernel passes valid pointers. A handler that calls this one passes those on, or null.
     let (info, context) = unsafe { (info.as_ref(), context.cast::<libc::ucontext_t>().as_ref()) };
-    let Some((info, context)) = info.filter(|it| it.si_code == libc::SI_TIMER).zip(context) else {
+    let Some((info, context)) = info.filter(|it| it.si_code == SI_TIMER).zip(context) else {
         return;
     };
     // SAFETY: a timer's signal has these fields. Its overrun lies where another signal has the sender's uid.
