@@ -222,6 +222,7 @@ fn two_thousand_threads_are_all_sampled_with_no_locked_memory_and_no_descriptor(
         assert_eq!(unsafe { libc::setrlimit(libc::RLIMIT_MEMLOCK, &none) }, 0);
         let all_there = Barrier::new(2001);
         std::thread::scope(|scope| {
+            let mut workers = Vec::new();
             for number in 0..2000 {
                 let all_there = &all_there;
                 let worker = move || {
@@ -230,15 +231,15 @@ fn two_thousand_threads_are_all_sampled_with_no_locked_memory_and_no_descriptor(
                     all_there.wait();
                     compute(if number == 1999 { 100 } else { 0 });
                 };
-                std::thread::Builder::new()
-                    .stack_size(128 << 10)
-                    .spawn_scoped(scope, worker)
-                    .unwrap();
+                let builder = std::thread::Builder::new().stack_size(128 << 10);
+                workers.push(builder.spawn_scoped(scope, worker).unwrap());
             }
             all_there.wait();
             let descriptors = std::fs::read_dir("/proc/self/fd").unwrap().count();
             all_there.wait();
             assert!(descriptors < 20, "{descriptors}");
+            // A ring goes with its thread's locals, for which only a join waits.
+            workers.into_iter().for_each(|worker| worker.join().unwrap());
         });
         let profile = snapshot();
         let worker = inside(&profile, "worker");
